@@ -1,0 +1,1 @@
+"""Model in, frozen dataclass out."""

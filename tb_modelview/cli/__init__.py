@@ -1,0 +1,1 @@
+"""The command line: parse arguments, call one function, render its result."""

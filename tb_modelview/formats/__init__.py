@@ -1,0 +1,1 @@
+"""Bytes to protos and back. Nothing here knows what an op means."""

@@ -1,0 +1,219 @@
+"""Checkpoints: an index of tensors, and shards that hold their bytes (the "tensor bundle").
+
+The older one-file form, whose table holds the values themselves, is read as well.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from google.protobuf.message import DecodeError
+
+from tb_modelview import limits
+from tb_modelview.errors import Refused, Unreadable
+from tb_modelview.formats import checksum, schema, wire
+from tb_modelview.formats.dtypes import dtype_name, element_count, item_size, shape_of
+from tb_modelview.formats.table import read_table
+from tb_modelview.memo import once
+from tb_modelview.storage.location import STREAM_BYTES, File, Location
+
+if TYPE_CHECKING:
+    from tb_modelview.formats.values import Values
+
+OBJECT_GRAPH_KEY = "_CHECKPOINTABLE_OBJECT_GRAPH"
+_BIG_ENDIAN = 1
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A tensor's bytes, or those of one slice of it."""
+
+    corner: tuple[int, ...]
+    shape: tuple[int, ...]
+    entry: schema.BundleEntryProto  # in the one-file form, a TensorProto
+
+
+@dataclass(frozen=True)
+class Entry:
+    key: str
+    dtype: str | None
+    shape: tuple[int, ...]
+    pieces: tuple[Piece, ...]
+    size: int
+    checksums: tuple[int, ...]  # empty if the file stores none
+
+
+def find_checkpoint(prefix: Location) -> Location | None:
+    """The file that lists the tensors of the checkpoint with this prefix."""
+    for candidate in (prefix.with_suffix(".index"), prefix, prefix.with_suffix("-00000-of-00001")):
+        if (stat := candidate.stat()) and not stat.is_dir:
+            return candidate
+    return None
+
+
+class Checkpoint:
+    def __init__(self, index: File) -> None:
+        self.index = index
+        self.shard_count = 0
+        self.entries: dict[str, Entry] = {}
+        self._shards: dict[int, File | None] = {}
+        path = index.location.path.removesuffix(".index")
+        self._prefix = Location(index.location.backend, path)
+        limits.require(index.size, limits.CHECKPOINT_INDEX_BYTES, f"Bytes in {index}")
+        try:
+            rows = dict(read_table(index))
+            # The one-file form starts with a message where the bundle has a shard count.
+            if rows.get(b"", b"").startswith(b"\x0a"):
+                self._read_one_file_form(rows)
+            else:
+                self._read_bundle(rows)
+        except (wire.WireError, DecodeError) as error:
+            is_pointer = index.read(0, 23) == b"version https://git-lfs"
+            cause = "it is a Git LFS pointer; run `git lfs pull`" if is_pointer else error
+            raise Unreadable(f"The checkpoint {index} cannot be read: {cause}.") from error
+
+    def _read_bundle(self, rows: dict[bytes, bytes]) -> None:
+        header = schema.BundleHeaderProto.FromString(rows.pop(b"", b""))
+        if header.endianness == _BIG_ENDIAN:
+            raise Refused(f"{self.index} was written on a big-endian machine.")
+        limits.require(header.num_shards, 99_999, f"Shards of {self.index}")
+        self.shard_count = header.num_shards
+        for key, row in rows.items():
+            if key.startswith(b"\0"):
+                continue  # a slice; its tensor's entry leads to it
+            entry = schema.BundleEntryProto.FromString(row)
+            shape = shape_of(entry.shape) or ()
+            pieces = []
+            for part in entry.slices:
+                if (stored := rows.get(_slice_key(key, part))) is None:
+                    raise wire.WireError(f"a slice of {key!r} is missing")
+                pieces.append(_piece(part, shape, schema.BundleEntryProto.FromString(stored)))
+            pieces = pieces or [Piece((0,) * len(shape), shape, entry)]
+            name = key.decode(errors="backslashreplace")
+            size = sum(piece.entry.size for piece in pieces)
+            checksums = tuple(piece.entry.crc32c for piece in pieces)
+            self.entries[name] = Entry(
+                name, dtype_name(entry.dtype), shape, tuple(pieces), size, checksums
+            )
+
+    def _read_one_file_form(self, rows: dict[bytes, bytes]) -> None:
+        listing = schema.SavedTensorSlices.FromString(rows.pop(b"")).meta.tensor
+        slices: dict[str, list[schema.Message]] = {}
+        for row in rows.values():
+            saved = schema.SavedTensorSlices.FromString(row).data
+            slices.setdefault(saved.name, []).append(saved)
+        for meta in listing:
+            dtype, shape = dtype_name(meta.type), shape_of(meta.shape) or ()
+            pieces = tuple(_piece(s.slice, shape, s.data) for s in slices.get(meta.name, ()))
+            size = (element_count(shape) or 0) * (item_size(dtype) or 0)
+            self.entries[meta.name] = Entry(meta.name, dtype, shape, pieces, size, ())
+
+    def shard_location(self, shard: int) -> Location:
+        return self._prefix.with_suffix(f".data-{shard:05d}-of-{self.shard_count:05d}")
+
+    def shard(self, shard: int) -> File | None:
+        if shard not in self._shards:
+            location = self.shard_location(shard)
+            stat = location.stat()
+            self._shards[shard] = File(location, stat) if stat and not stat.is_dir else None
+        return self._shards[shard]
+
+    def shard_sizes(self) -> dict[int, int]:
+        """How many bytes each shard must have."""
+        needed: dict[int, int] = {}
+        for entry in self.entries.values() if self.shard_count else ():
+            for stored in (piece.entry for piece in entry.pieces):
+                end = stored.offset + stored.size
+                needed[stored.shard_id] = max(end, needed.get(stored.shard_id, 0))
+        return needed
+
+    def _shard_of(self, piece: Piece) -> File:
+        stored = piece.entry
+        file = self.shard(stored.shard_id)
+        if file is None:
+            raise Unreadable(f"The shard {self.shard_location(stored.shard_id)} is missing.")
+        if min(stored.offset, stored.size) < 0 or stored.offset + stored.size > file.size:
+            raise Unreadable(f"The shard {file} is truncated.")
+        return file
+
+    def values(self, entry: Entry) -> Values:
+        from tb_modelview.formats.values import SlicedValues
+
+        parts = [(list(p.corner), self._piece_values(entry.dtype, p)) for p in entry.pieces]
+        return SlicedValues(entry.dtype, entry.shape, parts)
+
+    def _piece_values(self, dtype: str | None, piece: Piece) -> Values:
+        from tb_modelview.formats import values
+
+        stored = piece.entry
+        if not self.shard_count:
+            return values.ListedValues(dtype, piece.shape, lambda t: values.listed_values(stored, t))
+        file = self._shard_of(piece)
+        if dtype != "string":
+            span = range(stored.offset, stored.offset + stored.size)
+            return values.RawValues(dtype, piece.shape, file, span)
+        limits.require(stored.size, limits.STRING_TENSOR_BYTES, "Bytes in a string tensor")
+        data, count = file.read(stored.offset, stored.size), element_count(piece.shape) or 0
+        return values.ListedValues(dtype, piece.shape, lambda _: values.split_strings(data, count, 4))
+
+    def checksum_fails(self, entry: Entry) -> bool:
+        if not entry.checksums or entry.dtype == "variant":
+            return False
+        for piece in entry.pieces:
+            crc = 0
+            for data in self._checksummed_bytes(entry.dtype, piece):
+                crc = checksum.extend(crc, data)
+            if checksum.mask(crc) != piece.entry.crc32c:
+                return True
+        return False
+
+    def _checksummed_bytes(self, dtype: str | None, piece: Piece) -> Iterator[bytes]:
+        file, stored = self._shard_of(piece), piece.entry
+        start, end = stored.offset, stored.offset + stored.size
+        if dtype == "string":
+            # Lengths are stored as varints, but summed as 32-bit numbers.
+            lengths = [len(item) for item in self._piece_values(dtype, piece).whole().flat]
+            yield b"".join(length.to_bytes(4, "little") for length in lengths)
+            start = end - sum(lengths) - 4
+        for offset in range(start, end, STREAM_BYTES // 8):
+            yield file.read(offset, min(STREAM_BYTES // 8, end - offset))
+
+    @once
+    def object_graph(self) -> schema.TrackableObjectGraph:
+        """Empty for a TF1 checkpoint, and if its shard is missing or damaged."""
+        with contextlib.suppress(KeyError, IndexError, Unreadable, DecodeError, wire.WireError):
+            piece = self.entries[OBJECT_GRAPH_KEY].pieces[0]
+            if self.shard_count:
+                data = self._shard_of(piece).read(piece.entry.offset, piece.entry.size)
+                return schema.TrackableObjectGraph.FromString(data[wire.read_varint(data, 0)[1] + 4 :])
+        return schema.TrackableObjectGraph()
+
+
+def _piece(part: schema.Message, full_shape: tuple[int, ...], entry: schema.Message) -> Piece:
+    if len(part.extent) != len(full_shape):
+        raise wire.WireError("a slice has the wrong rank")
+    sizes = zip(part.extent, full_shape, strict=True)
+    shape = tuple(extent.length if extent.HasField("length") else full for extent, full in sizes)
+    return Piece(tuple(extent.start for extent in part.extent), shape, entry)
+
+
+def _slice_key(name: bytes, part: schema.Message) -> bytes:
+    """The table key of a slice, in TensorFlow's order-preserving code."""
+    escapes = {0x00: b"\x00\xff", 0xFF: b"\xff\x00"}
+    key = b"\0" + b"".join(escapes.get(byte, bytes([byte])) for byte in name) + b"\x00\x01"
+    rank = len(part.extent)
+    key += bytes([1, rank & 0xFF]) if rank else b"\0"
+    for extent in part.extent:
+        key += _ordered(extent.start) + _ordered(extent.length if extent.HasField("length") else -1)
+    return key
+
+
+def _ordered(number: int) -> bytes:
+    """Big-endian, led by as many one bits as it has bytes; inverted if negative."""
+    if number < 0:
+        return bytes(byte ^ 0xFF for byte in _ordered(~number))
+    size = number.bit_length() // 7 + 1
+    return (number | ((1 << size) - 1) << (7 * size)).to_bytes(size, "big")

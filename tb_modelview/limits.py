@@ -1,0 +1,32 @@
+"""Input past these limits is refused. docs/limits.md explains each."""
+
+from tb_modelview.errors import Refused
+
+PROTO_BYTES = 2**31 - 1  # protobuf's own limit for one message
+TEXT_BYTES = 4 * 2**30
+TEXT_STRUCTURE_BYTES = 256 * 2**20  # text that is not weights; it parses at about 1 MB/s
+CHUNKED_BYTES = 16 * 2**30
+EXPANSION_RATIO = 200  # how much compressed data may grow, once it passes EXPANSION_FLOOR
+EXPANSION_FLOOR = 512 * 2**20
+ARCHIVE_BYTES = 64 * 2**30
+ARCHIVE_MEMBERS = 100_000
+CHECKPOINT_INDEX_BYTES = 256 * 2**20
+STRING_TENSOR_BYTES = 512 * 2**20
+NODES = 2_000_000
+INLINED_NODES = 1_000_000
+NESTING = 64
+OUTPUTS_PER_NODE = 100_000
+TEXT_VIEW_BYTES = 8 * 2**20
+GRAPHS_TAB_NODES = 250_000
+MADE_UP_ELEMENTS = 50_000_000
+REGEX_SECONDS = 2.0
+JOB_SECONDS = 600.0
+
+
+def require(amount: float, limit: float, what: str) -> None:
+    if amount > limit:
+        raise Refused(f"{what}: {amount:,.0f} is over the limit of {limit:,.0f}.")
+
+
+def expansion_limit(compressed_size: int, ceiling: int) -> int:
+    return min(ceiling, max(EXPANSION_FLOOR, compressed_size * EXPANSION_RATIO))

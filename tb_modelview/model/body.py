@@ -1,0 +1,135 @@
+"""The nodes of the main graph or of one function, indexed by name."""
+
+from collections.abc import Container, Iterable, Sequence
+from typing import Any
+
+from tb_modelview.formats import schema
+from tb_modelview.memo import once
+from tb_modelview.model.op_groups import BACK_EDGES
+from tb_modelview.model.refs import Tensor, qualified
+
+
+class Node:
+    """`name`, `op` and the edges rule; `proto` gives the attributes, device and stored name."""
+
+    __slots__ = ("controls", "function", "inputs", "name", "op", "proto")
+
+    def __init__(
+        self,
+        name: str,
+        op: str,
+        inputs: Sequence[Tensor],
+        controls: Sequence[str],
+        proto: schema.NodeDef,
+        function: str | None = None,
+    ) -> None:
+        self.name = name
+        self.op = op
+        self.inputs = inputs
+        self.controls = controls
+        self.proto = proto
+        self.function = function
+
+    @classmethod
+    def new(
+        cls, name: str, op: str, inputs: Sequence[Tensor] = (), after: Sequence[str] = (), **attr: Any
+    ) -> "Node":
+        return cls(name, op, inputs, after, schema.NodeDef(name=name, op=op, attr=attr))
+
+    def rewired(self, inputs: Sequence[Tensor], controls: Sequence[str], name: str = "") -> "Node":
+        return Node(name or self.name, self.op, inputs, controls, self.proto, self.function)
+
+    @property
+    def origin(self) -> str:
+        """Where the file has this node, whatever inlining has named it."""
+        return qualified(self.proto.name, self.function)
+
+    def predecessors(self) -> list[str]:
+        return [*[name for name, _ in self.inputs], *self.controls]
+
+
+class Body:
+    """A function's arguments are nodes too, with the op `_Arg`."""
+
+    def __init__(
+        self,
+        nodes: Iterable[Node],
+        function: str | None = None,
+        arguments: Sequence[str] = (),
+        results: Sequence[Tensor] = (),
+        effects: Sequence[str] = (),
+    ) -> None:
+        self.listed = list(nodes)  # with any nodes whose name is taken
+        self.nodes = {node.name: node for node in self.listed}
+        self.function = function
+        self.arguments = arguments
+        self.results = results
+        self.effects = effects  # nodes that run even though no result needs them
+
+    def with_nodes(self, nodes: Iterable[Node]) -> "Body":
+        return Body(nodes, self.function, self.arguments, self.results, self.effects)
+
+    @once
+    def consumers(self) -> dict[str, list[Node]]:
+        found: dict[str, list[Node]] = {}
+        for node in self.listed:
+            for name in dict.fromkeys(node.predecessors()):
+                found.setdefault(name, []).append(node)
+        return found
+
+    @once
+    def ordered(self) -> list[Node]:
+        """Inputs before their consumers, and otherwise as stored. Cycles are cut."""
+        order: list[Node] = []
+        waiting = dict(self.nodes)
+        for first in self.nodes.values():
+            if waiting.pop(first.name, None) is None:
+                continue
+            stack = [(first, iter(first.predecessors()))]
+            while stack:
+                node, rest = stack[-1]
+                for name in rest:
+                    if name in waiting and waiting[name].op not in BACK_EDGES:
+                        before = waiting.pop(name)
+                        stack.append((before, iter(before.predecessors())))
+                        break
+                else:
+                    order.append(node)
+                    stack.pop()
+        return order
+
+    def upstream(self, roots: Iterable[str], fed: Container[Tensor] = ()) -> set[str]:
+        """The roots and all they depend on, not looking behind `fed` tensors."""
+        seen = {name for name in roots if name in self.nodes}
+        pending = list(seen)
+        while pending:
+            node = self.nodes[pending.pop()]
+            for name in [*[t[0] for t in node.inputs if t not in fed], *node.controls]:
+                if name not in seen and name in self.nodes:
+                    seen.add(name)
+                    pending.append(name)
+        return seen
+
+    def downstream(self, roots: Iterable[str]) -> set[str]:
+        seen = set(roots)
+        pending = list(seen)
+        while pending:
+            fresh = [n.name for n in self.consumers.get(pending.pop(), ()) if n.name not in seen]
+            seen.update(fresh)
+            pending.extend(fresh)
+        return seen
+
+    def pruned(self, roots: Iterable[str]) -> "Body":
+        kept = self.upstream([*roots, *self.arguments])
+        if len(kept) == len(self.nodes):
+            return self
+        return self.with_nodes(node for name, node in self.nodes.items() if name in kept)
+
+    def through(self, tensor: Tensor, ops: Container[str]) -> Tensor:
+        """Follows ops that pass input N on as output N, back to where the value comes from."""
+        for _ in range(len(self.nodes)):
+            node = self.nodes.get(tensor[0])
+            if node is None or node.op not in ops or not node.inputs:
+                break
+            tensor = node.inputs[min(tensor[1], len(node.inputs) - 1) * (node.op == "IdentityN")]
+        return tensor

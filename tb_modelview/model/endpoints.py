@@ -1,0 +1,94 @@
+"""Where a graph without signatures begins and ends, and which of its nodes are housekeeping."""
+
+from collections.abc import Iterable
+
+from tb_modelview.formats.dtypes import Shape, shape_of
+from tb_modelview.model import op_groups as groups
+from tb_modelview.model.body import Body, Node
+from tb_modelview.model.graph import Graph
+from tb_modelview.model.signatures import Signature, TensorSpec
+
+INFERRED_KEY = "inferred"
+_SETUP = groups.TABLE_INITIALIZERS | groups.ops("VarIsInitializedOp IsVariableInitialized")
+_NOT_RESULTS = groups.PLACEHOLDERS | groups.ops("""
+    NoOp Const Assert _Retval MergeSummary ScalarSummary HistogramSummary ImageSummary Switch Merge
+    Assign AssignAdd AssignSub ControlTrigger
+""")
+_MOST_OUTPUTS_PER_NODE = 64
+_SCALAR_SHAPE_MEANT_UNKNOWN = 21  # the last GraphDef version in which it did
+
+
+def own_shapes(graph: Graph, node: Node) -> list[Shape]:
+    """The output shapes that the file states for a node, without any inference."""
+    if node.op in groups.CONSTANTS and (value := node.proto.attr.get("value")) is not None:
+        return [shape_of(value.tensor.tensor_shape)]
+    if node.op in groups.PLACEHOLDERS or node.op in groups.REF_VARIABLES:
+        shape = graph.attr(node, "shape")
+        was_ambiguous = node.op == "Variable" or (
+            node.op == "Placeholder" and graph.proto.versions.producer <= _SCALAR_SHAPE_MEANT_UNKNOWN
+        )
+        if isinstance(shape, tuple) and (shape or not was_ambiguous):
+            return [shape]
+    return graph.recorded_shapes(node)
+
+
+def tensor_spec(graph: Graph, node: Node, port: int) -> TensorSpec:
+    dtypes, shapes = graph.output_dtypes(node) or [], own_shapes(graph, node)
+    dtype = dtypes[port] if port < len(dtypes) else None
+    return TensorSpec(f"{node.name}:{port}", dtype, shapes[port] if port < len(shapes) else None)
+
+
+def _housekeeping(body: Body, known: Iterable[str]) -> set[str]:
+    """Nodes that save, restore or initialize, and what merely follows from them."""
+    saver = [node.name for node in body.listed if node.op in groups.SAVER]
+    found = {name for name in known if name in body.nodes} | body.downstream(saver)
+    setup = [node for node in body.listed if node.op in _SETUP or _is_initial_assign(node)]
+    found.update(node.name for node in setup)
+    for node in body.ordered if setup else ():
+        waits_for_setup = node.op == "NoOp" and found.issuperset(node.controls)
+        if waits_for_setup or any(name in found for name, _ in node.inputs):
+            found.add(node.name)
+    return found
+
+
+def _is_initial_assign(node: Node) -> bool:
+    return node.op in groups.ASSIGNS and any(node.name == f"{v}/Assign" for v, _ in node.inputs[:1])
+
+
+def useful_sinks(body: Body, known_housekeeping: Iterable[str] = ()) -> list[Node]:
+    """Nodes that nothing consumes, other than housekeeping and bare reads of variables."""
+    consumed = {name for node in body.listed for name, _ in node.inputs}
+    consumed.update(name for node in body.listed for name in node.controls)
+    housekeeping = _housekeeping(body, known_housekeeping)
+
+    def is_useful(node: Node) -> bool:
+        source = body.nodes.get(body.through((node.name, 0), groups.READS)[0], node)
+        is_idle = source.op in groups.VARIABLES or (node.op == "NoOp" and not node.controls)
+        return node.name not in housekeeping and not is_idle
+
+    return [n for name, n in body.nodes.items() if name not in consumed and is_useful(n)]
+
+
+def infer_signature(graph: Graph, sinks: list[Node]) -> Signature:
+    """Inputs are placeholders; outputs are the sinks, and if possible those that use an input."""
+    body = graph.main
+    results = [node for node in sinks if node.op not in _NOT_RESULTS]
+    results = results or [node for node in sinks if node.op in groups.CONSTANTS]
+    results += [body.nodes[n.inputs[0][0]] for n in sinks if _returns(n, body)]
+    fed = [node for node in body.nodes.values() if node.op in groups.PLACEHOLDERS]
+    if len(results) != 1 or len(fed) > 1:
+        driven = body.downstream(node.name for node in fed)
+        results = [node for node in results if node.name in driven] or results
+        needed = body.upstream(node.name for node in results)
+        fed = [node for node in fed if node.name in needed]
+    outputs = {}
+    for node in results:
+        dtypes = graph.output_dtypes(node)
+        for port in range(min(1 if dtypes is None else len(dtypes), _MOST_OUTPUTS_PER_NODE)):
+            outputs[f"{node.name}:{port}" if port else node.name] = tensor_spec(graph, node, port)
+    inputs = {node.name: tensor_spec(graph, node, 0) for node in fed}
+    return Signature(INFERRED_KEY, None, inputs, outputs, inferred=True)
+
+
+def _returns(node: Node, body: Body) -> bool:
+    return node.op == "_Retval" and bool(node.inputs) and node.inputs[0][0] in body.nodes

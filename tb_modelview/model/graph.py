@@ -1,0 +1,250 @@
+"""A GraphDef with its function library: what each node is, gives and calls."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from tb_modelview import limits
+from tb_modelview.errors import unknown
+from tb_modelview.formats import schema
+from tb_modelview.formats.dtypes import Shape, dtype_name
+from tb_modelview.memo import once
+from tb_modelview.model.attributes import attr_value, functions_in
+from tb_modelview.model.body import Body, Node
+from tb_modelview.model.op_groups import BRANCHING, CALLS
+from tb_modelview.model.refs import Tensor, parse_ref
+from tb_modelview.model.registry import INTERNAL_OPS, registered_ops
+
+
+class _Op:
+    """The parts of an OpDef that are asked for at every node, as Python values."""
+
+    def __init__(self, definition: schema.OpDef) -> None:
+        self.definition = definition
+        self.defaults = {a.name: a.default_value for a in definition.attr if a.HasField("default_value")}
+        self.takes_functions = any("func" in attr.type for attr in definition.attr)
+        self.inputs = [_Slot(arg) for arg in definition.input_arg]
+        self.outputs = [_Slot(arg) for arg in definition.output_arg]
+
+
+class _Slot:
+    """An input or output of an op: one tensor, or a list whose length an attribute gives."""
+
+    def __init__(self, arg: schema.Message) -> None:
+        self.name: str = arg.name
+        self.dtype = dtype_name(arg.type)
+        self.type_attr: str = arg.type_attr
+        self.number_attr: str = arg.number_attr
+        self.type_list_attr: str = arg.type_list_attr
+
+
+class Graph:
+    def __init__(self, proto: schema.GraphDef, stored_ops: Iterable[schema.OpDef] = ()) -> None:
+        self.proto = proto
+        self.functions = {f.signature.name: f for f in proto.library.function}
+        self.stored_ops = {op.name: op for op in stored_ops}
+        self.node_count = len(proto.node) + sum(len(f.node_def) for f in proto.library.function)
+        limits.require(self.node_count, limits.NODES, "Nodes in the graph")
+        self._ops: dict[str, _Op | None] = {}
+        self._bodies: dict[str, Body] = {}
+        self._callees: dict[str | None, list[str]] = {}
+
+    def _op(self, name: str) -> _Op | None:
+        if name not in self._ops:
+            function = self.functions.get(name)
+            found = function.signature if function else registered_ops().get(name)
+            found = found or self.stored_ops.get(name)
+            self._ops[name] = found and _Op(found)
+        return self._ops[name]
+
+    def op_def(self, name: str) -> schema.OpDef | None:
+        """From the function library, the bundled registry or the model's own list."""
+        op = self._op(name)
+        return op and op.definition
+
+    def attr(self, node: Node, name: str, fallback: Any = None) -> Any:
+        """The attribute as a Python value, or its default."""
+        attr = node.proto.attr.get(name)
+        if attr is None and (op := self._op(node.op)):
+            attr = op.defaults.get(name)
+        return fallback if attr is None else attr_value(attr)
+
+    def _dtypes(self, node: Node, slot: _Slot) -> list[str | None]:
+        if slot.type_list_attr:
+            types = self.attr(node, slot.type_list_attr)
+            return [t if isinstance(t, str) else None for t in types] if isinstance(types, list) else []
+        dtype = self.attr(node, slot.type_attr) if slot.type_attr else slot.dtype
+        count = self.attr(node, slot.number_attr) if slot.number_attr else 1
+        count = count if isinstance(count, int) else 0
+        limits.require(count, limits.OUTPUTS_PER_NODE, "Tensors in one list of a node")
+        return [dtype if isinstance(dtype, str) else None] * count
+
+    def output_dtypes(self, node: Node) -> list[str | None] | None:
+        """None if the op is not known."""
+        op = self._op(node.op)
+        return op and [dtype for slot in op.outputs for dtype in self._dtypes(node, slot)]
+
+    def _slot_names(self, node: Node, slots: list[_Slot]) -> list[tuple[str, int]]:
+        return [(slot.name, i) for slot in slots for i in range(len(self._dtypes(node, slot)))]
+
+    def input_names(self, node: Node) -> list[tuple[str, int]]:
+        """For each input, the name that the OpDef gives it and its index under that name."""
+        op = self._op(node.op)
+        return self._slot_names(node, op.inputs) if op else []
+
+    def output_names(self, node: Node) -> list[tuple[str, int]]:
+        op = self._op(node.op)
+        return self._slot_names(node, op.outputs) if op else []
+
+    def named_inputs(self, node: Node) -> dict[str, list[Tensor]]:
+        found: dict[str, list[Tensor]] = {}
+        for (name, _), tensor in zip(self.input_names(node), node.inputs, strict=False):
+            found.setdefault(name, []).append(tensor)
+        return found
+
+    def recorded_shapes(self, node: Node) -> list[Shape]:
+        """The output shapes that the exporter wrote down, if any."""
+        attr = node.proto.attr.get("_output_shapes")
+        return attr_value(attr) if attr is not None and attr.list.shape else []
+
+    def node_protos(self, function: str | None) -> Sequence[schema.NodeDef]:
+        nodes = self.proto.node if function is None else self.functions[function].node_def
+        return nodes  # type: ignore[no-any-return]
+
+    @once
+    def main(self) -> Body:
+        return Body(_node(proto, None, None) for proto in self.proto.node)
+
+    def body(self, function: str | None) -> Body:
+        if function is None:
+            return self.main
+        if function not in self._bodies:
+            if function not in self.functions:
+                raise unknown("function", function, "the graph", self.functions)
+            self._bodies[function] = self._function_body(function)
+        return self._bodies[function]
+
+    def bodies(self) -> Iterator[Body]:
+        return map(self.body, [None, *self.functions])
+
+    def _function_body(self, name: str) -> Body:
+        function = self.functions[name]
+        named: list[tuple[Node, int, str]] = []
+        nodes = [_argument(function, index) for index in range(len(function.signature.input_arg))]
+        arguments = [node.name for node in nodes]
+        nodes += [_node(proto, name, named) for proto in function.node_def]
+        returned = [function.ret.get(arg.name, "") for arg in function.signature.output_arg]
+        results = _node(schema.NodeDef(input=returned), name, named)
+        effects = sorted(function.control_ret.values())
+        body = Body(nodes, name, arguments, results.inputs, effects)
+        for node, position, output_name in named:
+            source, index = node.inputs[position]
+            if offset := self._output_offset(body.nodes.get(source), output_name):
+                node.inputs[position] = (source, offset + index)  # type: ignore[index]
+        return body
+
+    def _output_offset(self, node: Node | None, output_name: str) -> int:
+        op = node and self._op(node.op)
+        if node is None or op is None or not op.outputs or op.outputs[0].name == output_name:
+            return 0
+        names = [name for name, _ in self.output_names(node)]
+        return names.index(output_name) if output_name in names else len(names)
+
+    def callee(self, node: Node) -> str | None:
+        """The function that a plain call runs."""
+        name = self.attr(node, "f") if node.op in CALLS else node.op
+        return name if isinstance(name, str) and name in self.functions else None
+
+    def branches(self, node: Node) -> list[tuple[str, str]]:
+        """Role and function for each body of an If, Case, While or BatchFunction."""
+        found = []
+        for attr_name in BRANCHING[node.op][0] if node.op in BRANCHING else ():
+            value = self.attr(node, attr_name)
+            if isinstance(value, list):
+                found += [(f"case_{index}", function) for index, function in enumerate(value)]
+            else:
+                found.append((attr_name.removesuffix("_branch"), value))
+        usable = all(isinstance(name, str) and name in self.functions for _, name in found)
+        return found if usable else []
+
+    def named_functions(self, proto: schema.NodeDef) -> list[str]:
+        """What a node calls, as its op or through attributes. Some names may be undefined."""
+        name = proto.op
+        op, is_call = self._op(name), name in self.functions
+        if op and not op.takes_functions and not is_call:
+            return []
+        return [name] * is_call + [f.name for f in functions_in(proto.attr) if f.name]
+
+    def called_by(self, protos: Iterable[schema.NodeDef]) -> list[str]:
+        names = (name for proto in protos for name in self.named_functions(proto))
+        return [name for name in dict.fromkeys(names) if name in self.functions]
+
+    def reachable_functions(self, protos: Iterable[schema.NodeDef]) -> list[str]:
+        """Every function that these nodes can lead to. This is the one walk over calls."""
+        found = self.called_by(protos)
+        seen = set(found)
+        for name in found:
+            if name not in self._callees:
+                self._callees[name] = self.called_by(self.node_protos(name))
+            fresh = [callee for callee in self._callees[name] if callee not in seen]
+            seen.update(fresh)
+            found.extend(fresh)
+        return found
+
+    def count_ops(self, node_lists: Iterable[Iterable[schema.NodeDef]]) -> dict[str, int]:
+        counts = Counter([node.op for nodes in node_lists for node in nodes])
+        return {op: counts[op] for op in sorted(counts) if op and op not in self.functions}
+
+    @once
+    def op_counts(self) -> dict[str, int]:
+        return self.count_ops([self.proto.node, *(f.node_def for f in self.proto.library.function)])
+
+    @once
+    def used_functions(self) -> list[str]:
+        return self.reachable_functions(self.proto.node) if self.functions else []
+
+    @once
+    def used_ops(self) -> list[str]:
+        if len(self.used_functions) == len(self.proto.library.function):
+            counts = self.op_counts
+        else:
+            counts = self.count_ops(map(self.node_protos, [None, *self.used_functions]))
+        return [op for op in counts if op not in INTERNAL_OPS]
+
+    def nodes_with_op(self, ops: Iterable[str]) -> Iterator[Node]:
+        if wanted := set(ops) & self.op_counts.keys():
+            for function in [None, *self.functions]:
+                if any(proto.op in wanted for proto in self.node_protos(function)):
+                    yield from (node for node in self.body(function).listed if node.op in wanted)
+
+
+def _node(proto: schema.NodeDef, function: str | None, named: list[Any] | None) -> Node:
+    """Inputs that give an output by name are noted in `named`, to be numbered later."""
+    inputs: list[Tensor] = []
+    node = Node(proto.name, proto.op, inputs, (), proto, function)
+    for text in proto.input[:]:
+        if ":" not in text and "^" not in text:
+            inputs.append((text, 0))
+            continue
+        source, port, output_name, is_control = parse_ref(text)
+        if is_control:
+            node.controls = node.controls or []
+            node.controls.append(source)  # type: ignore[attr-defined]
+        else:
+            if output_name and named is not None:
+                named.append((node, len(inputs), output_name))
+            inputs.append((source, port))
+    return node
+
+
+def _argument(function: schema.FunctionDef, index: int) -> Node:
+    arg = function.signature.input_arg[index]
+    node = Node.new(arg.name, "_Arg", T={"type": arg.type}, index={"i": index})
+    node.function = function.signature.name
+    extra = function.arg_attr.get(index)
+    declared = function.attr.get("_input_shapes")
+    if extra is not None and "_output_shapes" in extra.attr:
+        node.proto.attr["_output_shapes"].CopyFrom(extra.attr["_output_shapes"])
+    elif declared is not None and index < len(declared.list.shape):
+        node.proto.attr["_output_shapes"].list.shape.append(declared.list.shape[index])
+    return node

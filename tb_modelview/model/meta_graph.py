@@ -1,0 +1,142 @@
+"""One meta graph: its tags, signatures, graph and the ops that run when it is loaded."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
+from tb_modelview.errors import NotFound, unknown
+from tb_modelview.formats import schema
+from tb_modelview.formats.proto_file import Part
+from tb_modelview.formats.traversal import unpack_any
+from tb_modelview.memo import Memo, once
+from tb_modelview.model.body import Node
+from tb_modelview.model.endpoints import INFERRED_KEY, infer_signature, useful_sinks
+from tb_modelview.model.graph import Graph
+from tb_modelview.model.refs import parse_tensor
+from tb_modelview.model.signatures import INTERNAL_PREFIX, Signature, dense_parts, read_signature
+from tb_modelview.phrases import listed
+
+if TYPE_CHECKING:
+    from tb_modelview.model.stored import StoredModel
+
+_DEFAULT_KEYS = ("serving_default", "default")
+_LIKELY_KEYS = ("serve", "predict")
+_INIT_KEY = f"{INTERNAL_PREFIX}init_op"
+_INIT_COLLECTIONS = ("saved_model_main_op", "legacy_init_op", "table_initializer")
+
+
+class AssetRef(NamedTuple):
+    filename: str
+    tensor: str  # the loader feeds the file's path here
+
+
+class MetaGraph:
+    def __init__(self, model: StoredModel, part: Part, index: int) -> None:
+        self.model = model
+        self.part = part
+        self.index = index
+        self.head = part.head
+        self.tags: tuple[str, ...] = tuple(sorted(part.head.meta_info_def.tags))
+        self.label = part.label or ",".join(self.tags) or "untagged"
+        self.memo = Memo()  # for what the layers above derive from this meta graph
+
+    def __str__(self) -> str:
+        return f"{self.model}" if len(self.model.meta_graphs) == 1 else f"{self.model} ({self.label})"
+
+    @once
+    def graph(self) -> Graph:
+        return Graph(self.part.graph(), self.head.meta_info_def.stripped_op_list.op)
+
+    @once
+    def object_graph(self) -> schema.SavedObjectGraph:
+        return self.part.object_graph()
+
+    @property
+    def stored_ops(self) -> tuple[str, ...] | None:
+        info = self.head.meta_info_def
+        has_list = info.HasField("stripped_op_list")
+        return tuple(sorted(op.name for op in info.stripped_op_list.op)) if has_list else None
+
+    @once
+    def signatures(self) -> dict[str, Signature]:
+        stored = self.head.signature_def
+        keys = sorted(key for key in stored if not key.startswith(INTERNAL_PREFIX))
+        return {key: read_signature(key, stored[key]) for key in keys}
+
+    @once
+    def sinks(self) -> list[Node]:
+        return useful_sinks(self.graph.main, self.housekeeping_nodes())
+
+    @once
+    def inferred_signature(self) -> Signature:
+        return infer_signature(self.graph, self.sinks)
+
+    def signature(self, key: str | None = None, must_be_clear: bool = False) -> Signature:
+        """With no key, the one that a user most likely means.
+
+        `must_be_clear` is for running: it never picks among equals, and never infers a signature
+        for a SavedModel.
+        """
+        declared = self.signatures
+        if not declared and key in (None, INFERRED_KEY):
+            if must_be_clear and self.model.kind == "saved_model":
+                step = "Export it again with `signatures=`, or name tensors with --outputs."
+                raise NotFound(f"{self} has no signature. {step}")
+            return self.inferred_signature
+        if key is None:
+            key = next((name for name in _DEFAULT_KEYS if name in declared), None)
+            if key is None and must_be_clear and len(declared) > 1:
+                choices = listed(declared, 20)
+                raise NotFound(f"{self} has no default signature. Pass --signature: {choices}.")
+            key = key or next(name for name in (*_LIKELY_KEYS, *declared) if name in declared)
+        if key not in declared:
+            raise unknown("signature", key, str(self), declared)
+        return declared[key]
+
+    def all_signatures(self) -> list[Signature]:
+        return list(self.signatures.values()) or [self.inferred_signature]
+
+    def reach(self, roots: Iterable[str], fed: Iterable[str] = ()) -> dict[str | None, list[Node]]:
+        """The nodes that these tensors or nodes need, by function; None is the main graph."""
+        graph, feeds = self.graph, {parse_tensor(name) for name in fed}
+        tensors = [parse_tensor(name) for name in roots]
+        names = graph.main.upstream((t[0] for t in tensors if t not in feeds), feeds)
+        running = [node for node in graph.main.listed if node.name in names]
+        functions = graph.reachable_functions(node.proto for node in running)
+        names.update(name for name, _ in feeds)
+        main = [node for node in graph.main.listed if node.name in names]
+        return {None: main, **{name: graph.body(name).listed for name in functions}}
+
+    def signature_reach(self, signature: Signature) -> dict[str | None, list[Node]]:
+        outputs, inputs = dense_parts(signature.outputs), dense_parts(signature.inputs)
+        return self.reach(
+            (spec.name or "" for spec in outputs.values()),
+            (spec.name or "" for spec in inputs.values()),
+        )
+
+    def collection(self, name: str) -> schema.Message:
+        return self.head.collection_def.get(name) or schema.CollectionDef()
+
+    @once
+    def assets(self) -> list[AssetRef]:
+        packed = self.collection("saved_model_assets").any_list.value
+        unpacked = [m for m in map(unpack_any, packed) if isinstance(m, schema.AssetFileDef)]
+        return [AssetRef(a.filename, a.tensor_info.name) for a in self.head.asset_file_def or unpacked]
+
+    @once
+    def init_nodes(self) -> list[str]:
+        """What a loader runs after restoring the variables."""
+        if (signature := self.head.signature_def.get(_INIT_KEY)) is not None:
+            return [parse_tensor(info.name)[0] for info in signature.outputs.values()]
+        # A SavedModel's loader leaves tables alone unless its init op covers them.
+        is_export = self.model.kind == "saved_model" and not self.model.is_hub_module
+        for name in _INIT_COLLECTIONS[: 2 if is_export else None]:
+            if values := self.collection(name).node_list.value:
+                return [parse_tensor(value)[0] for value in values]
+        return []
+
+    def housekeeping_nodes(self) -> list[str]:
+        saver = self.head.saver_def
+        names = [saver.restore_op_name, saver.save_tensor_name, saver.filename_tensor_name]
+        return [parse_tensor(name)[0] for name in names if name] + self.init_nodes

@@ -1,0 +1,89 @@
+"""The object graph of a TF2 SavedModel: paths to its objects, and its concrete functions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tb_modelview.formats import schema
+from tb_modelview.formats.dtypes import dtype_name, shape_of
+from tb_modelview.model.signatures import describe_type_spec
+from tb_modelview.phrases import listed, shape_text, tensor_type
+
+_MOST_ITEMS = 40
+
+
+@dataclass(frozen=True)
+class ConcreteFunction:
+    path: str  # how Python reaches it on the loaded model
+    function: str
+    arguments: str
+    returns: str
+
+
+def object_paths(objects: Sequence[schema.Message]) -> dict[int, str]:
+    """The shortest path to each object that the root reaches, parts joined by slashes."""
+    paths = {0: ""} if objects else {}
+    queue = list(paths)
+    for parent in queue:
+        for child in objects[parent].children:
+            if child.node_id not in paths and 0 <= child.node_id < len(objects):
+                paths[child.node_id] = f"{paths[parent]}/{child.local_name}".lstrip("/")[-1000:]
+                queue.append(child.node_id)
+    return paths
+
+
+def concrete_functions(graph: schema.SavedObjectGraph) -> list[ConcreteFunction]:
+    found = []
+    for node_id, path in object_paths(graph.nodes).items():
+        saved = graph.nodes[node_id]
+        bare = saved.bare_concrete_function.concrete_function_name
+        for name in [bare] if bare else saved.function.concrete_functions:
+            if (concrete := graph.concrete_functions.get(name)) is not None:
+                arguments = _arguments(concrete.canonicalized_input_signature, saved)
+                returns = _structure(concrete.output_signature)
+                found.append(ConcreteFunction(path.replace("/", "."), name, arguments, returns))
+    return found
+
+
+def _arguments(signature: schema.Message, saved: schema.Message) -> str:
+    parts = signature.tuple_value.values
+    if len(parts) != 2:
+        return _structure(signature)
+    spec = saved.function.function_spec
+    declared = [p.value for p in spec.fullargspec.named_tuple_value.values if p.key == "args"]
+    names = [name.string_value for args in declared for name in args.list_value.values]
+    names = names[1:] if spec.is_method else names
+    positional = [
+        (f"{names[index]}: " if index < len(names) else "") + _structure(value)
+        for index, value in enumerate(parts[0].tuple_value.values or parts[0].list_value.values)
+    ]
+    return listed(positional + _named_items(parts[1].dict_value.fields), _MOST_ITEMS)
+
+
+def _named_items(fields: schema.Message) -> list[str]:
+    return [f"{key}: {_structure(fields[key])}" for key in sorted(fields)]
+
+
+def _structure(value: schema.Message) -> str:
+    """Recursion is safe: protobuf parses no deeper than 100 messages."""
+    kind = value.WhichOneof("kind") or "none_value"
+    held = getattr(value, kind)
+    if kind in ("tensor_spec_value", "bounded_tensor_spec_value"):
+        return tensor_type(dtype_name(held.dtype), shape_of(held.shape))
+    if kind in ("tensor_value", "numpy_value"):
+        return tensor_type(dtype_name(held.dtype), shape_of(held.tensor_shape))
+    if kind == "type_spec_value":
+        composite, dtype, shape = describe_type_spec(held)
+        return f"{composite} {tensor_type(dtype, shape)}" if dtype else composite
+    if kind in ("list_value", "tuple_value"):
+        items = listed(map(_structure, held.values), _MOST_ITEMS)
+        return f"[{items}]" if kind == "list_value" else f"({items})"
+    if kind == "dict_value":
+        return "{" + listed(_named_items(held.fields), _MOST_ITEMS) + "}"
+    if kind == "named_tuple_value":
+        pairs = (f"{pair.key}: {_structure(pair.value)}" for pair in held.values)
+        return f"{held.name}({listed(pairs, _MOST_ITEMS)})"
+    if kind == "tensor_shape_value":
+        return shape_text(shape_of(held))
+    if kind == "tensor_dtype_value":
+        return str(dtype_name(held))
+    return "None" if kind == "none_value" else repr(held)

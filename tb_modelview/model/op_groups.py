@@ -1,0 +1,47 @@
+"""Sets of ops that several layers treat alike. Adding an op is adding a name."""
+
+
+def ops(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
+CALLS = ops("PartitionedCall StatefulPartitionedCall")
+IFS = ops("If StatelessIf")
+CASES = ops("Case StatelessCase")
+LOOPS = ops("While StatelessWhile")
+PLACEHOLDERS = ops("Placeholder PlaceholderV2 PlaceholderWithDefault")
+CONSTANTS = ops("Const HostConst")
+REF_VARIABLES = ops("Variable VariableV2 AutoReloadVariable")
+VARIABLES = REF_VARIABLES | ops("VarHandleOp")
+ASSIGNS = ops("Assign AssignVariableOp")
+IDENTITIES = ops("Identity RefIdentity IdentityN")
+READS = IDENTITIES | ops("ReadVariableOp")
+SWITCHES = ops("Switch RefSwitch")
+MERGES = ops("Merge RefMerge")
+ENTERS = ops("Enter RefEnter")
+BACK_EDGES = ops("NextIteration RefNextIteration")
+RESTORES = ops("Restore RestoreSlice RestoreV2")
+SAVES = ops("Save SaveSlices SaveV2 MergeV2Checkpoints")
+SAVER = RESTORES | SAVES | ops("ShardedFilename ShardedFilespec")
+TABLES = ops("""
+    HashTable HashTableV2 MutableHashTable MutableHashTableV2 MutableHashTableOfTensors
+    MutableHashTableOfTensorsV2 MutableDenseHashTable MutableDenseHashTableV2
+""")
+TABLE_IMPORTS = ops("InitializeTable InitializeTableV2 LookupTableImport LookupTableImportV2")
+TABLE_FILES = ops("InitializeTableFromTextFile InitializeTableFromTextFileV2")
+TABLE_INITIALIZERS = TABLE_IMPORTS | TABLE_FILES | ops("InitializeTableFromDataset")
+PYTHON_CALLBACKS = ops("PyFunc PyFuncStateless EagerPyFunc")
+RANDOM = ops("""
+    RandomUniform RandomUniformInt RandomStandardNormal TruncatedNormal RandomShuffle Multinomial
+    ParameterizedTruncatedNormal RandomGamma RandomPoisson RandomPoissonV2 RandomCrop
+    RngReadAndSkip StatefulUniform StatefulStandardNormalV2 SampleDistortedBoundingBoxV2
+""")
+
+# For ops that run functions on their own inputs: the attributes that name the functions, and
+# how many leading inputs (the condition) are not passed on.
+BRANCHING: dict[str, tuple[tuple[str, ...], int]] = {
+    **dict.fromkeys(IFS, (("then_branch", "else_branch"), 1)),
+    **dict.fromkeys(CASES, (("branches",), 1)),
+    **dict.fromkeys(LOOPS, (("cond", "body"), 0)),
+    "BatchFunction": (("f",), 0),
+}

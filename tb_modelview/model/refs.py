@@ -1,0 +1,43 @@
+"""Tensor references: `a`, `a:1`, `^a`, and inside a function `a:out:0`."""
+
+from typing import NamedTuple
+
+Tensor = tuple[str, int]  # node name and output index
+
+
+class Ref(NamedTuple):
+    node: str
+    port: int = 0
+    output_name: str | None = None  # in a function, `port` counts within this output
+    is_control: bool = False
+
+
+def parse_ref(text: str) -> Ref:
+    if text.startswith("^"):
+        return Ref(text[1:], is_control=True)
+    node, *rest = text.split(":")
+    port = int(rest.pop()) if rest and rest[-1].isdecimal() and len(rest[-1]) < 10 else 0
+    return Ref(node, port, ":".join(rest) or None)
+
+
+def parse_tensor(text: str) -> Tensor:
+    return parse_ref(text)[:2]
+
+
+def tensor_name(tensor: Tensor) -> str:
+    return f"{tensor[0]}:{tensor[1]}"
+
+
+def qualified(node: str, function: str | None) -> str:
+    """One string that finds a node anywhere in a graph: `node` or `node@function`."""
+    return node if function is None else f"{node}@{function}"
+
+
+def split_qualified(name: str) -> tuple[str, str | None]:
+    node, at, function = name.partition("@")
+    return node, function if at else None
+
+
+def scope_of(name: str) -> str:
+    """With its trailing slash; empty at the root."""
+    return name[: name.rfind("/") + 1]

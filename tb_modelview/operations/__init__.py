@@ -1,0 +1,1 @@
+"""Whole jobs that read, decide and write."""

@@ -1,0 +1,99 @@
+"""From a location to the one model that it means."""
+
+import posixpath
+import re
+
+from tb_modelview.errors import NotFound, Unreadable
+from tb_modelview.formats.checkpoint import Checkpoint, find_checkpoint
+from tb_modelview.formats.identify import Identity, identify
+from tb_modelview.formats.proto_file import ProtoFile
+from tb_modelview.model.stored import SAVED_MODEL_NAMES, StoredModel
+from tb_modelview.phrases import listed
+from tb_modelview.storage.location import File, Location
+
+
+def read_model(file: File, identity: Identity) -> StoredModel:
+    if identity.kind == "checkpoint":
+        raise _bare_checkpoint(file.location)
+    model = StoredModel(ProtoFile(file, identity))
+    if model.meta_graphs:
+        return model
+    if model.kind == "event_file":
+        raise Unreadable(f"{file} is an event file that holds no graph. Open the exported model.")
+    raise Unreadable(f"{file} is a SavedModel without a meta graph. Export it again.", model.kind)
+
+
+def open_model(location: Location) -> StoredModel:
+    """A model's file or folder, or a folder or archive that holds exactly one model."""
+    stat = location.stat()
+    if stat is None:
+        return _open_missing(location)
+    if stat.is_dir:
+        return _open_folder(location)
+    file = File(location, stat)
+    identity = identify(file)
+    if identity.kind == "archive":
+        from tb_modelview.storage.archive import open_archive
+
+        return _open_folder(open_archive(file))
+    return read_model(file, identity)
+
+
+def _open_missing(location: Location) -> StoredModel:
+    if index := find_checkpoint(location):
+        if location.with_suffix(".meta").stat():
+            return open_model(location.with_suffix(".meta"))
+        raise _bare_checkpoint(index)
+    outer = location
+    while outer.path != outer.parent.path and outer.stat() is None:
+        outer = outer.parent
+    stat = outer.stat()
+    if stat and not stat.is_dir and identify(outer.open()).kind == "archive":
+        from tb_modelview.storage.archive import open_archive
+
+        return open_model(open_archive(outer.open()) / posixpath.relpath(location.path, outer.path))
+    raise NotFound(f"{location} does not exist.")
+
+
+def _open_folder(folder: Location) -> StoredModel:
+    children = folder.children()
+    for name in SAVED_MODEL_NAMES:
+        if name in children and not children[name].is_dir:
+            file = File(folder / name, children[name])
+            return read_model(file, identify(file))
+    from tb_modelview.operations.discover import discover
+
+    found = list(discover(folder))
+    if len(found) == 1:
+        return found[0].open()
+    if found:
+        paths = listed(sorted(entry.summary.path for entry in found), 8)
+        raise NotFound(f"{folder} holds {len(found):,} models. Name one of them: {paths}.")
+    if index := _latest_checkpoint(folder):
+        raise _bare_checkpoint(index)
+    raise NotFound(f"{folder} holds no SavedModel, MetaGraphDef or GraphDef.")
+
+
+class BareCheckpoint(Unreadable):
+    def __init__(self, message: str, index: Location) -> None:
+        super().__init__(message)
+        self._index = index
+
+    def open(self) -> Checkpoint:
+        return Checkpoint(self._index.open())
+
+
+def _bare_checkpoint(index: Location) -> BareCheckpoint:
+    step = "Run `tb-modelview weights` on it, or open the .meta file or SavedModel it belongs to."
+    return BareCheckpoint(f"{index} is a checkpoint: it holds weights but no graph. {step}", index)
+
+
+def _latest_checkpoint(folder: Location) -> Location | None:
+    children = folder.children()
+    if "checkpoint" in children and not children["checkpoint"].is_dir:
+        state = File(folder / "checkpoint", children["checkpoint"]).read(0, 4096)
+        named = re.search(rb'model_checkpoint_path: "(?:[^"]*[/\\])?([^"]+)"', state)
+        if named and (index := find_checkpoint(folder / named[1].decode(errors="replace"))):
+            return index
+    names = [name for name in children if name.endswith(".index")]
+    return folder / max(names, key=lambda name: children[name].modified or 0) if names else None

@@ -1,0 +1,1 @@
+"""The TensorBoard plugin: routes, the model cache and the Graphs bridge."""

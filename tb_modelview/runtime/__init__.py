@@ -1,0 +1,1 @@
+"""The child process that imports TensorFlow, and its launcher."""

@@ -1,0 +1,1 @@
+"""Graph in, new graph out. Nothing here does I/O or changes its input."""

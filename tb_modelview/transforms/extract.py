@@ -1,0 +1,94 @@
+"""Cutting out what lies between some inputs and outputs."""
+
+import re
+from dataclasses import dataclass, field, replace
+
+from tb_modelview.errors import NotFound, Refused, unknown
+from tb_modelview.formats.dtypes import dtype_number, shape_proto
+from tb_modelview.model import op_groups as groups
+from tb_modelview.model.body import Body, Node
+from tb_modelview.model.endpoints import tensor_spec
+from tb_modelview.model.graph import Graph
+from tb_modelview.model.refs import Tensor, parse_tensor
+from tb_modelview.model.signatures import Signature, TensorSpec, dense_parts
+from tb_modelview.transforms.inline import Branch, Names, inline
+
+
+@dataclass(frozen=True)
+class Flow:
+    """A body with named ends."""
+
+    body: Body
+    inputs: dict[str, Tensor]
+    outputs: dict[str, Tensor]
+    branches: list[Branch] = field(default_factory=list)
+
+    def pruned(self) -> "Flow":
+        ends = [name for name, _ in (*self.inputs.values(), *self.outputs.values())]
+        return replace(self, body=self.body.pruned(ends))
+
+    def inlined(self, graph: Graph, open_branches: bool = False) -> "Flow":
+        result = inline(graph, self.body, open_branches)
+        outputs = {key: result.resolve(tensor) for key, tensor in self.outputs.items()}
+        return Flow(result.body, self.inputs, outputs, result.branches)
+
+
+def node_name_for(key: str) -> str:
+    """A signature key, changed as little as TensorFlow's rules for node names allow."""
+    name = re.sub(r"[^A-Za-z0-9_.\-/]", "_", key)
+    return name if re.match(r"[A-Za-z0-9.]", name) else f"x{name}"
+
+
+def placeholder(name: str, spec: TensorSpec) -> Node:
+    dtype, shape = {"type": dtype_number(spec.dtype)}, {"shape": shape_proto(spec.shape)}
+    return Node.new(name, "Placeholder", dtype=dtype, shape=shape)
+
+
+def find_tensor(graph: Graph, body: Body, name: str, where: str) -> TensorSpec:
+    node_name, port = parse_tensor(name)
+    if node_name not in body.nodes:
+        raise unknown("node", node_name, where, body.nodes)
+    node = body.nodes[node_name]
+    dtypes = graph.output_dtypes(node)
+    if dtypes is not None and port >= len(dtypes):
+        raise NotFound(f'No tensor "{name}" in {where}: {node.op} has {len(dtypes)} output(s).')
+    return tensor_spec(graph, node, port)
+
+
+def cut(graph: Graph, body: Body, signature: Signature) -> Flow:
+    """Whatever the signature feeds becomes a placeholder, and all it does not need goes."""
+    outputs = {key: parse_tensor(s.name or "") for key, s in dense_parts(signature.outputs).items()}
+    nodes, names = dict(body.nodes), Names(body.nodes)
+    inputs: dict[str, Tensor] = {}
+    moved: dict[Tensor, Tensor] = {}
+    for key, spec in dense_parts(signature.inputs).items():
+        tensor = parse_tensor(spec.name or "")
+        node = nodes.get(tensor[0])
+        if node is not None and node.op not in groups.PLACEHOLDERS and tensor not in moved:
+            stated = tensor_spec(graph, node, tensor[1])
+            spec = replace(spec, dtype=spec.dtype or stated.dtype)
+            is_alone = len(graph.output_dtypes(node) or ()) == 1
+            name = node.name if is_alone else names.fresh(f"{node.name}_{tensor[1]}")
+            nodes[name] = placeholder(name, spec)
+            moved[tensor] = (name, 0)
+        inputs[key] = moved.get(tensor, tensor)
+    if moved:
+        body = body.with_nodes(
+            node.rewired([moved.get(t, t) for t in node.inputs], node.controls)
+            for node in nodes.values()
+        )
+    outputs = {key: moved.get(tensor, tensor) for key, tensor in outputs.items()}
+    return Flow(body, inputs, outputs).pruned()
+
+
+def signature_flow(graph: Graph, signature: Signature) -> Flow:
+    """The signature as one graph without calls, which computes the same."""
+    flow = cut(graph, graph.main, signature)
+    return flow.inlined(graph).pruned() if graph.functions else flow
+
+
+def require_complete(body: Body) -> None:
+    for node in body.listed:
+        for name in node.predecessors():
+            if name not in body.nodes:
+                raise Refused(f'The node "{node.name}" needs "{name}", which is not in the graph.')

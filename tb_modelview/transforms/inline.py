@@ -1,0 +1,240 @@
+"""Replacing calls by the bodies of their functions.
+
+- A callee's nodes keep their names, in the scope of the call; generated call names vanish.
+- What the call waited for, the callee's first nodes wait for. Its results wait for its effects.
+- A function that is already being inlined further up stays a call.
+- To be shown and not run, the bodies of If, Case and While can be laid out beside their node.
+"""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from tb_modelview import limits
+from tb_modelview.formats import schema
+from tb_modelview.formats.dtypes import dtype_number
+from tb_modelview.formats.proto_file import copied
+from tb_modelview.model import op_groups as groups
+from tb_modelview.model.body import Body, Node
+from tb_modelview.model.graph import Graph
+from tb_modelview.model.refs import Tensor, scope_of
+
+_GENERATED_CALL = re.compile(r"(Stateful)?PartitionedCall(_\d+)*")
+
+
+@dataclass
+class Branch:
+    """One opened body. Argument N stands for `outer[N]`, an input of the owner."""
+
+    owner: str
+    role: str
+    scope: str
+    arguments: list[str]
+    outer: list[Tensor]
+    results: list[Tensor]
+
+
+class Names:
+    """Hands out node names that are not yet taken."""
+
+    def __init__(self, taken: Iterable[str]) -> None:
+        self._taken = set(taken)
+        self._next: dict[str, int] = {}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._taken
+
+    def fresh(self, wanted: str) -> str:
+        name = wanted
+        while name in self._taken:
+            self._next[wanted] = self._next.get(wanted, 0) + 1
+            name = f"{wanted}_{self._next[wanted]}"
+        self._taken.add(name)
+        return name
+
+
+@dataclass
+class Inlined:
+    body: Body
+    branches: list[Branch] = field(default_factory=list)
+    moved: dict[Tensor, Tensor] = field(default_factory=dict)  # outputs of calls that are gone
+    finished: dict[str, str] = field(default_factory=dict)  # what now ends each such call
+
+    def resolve(self, tensor: Tensor) -> Tensor:
+        for _ in range(len(self.moved)):  # bounded, since a call may feed itself
+            if tensor not in self.moved:
+                break
+            tensor = self.moved[tensor]
+        return tensor
+
+
+def inline(graph: Graph, body: Body, open_branches: bool = False) -> Inlined:
+    if not graph.functions:
+        return Inlined(body)
+    limits.require(_size(graph, body, open_branches), limits.INLINED_NODES, "Nodes once inlined")
+    return _Inliner(graph, body, open_branches).run()
+
+
+def _size(graph: Graph, body: Body, open_branches: bool) -> int:
+    """Counted before the work starts: forty small functions can inline to a trillion nodes."""
+
+    def callees(nodes: Iterable[Node]) -> list[str]:
+        called = [name for node in nodes if (name := graph.callee(node))]
+        opened = [name for node in nodes if open_branches for _, name in graph.branches(node)]
+        return called + opened
+
+    sizes: dict[str, int] = {}
+    pending: list[tuple[str, list[str] | None]] = [(name, None) for name in callees(body.listed)]
+    while pending:
+        name, inner = pending.pop()
+        if inner is not None:
+            sizes[name] = len(graph.body(name).listed) + sum(sizes[callee] for callee in inner)
+        elif name not in sizes:
+            sizes[name], inner = 0, callees(graph.body(name).listed)
+            pending += [(name, inner), *((callee, None) for callee in inner)]
+    return sum(sizes[name] for name in callees(body.listed))
+
+
+class _Inliner:
+    def __init__(self, graph: Graph, body: Body, open_branches: bool) -> None:
+        self._graph = graph
+        self._body = body
+        self._open_branches = open_branches
+        self._names = Names(body.nodes)
+        self._result = Inlined(body)
+        self._placed: set[tuple[str, str]] = set()
+        self._added = 0
+        # In a TF1 loop or branch, a node without inputs would run outside it.
+        self._has_frames = any(node.op in groups.SWITCHES for node in body.listed)
+
+    def run(self) -> Inlined:
+        kept: list[Node] = []
+        top = () if self._body.function is None else (self._body.function,)
+        pending: list[tuple[Node, tuple[str, ...]]] = [(n, top) for n in self._body.nodes.values()]
+        pending.reverse()
+        while pending:
+            node, callers = pending.pop()
+            callee = self._graph.callee(node)
+            if callee and self._fits(callee, node.inputs, callers):
+                nodes = self._inline_call(node, callee)
+                pending += [(inner, (*callers, callee)) for inner in reversed(nodes)]
+                continue
+            kept.append(node)
+            for role, function in self._graph.branches(node) if self._open_branches else ():
+                outer = list(node.inputs[groups.BRANCHING[node.op][1] :])
+                if self._fits(function, outer, callers):
+                    nodes = self._open(node, role, function, outer)
+                    pending += [(inner, (*callers, function)) for inner in reversed(nodes)]
+        return self._finish(kept)
+
+    def _fits(self, function: str, inputs: Sequence[Tensor], callers: tuple[str, ...]) -> bool:
+        body = self._graph.body(function)
+        self._added += len(body.listed)  # mutual recursion escapes the count made beforehand
+        limits.require(self._added, 2 * limits.INLINED_NODES, "Nodes once inlined")
+        is_new = function not in callers and len(callers) < limits.NESTING
+        return is_new and len(inputs) == len(body.arguments)
+
+    def _finish(self, nodes: list[Node]) -> Inlined:
+        result, old = self._result, self._body
+        resolve, finished = result.resolve, result.finished
+        if finished:
+            nodes = [
+                node.rewired([*map(resolve, node.inputs)], [finished.get(c, c) for c in node.controls])
+                for node in nodes
+            ]
+        for branch in result.branches:
+            branch.outer[:] = map(resolve, branch.outer)
+            branch.results[:] = map(resolve, branch.results)
+        effects = [finished.get(name, name) for name in old.effects]
+        needed = {*effects, *(name for node in nodes for name in node.controls)}
+        unneeded = set(finished.values()) - needed if self._open_branches else ()
+        nodes = [node for node in nodes if node.name not in unneeded]
+        result.body = Body(nodes, old.function, old.arguments, [*map(resolve, old.results)], effects)
+        return result
+
+    def _inline_call(self, call: Node, callee: str) -> list[Node]:
+        body, scope = self._graph.body(callee), scope_of(call.name)
+        if (scope, callee) in self._placed or not _GENERATED_CALL.fullmatch(call.name[len(scope) :]):
+            scope = f"{call.name}/"
+        self._placed.add((scope, callee))
+        fed = dict(zip(body.arguments, call.inputs, strict=True))
+        names = {name: self._names.fresh(scope + name) for name in body.nodes if name not in fed}
+        bindings = call.proto.attr["f"].func.attr if call.op in groups.CALLS else call.proto.attr
+        nodes, waits = [], list(call.controls)
+        if self._has_frames and call.inputs:
+            dtype = _bound(body.nodes[body.arguments[0]], bindings).proto.attr["T"]
+            anchor = self._names.fresh(f"{call.name}/begin")
+            nodes.append(Node.new(anchor, "Identity", call.inputs[:1], T=dtype))
+            waits.append(anchor)
+
+        def outside(tensor: Tensor) -> Tensor:
+            return fed.get(tensor[0]) or (names.get(tensor[0], scope + tensor[0]), tensor[1])
+
+        polymorphic = bool(self._graph.functions[callee].signature.attr)
+        for name, new_name in names.items():
+            node = _bound(body.nodes[name], bindings) if polymorphic else body.nodes[name]
+            controls = [outside((control, 0))[0] for control in node.controls]
+            if waits and fed.keys() >= set(node.predecessors()):
+                controls += waits
+            nodes.append(node.rewired([*map(outside, node.inputs)], controls, new_name))
+        results = [outside(tensor) for tensor in body.results]
+        effects = [outside((name, 0))[0] for name in body.effects]
+        return nodes + self._end_call(call, results, effects + waits)
+
+    def _end_call(self, call: Node, results: list[Tensor], effects: list[str]) -> list[Node]:
+        fresh, nodes = self._names.fresh, []
+        if effects:
+            nodes.append(Node.new(fresh(f"{call.name}/effects"), "NoOp", after=effects))
+        after = [node.name for node in nodes]
+        dtypes = self._graph.output_dtypes(call) or []
+        for port, tensor in enumerate(results):
+            if after and port < len(dtypes):
+                nodes.append(identity(fresh(f"{call.name}/result"), tensor, dtypes[port], after))
+                tensor = (nodes[-1].name, 0)
+            self._result.moved[call.name, port] = tensor
+        end = Node.new(fresh(f"{call.name}/end"), "NoOp", after=after + [n for n, _ in results])
+        self._result.finished[call.name] = end.name
+        return [*nodes, end]
+
+    def _open(self, owner: Node, role: str, function: str, outer: list[Tensor]) -> list[Node]:
+        body, scope = self._graph.body(function), f"{owner.name}/{role}/"
+        inner = [name for name, node in body.nodes.items() if node.op != "_Arg"]
+        shared = scope_of(os.path.commonprefix(inner))
+        names = {name: self._names.fresh(scope + name.removeprefix(shared)) for name in body.nodes}
+
+        def outside(tensor: Tensor) -> Tensor:
+            return names.get(tensor[0], scope + tensor[0]), tensor[1]
+
+        # A loop variable is like the loop's output, and not only like its first value.
+        is_loop = owner.op in groups.LOOPS
+        sources = [(owner.name, port) for port in range(len(outer))] if is_loop else outer
+        fed = dict(zip(body.arguments, sources, strict=True))
+        arguments, results = [names[name] for name in fed], [*map(outside, body.results)]
+        self._result.branches.append(Branch(owner.name, role, scope, arguments, outer, results))
+        return [
+            node.rewired(
+                [fed[name]] if name in fed else [*map(outside, node.inputs)],
+                [outside((control, 0))[0] for control in node.controls],
+                names[name],
+            )
+            for name, node in body.nodes.items()
+        ]
+
+
+def identity(name: str, tensor: Tensor, dtype: str | None, after: Sequence[str] = ()) -> Node:
+    return Node.new(name, "Identity", [tensor], after, T={"type": dtype_number(dtype)})
+
+
+def _bound(node: Node, bindings: Any) -> Node:
+    """Fills in attributes such as `$T` from the call."""
+    proto: schema.NodeDef = copied(node.proto)
+    pending = [proto.attr]
+    while pending:
+        for attr in pending.pop().values():
+            if attr.HasField("placeholder") and attr.placeholder in bindings:
+                attr.CopyFrom(bindings[attr.placeholder])
+            elif attr.HasField("func"):
+                pending.append(attr.func.attr)
+    return Node(node.name, node.op, node.inputs, node.controls, proto, node.function)

@@ -1,0 +1,1 @@
+"""Scripts that generate the committed tables, types and example models."""

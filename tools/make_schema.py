@@ -1,0 +1,96 @@
+"""Write TensorFlow's message definitions as one FileDescriptorSet. Needs TensorFlow.
+
+Usage: python -m tools.make_schema
+"""
+
+import gzip
+import importlib
+from pathlib import Path
+from typing import Any
+
+from google.protobuf import descriptor_pb2
+
+OUT = Path(__file__).parents[1] / "tb_modelview" / "formats" / "schema.pb.gz"
+MODULES = (
+    "example.example",
+    "framework.summary",
+    "framework.variable",
+    "protobuf.config",
+    "protobuf.control_flow",
+    "protobuf.fingerprint",
+    "protobuf.queue_runner",
+    "protobuf.saved_model",
+    "protobuf.tensor_bundle",
+    "protobuf.trackable_object_graph",
+    "util.event",
+    "util.saved_tensor_slice",
+)
+
+# Messages that the TensorFlow wheel does not ship, cut down to the fields we use.
+# A field is (number, name, type); "*" marks a repeated one.
+EXTRA = {
+    "ChunkMetadata": [(2, "chunks", "*ChunkInfo"), (3, "message", "ChunkedMessage")],
+    "ChunkInfo": [(1, "type", "int32"), (2, "size", "uint64"), (3, "offset", "uint64")],
+    "ChunkedMessage": [(1, "chunk_index", "uint64"), (2, "chunked_fields", "*ChunkedField")],
+    "ChunkedField": [(1, "field_tag", "*FieldIndex"), (3, "message", "ChunkedMessage")],
+    "FieldIndex": [(1, "field", "uint32"), (2, "map_key", "MapKey"), (3, "index", "uint64")],
+    "MapKey": [
+        (1, "s", "string"),
+        (2, "boolean", "bool"),
+        (3, "ui32", "uint32"),
+        (4, "ui64", "uint64"),
+        (5, "i32", "int32"),
+        (6, "i64", "int64"),
+    ],
+    "PredictionLog": [
+        (1, "classify_log", "OtherLog"),
+        (2, "regress_log", "OtherLog"),
+        (3, "multi_inference_log", "bytes"),
+        (5, "session_run_log", "bytes"),
+        (6, "predict_log", "PredictLog"),
+    ],
+    "OtherLog": [(1, "request", "OtherRequest")],
+    "OtherRequest": [(1, "model_spec", "ModelSpec")],
+    "PredictLog": [(1, "request", "PredictRequest")],
+    "PredictRequest": [(1, "model_spec", "ModelSpec"), (2, "inputs", "*NamedInput")],
+    "NamedInput": [(1, "key", "string"), (2, "value", ".tensorflow.TensorProto")],
+    "ModelSpec": [(1, "name", "string"), (3, "signature_name", "string")],
+}
+
+
+def extra_file() -> Any:
+    field_class: Any = descriptor_pb2.FieldDescriptorProto
+    file = descriptor_pb2.FileDescriptorProto(
+        name="modelview.proto",
+        package="modelview",
+        dependency=["tensorflow/core/framework/tensor.proto"],
+    )
+    for name, fields in EXTRA.items():
+        message = file.message_type.add(name=name)
+        for number, field_name, spelled in fields:
+            field = message.field.add(name=field_name, number=number)
+            kind = spelled.lstrip("*")
+            field.label = field.LABEL_OPTIONAL if kind == spelled else field.LABEL_REPEATED
+            field.type = getattr(field_class, f"TYPE_{kind.upper()}", field.TYPE_MESSAGE)
+            if field.type == field.TYPE_MESSAGE:
+                field.type_name = kind if kind.startswith(".") else f".modelview.{kind}"
+    return file
+
+
+def main() -> None:
+    files = descriptor_pb2.FileDescriptorSet()
+
+    def add(file: Any) -> None:
+        if all(added.name != file.name for added in files.file):
+            for dependency in file.dependencies:
+                add(dependency)
+            file.CopyToProto(files.file.add())
+
+    for module in MODULES:
+        add(importlib.import_module(f"tensorflow.core.{module}_pb2").DESCRIPTOR)
+    files.file.append(extra_file())
+    OUT.write_bytes(gzip.compress(files.SerializeToString(), mtime=0))
+
+
+if __name__ == "__main__":
+    main()
