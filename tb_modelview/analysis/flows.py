@@ -1,0 +1,102 @@
+"""The part of a meta graph that a question is about, inlined, with its shapes. Each is kept."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from tb_modelview.analysis.shapes.inputs import Overrides, given_tensors, with_shapes
+from tb_modelview.formats.dtypes import Shape
+from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.refs import Tensor, parse_tensor
+from tb_modelview.model.signatures import Signature, dense_parts
+from tb_modelview.transforms.extract import Flow, cut, signature_flow
+
+if TYPE_CHECKING:
+    from tb_modelview.analysis.shapes.engine import Facts, Inference
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A signature (by default the serving one), one function, or the whole main graph."""
+
+    signature: str | None = None
+    function: str | None = None
+    whole: bool = False
+    plumbing: bool = False  # keep the saver, initializers and variable reads
+    inlined: bool = True
+
+
+def runnable_flow(meta: MetaGraph, signature: Signature) -> Flow:
+    return meta.memo.get(("runnable", signature.key), lambda: signature_flow(meta.graph, signature))
+
+
+def is_whole(meta: MetaGraph, subject: Subject) -> bool:
+    return subject.function is None and (subject.whole or not meta.signatures)
+
+
+def shown_flow(meta: MetaGraph, subject: Subject) -> Flow:
+    """With the bodies of If and While laid out: for looking at, not for running."""
+    return meta.memo.get(("shown", subject), lambda: _shown_flow(meta, subject))
+
+
+def _shown_flow(meta: MetaGraph, subject: Subject) -> Flow:
+    graph = meta.graph
+    if subject.function is not None:
+        body = graph.body(subject.function)
+        names = [arg.name for arg in graph.functions[subject.function].signature.output_arg]
+        inputs = {name: (name, 0) for name in body.arguments}
+        flow = Flow(body, inputs, dict(zip(names, body.results, strict=False)))
+    elif is_whole(meta, subject):
+        flow = _whole_flow(meta, subject)
+    elif subject.inlined:
+        flow = runnable_flow(meta, meta.signature(subject.signature))
+    else:
+        flow = cut(graph, graph.main, meta.signature(subject.signature))
+    return flow.inlined(graph, open_branches=True) if subject.inlined else flow
+
+
+def _whole_flow(meta: MetaGraph, subject: Subject) -> Flow:
+    graph, signature = meta.graph, meta.signature(subject.signature)
+    inputs = {} if meta.signatures else dense_parts(signature.inputs)
+    flow = Flow(graph.main, {key: parse_tensor(spec.name or "") for key, spec in inputs.items()}, {})
+    if subject.plumbing or not meta.sinks:
+        return flow
+    ends = [node.name for node in meta.sinks] + [name for name, _ in flow.inputs.values()]
+    return replace(flow, body=graph.main.pruned(ends))
+
+
+def input_shapes(meta: MetaGraph, subject: Subject, wanted: Overrides) -> dict[Tensor, Shape]:
+    if subject.function is not None:
+        return {}
+    if is_whole(meta, subject):
+        return given_tensors(meta, wanted)
+    inputs = with_shapes(meta.signature(subject.signature), wanted).inputs
+    return {tensor: inputs[key].shape for key, tensor in shown_flow(meta, subject).inputs.items()}
+
+
+def flow_facts(meta: MetaGraph, subject: Subject, wanted: Overrides = ()) -> tuple[Facts, Inference]:
+    from tb_modelview.analysis.shapes.engine import Inference
+
+    def infer() -> tuple[Facts, Inference]:
+        inference, given = Inference(meta.graph), input_shapes(meta, subject, wanted)
+        return inference.infer(shown_flow(meta, subject).body, given), inference
+
+    return meta.memo.get(("facts", subject, wanted), infer)
+
+
+def stored_facts(meta: MetaGraph, function: str | None, wanted: Overrides = ()) -> Facts:
+    """For the nodes as the file has them; in a function, what holds at all its calls."""
+    from tb_modelview.analysis.shapes.engine import Inference
+
+    def infer() -> dict[str | None, Facts]:
+        inference = Inference(meta.graph)
+        main = inference.infer(meta.graph.main, given_tensors(meta, wanted))
+        names = meta.graph.functions
+        called = {name for function in names for name in meta.graph.called_by(names[function].node_def)}
+        # Callers first, so that a function is only taken alone when nothing calls it.
+        for name in sorted(names, key=called.__contains__):
+            inference.of_function(name)
+        return {None: main, **inference.functions}
+
+    return meta.memo.get(("stored facts", wanted), infer).get(function, {})

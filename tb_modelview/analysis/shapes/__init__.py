@@ -1,0 +1,1 @@
+"""Dtype and shape inference. `engine` walks the graph; `rules` is the table of ops."""

@@ -1,0 +1,74 @@
+"""Input shapes that the user sets, checked against what the model allows."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from tb_modelview.errors import Refused, unknown
+from tb_modelview.formats.dtypes import Shape, compatible, most_specific
+from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.refs import Tensor, parse_tensor
+from tb_modelview.model.signatures import Signature, TensorSpec, dense_parts
+from tb_modelview.phrases import shape_text
+
+InputShapes = Mapping[str, Sequence[int | None]] | None
+Overrides = tuple[tuple[str, tuple[int, ...]], ...]  # the same, hashable
+
+
+def parse_input_shapes(texts: Iterable[str]) -> dict[str, list[int | None]]:
+    """From texts such as `image=1,224,224,3`, where `?` or `-1` leaves a size open."""
+    shapes: dict[str, list[int | None]] = {}
+    for text in texts:
+        name, equals, listing = text.rpartition("=")
+        parts = [part.strip() for part in listing.strip(" []()").split(",") if part.strip()]
+        is_size = [part in ("?", "-1", "None") or (part.isdecimal() and len(part) < 13) for part in parts]
+        if not equals or not all(is_size):
+            raise Refused(f'Cannot read the shape "{text}". Write it as name=1,224,224,3.')
+        shapes[name.strip()] = [int(part) if part.isdecimal() else None for part in parts]
+    return shapes
+
+
+def overrides(shapes: InputShapes) -> Overrides:
+    return tuple(
+        (name, tuple(-1 if size is None or size < 0 else int(size) for size in sizes))
+        for name, sizes in sorted((shapes or {}).items())
+    )
+
+
+def _narrowed(key: str, spec: TensorSpec, wanted: Overrides) -> TensorSpec:
+    for name, shape in wanted:
+        if _names(name, key, spec):
+            if not compatible(spec.shape, shape):
+                allowed = shape_text(spec.shape)
+                raise Refused(f'The input "{key}" is {allowed}; it cannot be {shape_text(shape)}.')
+            spec = replace(spec, shape=most_specific(shape, spec.shape))
+    return spec
+
+
+def _names(name: str, key: str, spec: TensorSpec) -> bool:
+    return name == key or parse_tensor(name) == parse_tensor(spec.name or "")
+
+
+def _require_inputs(wanted: Overrides, signatures: list[Signature], where: str) -> None:
+    inputs = [item for signature in signatures for item in dense_parts(signature.inputs).items()]
+    for name, _ in wanted:
+        if not any(_names(name, key, spec) for key, spec in inputs):
+            raise unknown("input", name, where, {key for key, _ in inputs})
+
+
+def with_shapes(signature: Signature, wanted: Overrides) -> Signature:
+    """The signature with plain tensors for inputs, in the shapes that were asked for."""
+    _require_inputs(wanted, [signature], f'the signature "{signature.key}"')
+    inputs = {key: _narrowed(key, spec, wanted) for key, spec in dense_parts(signature.inputs).items()}
+    return replace(signature, inputs=inputs)
+
+
+def given_tensors(meta: MetaGraph, wanted: Overrides) -> dict[Tensor, Shape]:
+    """The shapes that were asked for, at the tensors of every signature that has such an input."""
+    signatures = meta.all_signatures() if wanted else []
+    _require_inputs(wanted, signatures, str(meta))
+    return {
+        parse_tensor(spec.name or ""): _narrowed(key, spec, wanted).shape
+        for signature in signatures
+        for key, spec in dense_parts(signature.inputs).items()
+        if any(_names(name, key, spec) for name, _ in wanted)
+    }
