@@ -27,3 +27,9 @@ def tensorflow_environment(release: str) -> Path:
     if RELEASES.index(release) < RELEASES.index("2.12"):
         return environment(f"tf{release}", "3.7", wheel, "protobuf<3.21")
     return environment(f"tf{release}", "3.11", wheel)
+
+
+def converter_environment() -> Path:
+    """tf2onnx, with the newest TensorFlow that it supports."""
+    wheels = ("tensorflow==2.15.*", "tf2onnx", "onnx<1.17", "setuptools<81")
+    return environment("converters", "3.11", *wheels)

@@ -40,7 +40,7 @@ def changes(dumps: list[Any], key: str) -> dict[str, list[tuple[int, Any]]]:
 
 def main() -> None:
     dumps = [dump(release) for release in RELEASES]
-    facts = ("version", "graph_version", "min_producer", "xla_call_module_version")
+    facts = dumps[0].keys() - {"ops", "kernels"}
     releases = [
         {"name": name, **{fact: release[fact] for fact in facts}}
         for name, release in zip(RELEASES, dumps, strict=True)

@@ -53,7 +53,10 @@ def collections(meta: MetaGraph) -> tuple[Collection, ...]:
 
 def _decoded(message: schema.Message) -> CollectionItem:
     about = getattr(message, "tensor_info", message)
-    node = next(filter(None, (getattr(about, n, "") for n in ("variable_name", "name", "restore_op_name"))), None)
+    node = next(
+        filter(None, (getattr(about, n, "") for n in ("variable_name", "name", "restore_op_name"))),
+        None,
+    )
     return CollectionItem(to_text(message)[:_LONGEST].strip(), node, message.DESCRIPTOR.name)
 
 
@@ -64,7 +67,9 @@ def _item(collection: str, kind: str, value: schema.Message) -> CollectionItem:
         if (payload := unpack_any(value)) is not None:
             return _decoded(payload)
         size = byte_size(len(value.value))
-        return CollectionItem(f"{size} of a type that is not known", None, value.type_url.rpartition("/")[2])
+        return CollectionItem(
+            f"{size} of a type that is not known", None, value.type_url.rpartition("/")[2]
+        )
     if kind != "bytes":
         return CollectionItem(f"{value:.7g}" if kind == "float" else str(value))
     try:
@@ -77,6 +82,8 @@ def _item(collection: str, kind: str, value: schema.Message) -> CollectionItem:
 
 def variable_defs(meta: MetaGraph, collection: str) -> list[schema.VariableDef]:
     try:
-        return [schema.VariableDef.FromString(v) for v in meta.collection(collection).bytes_list.value]
+        return [
+            schema.VariableDef.FromString(v) for v in meta.collection(collection).bytes_list.value
+        ]
     except DecodeError:
         return []

@@ -11,7 +11,7 @@ from tb_modelview.analysis.shapes.facts import Call, Conflict, Undetermined
 from tb_modelview.analysis.shapes.inputs import Overrides
 from tb_modelview.analysis.tracing import origins
 from tb_modelview.findings import Finding
-from tb_modelview.formats.dtypes import Shape, element_count, is_float, item_size
+from tb_modelview.formats.dtypes import Shape, element_count, is_float, is_quantized, item_size
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Node
 from tb_modelview.model.meta_graph import MetaGraph
@@ -56,16 +56,21 @@ def cost(meta: MetaGraph, subject: Subject, wanted: Overrides = ()) -> Cost:
 def _cost(meta: MetaGraph, subject: Subject, wanted: Overrides) -> Cost:
     flow, inference = shown_flow(meta, subject), Inference(meta.graph)
     stated = Inference(meta.graph).infer(
-        flow.body.pruned(name for name, _ in flow.inputs.values()), input_shapes(meta, subject, wanted)
+        flow.body.pruned(name for name, _ in flow.inputs.values()),
+        input_shapes(meta, subject, wanted),
     )
-    shapes = {key: _batch_of_one(fact_of(stated, tensor).shape) for key, tensor in flow.inputs.items()}
+    shapes = {
+        key: _batch_of_one(fact_of(stated, tensor).shape) for key, tensor in flow.inputs.items()
+    }
     facts = inference.infer(flow.body, {flow.inputs[key]: shape for key, shape in shapes.items()})
     parameters = _parameters(flow, facts)
     owners = {branch.owner for branch in flow.branches}
     rows = [
         _row(meta, node, facts, parameters.get(node.name, 0), node.name in owners)
         for node in flow.body.ordered
-        if node.op not in NO_ACTIVATION or node.name in parameters or _hides_work(meta, node, owners)
+        if node.op not in NO_ACTIVATION
+        or node.name in parameters
+        or _hides_work(meta, node, owners)
     ]
     uncosted = [row for row in rows if row.uncosted_nodes]
     root = scope_of(os.path.commonprefix([row.name for row in rows]))
@@ -107,8 +112,10 @@ def _parameters(flow: Flow, facts: Facts) -> dict[str, int]:
             fact = fact_of(facts, (name, 0))
             dtype, shape = (fact.inner or fact)[:2]
             op = nodes[name].op if name in nodes else ""
-            is_number = is_float(dtype) or "qint" in (dtype or "")
-            if is_number and (op in groups.VARIABLES or (is_frozen and op in groups.CONSTANTS and shape)):
+            is_number = is_float(dtype) or is_quantized(dtype)
+            if is_number and (
+                op in groups.VARIABLES or (is_frozen and op in groups.CONSTANTS and shape)
+            ):
                 counts[node.name] = counts.get(node.name, 0) + (element_count(shape) or 0)
     return counts
 
@@ -146,7 +153,9 @@ def _layer_namer(rows: list[CostRow], root: str) -> Callable[[CostRow], str]:
                 return scope[len(root) : -1]
         return row.name[len(root) :]
 
-    containers = {"/".join(s.split("/")[:n]) + "/" for s in layers for n in range(1, s.count("/") - 1)}
+    containers = {
+        "/".join(s.split("/")[:n]) + "/" for s in layers for n in range(1, s.count("/") - 1)
+    }
     return layer
 
 
@@ -176,7 +185,9 @@ def _findings(flow: Flow, uncosted: list[CostRow], inference: Inference) -> Iter
         yield Finding("shape-conflict", "error", f"{node}: {conflict}.", (node,), step)
     if uncosted:
         ops = listed(dict.fromkeys(row.ops[0] for row in uncosted), 8)
-        message = f"{counted(len(uncosted), 'node')} could not be costed ({ops}): the total is a floor."
+        message = (
+            f"{counted(len(uncosted), 'node')} could not be costed ({ops}): the total is a floor."
+        )
         step = "Set the input shapes. Some ops have no cost rule, or sizes that depend on the data."
         yield Finding("uncosted-nodes", "info", message, tuple(row.node for row in uncosted), step)
     flowing = groups.BRANCHING.keys() | groups.ENTERS | groups.SWITCHES

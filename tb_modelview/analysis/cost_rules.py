@@ -51,7 +51,10 @@ _ROWS: list[tuple[str, CostRule]] = [
     ("MatMul SparseMatMul QuantizedMatMul BatchMatMul BatchMatMulV2 BatchMatMulV3", _mat_mul),
     ("Einsum", _einsum),
     (rules.UNARY_MATH + rules.BINARY_MATH, _per_output(1)),
-    ("BiasAdd BiasAddV1 Equal NotEqual QuantizedAdd QuantizedMul QuantizedRelu Cumsum", _per_output(1)),
+    (
+        "BiasAdd BiasAddV1 Equal NotEqual QuantizedAdd QuantizedMul QuantizedRelu Cumsum",
+        _per_output(1),
+    ),
     ("Rsqrt SquaredDifference ClipByValue", _per_output(2)),
     ("Softmax LogSoftmax", _per_output(5)),
     ("AddN", lambda c, out: _count(out) * (len(c.inputs) - 1)),

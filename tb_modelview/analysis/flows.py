@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING
 
 from tb_modelview.analysis.shapes.inputs import Overrides, given_tensors, with_shapes
 from tb_modelview.formats.dtypes import Shape
+from tb_modelview.model.body import Body
+from tb_modelview.model.graph import Graph
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.refs import Tensor, parse_tensor
-from tb_modelview.model.signatures import Signature, dense_parts
+from tb_modelview.model.signatures import Signature, TensorSpec, dense_parts
 from tb_modelview.transforms.extract import Flow, cut, signature_flow
 
 if TYPE_CHECKING:
@@ -28,7 +30,9 @@ class Subject:
 
 
 def runnable_flow(meta: MetaGraph, signature: Signature) -> Flow:
-    return meta.memo.get(("runnable", signature.key), lambda: signature_flow(meta.graph, signature))
+    return meta.memo.get(
+        ("runnable", repr(signature)), lambda: signature_flow(meta.graph, signature)
+    )
 
 
 def is_whole(meta: MetaGraph, subject: Subject) -> bool:
@@ -59,7 +63,9 @@ def _shown_flow(meta: MetaGraph, subject: Subject) -> Flow:
 def _whole_flow(meta: MetaGraph, subject: Subject) -> Flow:
     graph, signature = meta.graph, meta.signature(subject.signature)
     inputs = {} if meta.signatures else dense_parts(signature.inputs)
-    flow = Flow(graph.main, {key: parse_tensor(spec.name or "") for key, spec in inputs.items()}, {})
+    flow = Flow(
+        graph.main, {key: parse_tensor(spec.name or "") for key, spec in inputs.items()}, {}
+    )
     if subject.plumbing or not meta.sinks:
         return flow
     ends = [node.name for node in meta.sinks] + [name for name, _ in flow.inputs.values()]
@@ -75,7 +81,9 @@ def input_shapes(meta: MetaGraph, subject: Subject, wanted: Overrides) -> dict[T
     return {tensor: inputs[key].shape for key, tensor in shown_flow(meta, subject).inputs.items()}
 
 
-def flow_facts(meta: MetaGraph, subject: Subject, wanted: Overrides = ()) -> tuple[Facts, Inference]:
+def flow_facts(
+    meta: MetaGraph, subject: Subject, wanted: Overrides = ()
+) -> tuple[Facts, Inference]:
     from tb_modelview.analysis.shapes.engine import Inference
 
     def infer() -> tuple[Facts, Inference]:
@@ -93,10 +101,33 @@ def stored_facts(meta: MetaGraph, function: str | None, wanted: Overrides = ()) 
         inference = Inference(meta.graph)
         main = inference.infer(meta.graph.main, given_tensors(meta, wanted))
         names = meta.graph.functions
-        called = {name for function in names for name in meta.graph.called_by(names[function].node_def)}
+        called = {
+            name for function in names for name in meta.graph.called_by(names[function].node_def)
+        }
         # Callers first, so that a function is only taken alone when nothing calls it.
         for name in sorted(names, key=called.__contains__):
             inference.of_function(name)
         return {None: main, **inference.functions}
 
     return meta.memo.get(("stored facts", wanted), infer).get(function, {})
+
+
+def with_inferred_shapes(graph: Graph, body: Body, signature: Signature) -> Signature:
+    """Fills in the shapes that a signature made from bare tensor names lacks."""
+    from tb_modelview.analysis.shapes.engine import Inference, fact_of
+
+    specs = [*signature.inputs.values(), *signature.outputs.values()]
+    open_ends = [parse_tensor(spec.name)[0] for spec in specs if spec.name and spec.shape is None]
+    facts = Inference(graph).infer(body.pruned(open_ends))
+
+    def completed(side: dict[str, TensorSpec]) -> dict[str, TensorSpec]:
+        return {
+            key: replace(spec, shape=fact_of(facts, parse_tensor(spec.name)).shape)
+            if spec.name and spec.shape is None
+            else spec
+            for key, spec in side.items()
+        }
+
+    return replace(
+        signature, inputs=completed(signature.inputs), outputs=completed(signature.outputs)
+    )

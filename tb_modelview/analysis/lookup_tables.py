@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from tb_modelview.analysis.tracing import constant_strings, constant_tensor, origins
@@ -28,12 +28,15 @@ class LookupTable:
     asset: str | None = None
     size: int | None = None
     entries: tuple[tuple[Any, Any], ...] = ()
+    checksum: int = field(default=0, repr=False)  # of all entries, for diffs
 
 
 def lookup_tables(meta: MetaGraph) -> tuple[LookupTable, ...]:
     graph = meta.graph
     tables = {
-        node.name: LookupTable(node.name, graph.attr(node, "key_dtype"), graph.attr(node, "value_dtype"))
+        node.name: LookupTable(
+            node.name, graph.attr(node, "key_dtype"), graph.attr(node, "value_dtype")
+        )
         for node in graph.main.listed
         if node.op in groups.TABLES
     }
@@ -58,13 +61,18 @@ def asset_behind(meta: MetaGraph, tensor: Tensor, origin: Callable[[Tensor], Ten
     return next((fed[name] for name in candidates if name in fed), None)
 
 
-def _from_file(meta: MetaGraph, table: LookupTable, node: Node, origin: Callable[[Tensor], Tensor]) -> LookupTable:
+def _from_file(
+    meta: MetaGraph, table: LookupTable, node: Node, origin: Callable[[Tensor], Tensor]
+) -> LookupTable:
     filename = asset_behind(meta, node.inputs[1], origin)
     file = meta.model.asset(filename) if filename else None
     table = replace(table, source="asset" if filename else "unknown", asset=filename)
     if file is None:
         return table
-    delimiter, offset = meta.graph.attr(node, "delimiter") or "\t", meta.graph.attr(node, "offset", 0)
+    delimiter, offset = (
+        meta.graph.attr(node, "delimiter") or "\t",
+        meta.graph.attr(node, "offset", 0),
+    )
 
     def cell(number: int, line: str, attribute: str) -> Any:
         column = meta.graph.attr(node, attribute, _WHOLE_LINE)
@@ -74,7 +82,9 @@ def _from_file(meta: MetaGraph, table: LookupTable, node: Node, origin: Callable
 
     size, declared = _line_count(file), meta.graph.attr(node, "vocab_size", -1)
     size = min(size, declared) if declared > 0 else size
-    lines = [line.decode("utf-8", "backslashreplace")[:200] for line in file.read(0, 2**16).splitlines()]
+    lines = [
+        line.decode("utf-8", "backslashreplace")[:200] for line in file.read(0, 2**16).splitlines()
+    ]
     first = enumerate(lines[: min(size, _SHOWN)])
     entries = tuple((cell(i, line, "key_index"), cell(i, line, "value_index")) for i, line in first)
     return replace(table, size=size, entries=entries)
@@ -85,7 +95,9 @@ def _line_count(file: File) -> int:
     return sum(piece.count(b"\n") for piece in file.pieces()) + ends_open
 
 
-def _from_tensors(meta: MetaGraph, table: LookupTable, node: Node, origin: Callable[[Tensor], Tensor]) -> LookupTable:
+def _from_tensors(
+    meta: MetaGraph, table: LookupTable, node: Node, origin: Callable[[Tensor], Tensor]
+) -> LookupTable:
     nodes = load_flow(meta).body.nodes
 
     def values_of(tensor: Tensor) -> Values | None:
@@ -108,7 +120,14 @@ def _from_tensors(meta: MetaGraph, table: LookupTable, node: Node, origin: Calla
         is_paired = values is not None and values.size == keys.size
         seconds = plain(values.read(0, count)) if values and is_paired else [None] * count
         entries = tuple(zip(plain(keys.read(0, count)), seconds, strict=True))
+        checksum = hash((keys.checksum(), values.checksum() if values else 0))
     except (ModelViewError, LookupError):
         return table
     is_restored = nodes[origin(node.inputs[1])[0]].op in groups.RESTORES
-    return replace(table, source="checkpoint" if is_restored else "constants", size=keys.size, entries=entries)
+    return replace(
+        table,
+        source="checkpoint" if is_restored else "constants",
+        size=keys.size,
+        entries=entries,
+        checksum=checksum,
+    )

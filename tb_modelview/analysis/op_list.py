@@ -9,7 +9,6 @@ from tb_modelview.findings import Finding
 from tb_modelview.formats import schema
 from tb_modelview.formats.dtypes import dtype_name
 from tb_modelview.model.attributes import attr_text
-from tb_modelview.model.graph import Graph
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.registry import registered_ops
 from tb_modelview.phrases import counted, listed
@@ -31,10 +30,6 @@ class OpList:
     has_stored_list: bool
     ops: tuple[ListedOp, ...]
     findings: tuple[Finding, ...]
-
-
-def stripped_op_list(graph: Graph) -> schema.OpList:
-    return schema.OpList(op=[op for name in graph.used_ops if (op := graph.op_def(name))])
 
 
 def op_parts(op: schema.OpDef) -> dict[str, str]:
@@ -72,7 +67,11 @@ def op_list(meta: MetaGraph) -> OpList:
     for name in sorted(used | graph.stored_ops.keys()):
         registered, stored = registered_ops().get(name), graph.stored_ops.get(name)
         definition = registered or stored
-        changes = definition_changes(stored, registered, "stored", "registry") if stored and registered else []
+        changes = (
+            definition_changes(stored, registered, "stored", "registry")
+            if stored and registered
+            else []
+        )
         status: Literal["same", "missing", "surplus", "different", "computed"] = "same"
         if name not in used:
             status = "surplus"
@@ -83,7 +82,11 @@ def op_list(meta: MetaGraph) -> OpList:
         nodes = () if definition else tuple(node.origin for node in graph.nodes_with_op([name]))
         source: Literal["registry", "model", "unknown"] = "model" if stored else "unknown"
         parts = op_parts(definition) if definition else {}
-        rows.append(ListedOp(name, status, "registry" if registered else source, parts, tuple(changes), nodes))
+        rows.append(
+            ListedOp(
+                name, status, "registry" if registered else source, parts, tuple(changes), nodes
+            )
+        )
     return OpList(has_list, tuple(rows), tuple(op_findings(meta)))
 
 
@@ -95,12 +98,16 @@ def op_findings(meta: MetaGraph) -> Iterator[Finding]:
             provider = provider_of(name)
             step = f"Load {provider or 'the library that defines it'} before the model."
             if name in graph.stored_ops:
-                yield Finding("custom-op", "warning", f"{name} is not part of TensorFlow.", nodes, step)
+                yield Finding(
+                    "custom-op", "warning", f"{name} is not part of TensorFlow.", nodes, step
+                )
             else:
                 message = f"{name} is not part of TensorFlow, and the model does not define it."
                 yield Finding("unknown-op", "warning", message, nodes, step)
     missing = [name for name in graph.used_ops if name not in graph.stored_ops]
     if missing and meta.stored_ops is not None:
-        message = f"The stored op list lacks {counted(len(missing), 'used op')}: {listed(missing, 12)}."
+        message = (
+            f"The stored op list lacks {counted(len(missing), 'used op')}: {listed(missing, 12)}."
+        )
         step = "Trust the computed list; `convert --refresh-op-list` stores it."
         yield Finding("stored-op-list-incomplete", "info", message, (), step)

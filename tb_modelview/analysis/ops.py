@@ -111,7 +111,9 @@ def node_table(
     nodes = [
         node
         for node in _nodes(meta, signature)
-        if op in (None, node.op) and not _is_argument(node) and not (sources and node.predecessors())
+        if op in (None, node.op)
+        and not _is_argument(node)
+        and not (sources and node.predecessors())
     ]
     total, page = select(
         nodes,
@@ -134,10 +136,14 @@ def tensor_row(graph: Graph, node: Node, port: int, fact: Fact) -> TensorRow:
     stated = own_shapes(graph, node)
     recorded = stated[port] if port < len(stated) else None
     name = tensor_name((node.name, port))
-    return TensorRow(name, node.function, node.op, fact.dtype, fact.shape, recorded, fact.stopped_by)
+    return TensorRow(
+        name, node.function, node.op, fact.dtype, fact.shape, recorded, fact.stopped_by
+    )
 
 
-def tensor_table(meta: MetaGraph, query: Query, signature: str | None, shapes: Overrides) -> TensorTable:
+def tensor_table(
+    meta: MetaGraph, query: Query, signature: str | None, shapes: Overrides
+) -> TensorTable:
     facts = {name: stored_facts(meta, name, shapes) for name in (None, *meta.graph.functions)}
     tensors = [
         (node, port, fact)

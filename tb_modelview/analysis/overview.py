@@ -66,7 +66,9 @@ def overview(model: StoredModel, metas: list[MetaGraph]) -> Overview:
         findings += [*variable_findings(meta), *restore_findings(meta), *asset_findings(meta)]
         if model.kind == "saved_model" and not meta.signatures:
             step = "Export it again with `signatures=` to serve it."
-            findings.append(Finding("no-signature", "warning", "The model has no signature.", (), step))
+            findings.append(
+                Finding("no-signature", "warning", "The model has no signature.", (), step)
+            )
     return Overview(
         str(model),
         model.kind,
@@ -91,7 +93,9 @@ def sizes(model: StoredModel) -> Sizes:
 
 def assets(meta: MetaGraph) -> tuple[Asset, ...]:
     files = {ref: meta.model.asset(ref.filename) for ref in meta.assets}
-    return tuple(Asset(ref.filename, ref.tensor, file.size if file else None) for ref, file in files.items())
+    return tuple(
+        Asset(ref.filename, ref.tensor, file.size if file else None) for ref, file in files.items()
+    )
 
 
 def _fingerprint(model: StoredModel) -> dict[str, str] | None:

@@ -25,15 +25,21 @@ def naming_findings(model: StoredModel) -> Iterator[Finding]:
         yield Finding("misleading-name", "warning", message, (), "Rename or convert it.")
     present = [other for other in SAVED_MODEL_NAMES if model.folder and other in model.files]
     if len(present) > 1:
-        message = f"The folder has {' and '.join(present)}. This is {name}; TensorFlow reads the first."
-        yield Finding("several-graph-files", "warning", message, (), "Remove the one that is stale.")
+        message = (
+            f"The folder has {' and '.join(present)}. This is {name}; TensorFlow reads the first."
+        )
+        yield Finding(
+            "several-graph-files", "warning", message, (), "Remove the one that is stale."
+        )
 
 
 def checkpoint_findings(checkpoint: Checkpoint) -> Iterator[Finding]:
     for shard, needed in sorted(checkpoint.shard_sizes().items())[:100]:
         file, name = checkpoint.shard(shard), checkpoint.shard_location(shard).name
         if file is None:
-            yield Finding("missing-shard", "error", f"The shard {name} is missing.", (), _COPY_AGAIN)
+            yield Finding(
+                "missing-shard", "error", f"The shard {name} is missing.", (), _COPY_AGAIN
+            )
         elif file.size < needed:
             is_pointer = file.read(0, 23) == b"version https://git-lfs"
             state = "a Git LFS pointer" if is_pointer else "truncated"
@@ -58,7 +64,9 @@ def variable_findings(meta: MetaGraph) -> Iterator[Finding]:
 def asset_findings(meta: MetaGraph) -> Iterator[Finding]:
     for filename in dict.fromkeys(asset.filename for asset in meta.assets):
         if meta.model.asset_location(filename) is None:
-            message = f'The asset "{filename}" leads outside the model\'s folder. It is not read here.'
+            message = (
+                f'The asset "{filename}" leads outside the model\'s folder. It is not read here.'
+            )
             yield Finding("asset-outside-model", "high", message, (), "Ask who made the model why.")
         elif meta.model.asset(filename) is None:
             message = f'The asset "{filename}" is missing from assets/.'

@@ -21,4 +21,6 @@ _PROVIDERS = {
 
 
 def provider_of(op: str) -> str | None:
-    return next((name for name, ops in _PROVIDERS.items() if re.fullmatch(ops, op, re.VERBOSE)), None)
+    return next(
+        (name for name, ops in _PROVIDERS.items() if re.fullmatch(ops, op, re.VERBOSE)), None
+    )

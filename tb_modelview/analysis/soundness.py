@@ -35,8 +35,12 @@ def graph_findings(meta: MetaGraph) -> Iterator[Finding]:
             duplicates += [qualified(name, body.function) for name in counts if counts[name] > 1]
     if dangling:
         pairs = listed(f'"{node}" needs "{name}"' for node, name in dangling.items())
-        message = f"Dangling input on {counted(len(dangling), 'node')}: {pairs}, which does not exist."
-        yield Finding("dangling-input", "error", message, tuple(dangling), "Correct the input's name.")
+        message = (
+            f"Dangling input on {counted(len(dangling), 'node')}: {pairs}, which does not exist."
+        )
+        yield Finding(
+            "dangling-input", "error", message, tuple(dangling), "Correct the input's name."
+        )
     if duplicates:
         message = f"Duplicate node name: {listed(duplicates)}."
         yield Finding("duplicate-name", "error", message, tuple(duplicates), "Rename one of each.")
@@ -54,7 +58,9 @@ def _has_output(graph: Graph, function: str | None, name: str, port: int) -> boo
 
 def _missing_functions(graph: Graph) -> Iterator[Finding]:
     missing: dict[str, list[str]] = {}
-    for node in graph.nodes_with_op(CALLS | {"If", "StatelessIf", "While", "StatelessWhile", "Case"}):
+    for node in graph.nodes_with_op(
+        CALLS | {"If", "StatelessIf", "While", "StatelessWhile", "Case"}
+    ):
         for name in graph.named_functions(node.proto):
             if graph.op_def(name) is None:
                 missing.setdefault(name, []).append(node.origin)
@@ -75,4 +81,6 @@ def _signature_findings(meta: MetaGraph) -> Iterator[Finding]:
                         f'The signature "{signature.key}" gives "{key}" as the tensor '
                         f'"{spec.name}", which is missing from the graph.'
                     )
-                    yield Finding("signature-tensor-missing", "error", message, (), "Correct the name.")
+                    yield Finding(
+                        "signature-tensor-missing", "error", message, (), "Correct the name."
+                    )

@@ -66,7 +66,9 @@ def statistics(values: Values) -> Statistics | None:
             centre = array.dtype.type(array[:256].mean())
             centred = array - centre
             offset = float(centred.sum()) / len(array)
-            own_squares = float(np.square(centred, out=centred).sum()) - offset * offset * len(array)
+            own_squares = float(np.square(centred, out=centred).sum()) - offset * offset * len(
+                array
+            )
             size, shift = len(array) * times, float(centre) + offset - mean
             squares += own_squares * times + shift * shift * count * size / (count + size)
             count += size

@@ -26,9 +26,13 @@ class TensorValues:
     histogram: Histogram | None
 
 
-def values_at(values: Values, index: Sequence[int], count: int) -> tuple[tuple[int, ...], list[Any]]:
+def values_at(
+    values: Values, index: Sequence[int], count: int
+) -> tuple[tuple[int, ...], list[Any]]:
     full = (*index, *(0,) * (len(values.shape) - len(index)))
-    fits = len(full) == len(values.shape) and all(0 <= i < n for i, n in zip(full, values.shape, strict=True))
+    fits = len(full) == len(values.shape) and all(
+        0 <= i < n for i, n in zip(full, values.shape, strict=True)
+    )
     if index and not fits:
         raise Refused(f"The index {list(index)} is outside the shape {shape_text(values.shape)}.")
     start = 0
@@ -37,10 +41,14 @@ def values_at(values: Values, index: Sequence[int], count: int) -> tuple[tuple[i
     return full, plain(values.read(start, max(0, min(count, _MOST_SHOWN, values.size - start))))
 
 
-def tensor_values(values: Values, index: Sequence[int], count: int, stats: bool = True) -> TensorValues:
+def tensor_values(
+    values: Values, index: Sequence[int], count: int, stats: bool = True
+) -> TensorValues:
     full, shown = values_at(values, index, count)
     measured = statistics(values) if stats else None
-    return TensorValues(values.dtype, values.shape, full, tuple(shown), measured, histogram(values, measured))
+    return TensorValues(
+        values.dtype, values.shape, full, tuple(shown), measured, histogram(values, measured)
+    )
 
 
 def portable(array: Array) -> Array:
@@ -65,3 +73,10 @@ def npy_pieces(values: Values) -> Iterator[bytes]:
     yield header.getvalue()
     for piece in values.pieces():
         yield piece.astype(dtype, copy=False).tobytes()
+
+
+def parse_index(text: str) -> list[int]:
+    parts = text.replace(",", " ").strip(" []()").split()
+    if not all(part.isdecimal() and len(part) < 19 for part in parts):
+        raise Refused(f'Cannot read the index "{text}". Write it as 3,0.')
+    return [int(part) for part in parts]

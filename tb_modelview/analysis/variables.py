@@ -40,7 +40,9 @@ def load_flow(meta: MetaGraph) -> Flow:
         main, restore = meta.graph.main, meta.head.saver_def.restore_op_name
         roots = [restore.partition(":")[0], *meta.init_nodes]
         if not restore:
-            roots += main.downstream(node.name for node in main.listed if node.op in groups.RESTORES)
+            roots += main.downstream(
+                node.name for node in main.listed if node.op in groups.RESTORES
+            )
             roots += [node.name for node in main.listed if node.op in groups.TABLE_INITIALIZERS]
         return Flow(main.pruned(roots), {}, {}).inlined(meta.graph, open_branches=True)
 
@@ -64,7 +66,9 @@ def _loading(meta: MetaGraph) -> Loading:
         name, port = origin(node.inputs[-1])
         if node.op in groups.ASSIGNS and name in nodes and nodes[name].op in groups.RESTORES:
             if name not in strings:
-                listings = [constant_strings(meta, nodes.get(origin(t)[0])) for t in nodes[name].inputs[1:3]]
+                listings = [
+                    constant_strings(meta, nodes.get(origin(t)[0])) for t in nodes[name].inputs[1:3]
+                ]
                 strings[name] = (*listings, [], [])[:2]
             names, slices = strings[name]
             if port < len(names):
@@ -90,7 +94,9 @@ def variable_users(meta: MetaGraph) -> dict[str, list[str]]:
         origin, owners = origins(flow), {branch.owner for branch in flow.branches}
         for node in flow.body.listed:
             if node.op not in groups.READS and node.op != "_Arg" and node.name not in owners:
-                for source in filter(None, (flow.body.nodes.get(origin(t)[0]) for t in node.inputs)):
+                for source in filter(
+                    None, (flow.body.nodes.get(origin(t)[0]) for t in node.inputs)
+                ):
                     if source.op in groups.VARIABLES or source.op in groups.CONSTANTS:
                         users.setdefault(source.origin, {})[node.origin] = None
     return {name: list(found) for name, found in users.items()}
@@ -117,8 +123,14 @@ def mismatches(meta: MetaGraph, checkpoint: Checkpoint) -> Iterator[Finding]:
         dtype, shape = variable_type(meta, node)
         if entry is None and meta.head.HasField("saver_def"):
             message = f'"{name}" is restored from the key "{key}", which the checkpoint lacks.'
-            yield Finding("missing-checkpoint-key", "error", message, (name,), "Use its own checkpoint.")
-        elif entry and name not in plan.sliced and (dtype != entry.dtype or not compatible(shape, entry.shape)):
+            yield Finding(
+                "missing-checkpoint-key", "error", message, (name,), "Use its own checkpoint."
+            )
+        elif (
+            entry
+            and name not in plan.sliced
+            and (dtype != entry.dtype or not compatible(shape, entry.shape))
+        ):
             message = (
                 f'The shape or dtype of "{name}" differs: {dtype}{shape_text(shape)} in the graph, '
                 f"{tensor_type(entry.dtype, entry.shape)} in the checkpoint."

@@ -32,7 +32,11 @@ class Described:
 def describe_entries(checkpoint: Checkpoint, meta: MetaGraph | None) -> dict[str, Described]:
     saved = meta.object_graph.nodes if meta else ()
     tracked = checkpoint.object_graph.nodes
-    ids = {a.checkpoint_key: (i, a.full_name) for i, node in enumerate(tracked) for a in node.attributes}
+    ids = {
+        a.checkpoint_key: (i, a.full_name)
+        for i, node in enumerate(tracked)
+        for a in node.attributes
+    }
     if not ids:  # the shard is missing, but keys are paths in the SavedModel's own object graph
         ids = {_key_of(path): (i, "") for i, path in object_paths(saved).items()}
     optimizer_ids = _optimizer_objects(saved or tracked)

@@ -17,7 +17,15 @@ from tb_modelview.analysis.weight_roles import Role, describe_entries
 from tb_modelview.errors import Refused, Unreadable, unknown
 from tb_modelview.findings import Finding, worst_first
 from tb_modelview.formats.checkpoint import Checkpoint
-from tb_modelview.formats.dtypes import Shape, dtype_name, element_count, is_float, item_size, shape_of
+from tb_modelview.formats.dtypes import (
+    Shape,
+    dtype_name,
+    element_count,
+    is_float,
+    is_quantized,
+    item_size,
+    shape_of,
+)
 from tb_modelview.formats.elision import stored_size
 from tb_modelview.formats.values import Values, constant_values
 from tb_modelview.model import op_groups as groups
@@ -79,8 +87,13 @@ class WeightStore:
         if not found:
             raise unknown("tensor", name, "the weights", {tensor.name for tensor in tensors})
         if len(found) > 1:
-            raise Refused(f'Several tensors are named "{name}". Give a key: {listed(t.key for t in found)}.')
+            raise Refused(
+                f'Several tensors are named "{name}". Give a key: {listed(t.key for t in found)}.'
+            )
         return found[0]
+
+    def values(self, name: str) -> Values:
+        return self.readers[self.find(name).key]()
 
 
 def checkpoint_weights(checkpoint: Checkpoint) -> WeightStore:
@@ -91,6 +104,19 @@ def checkpoint_weights(checkpoint: Checkpoint) -> WeightStore:
 
 def model_weights(meta: MetaGraph) -> WeightStore:
     return meta.memo.get("weights", lambda: _model_weights(meta))
+
+
+def parameter_count(meta: MetaGraph) -> int | None:
+    """The same as in the listing, but without inlining anything if there is a checkpoint."""
+    if groups.VARIABLES.isdisjoint(meta.graph.op_counts):
+        return model_weights(meta).listing.parameter_count
+    if (checkpoint := meta.model.checkpoint) is None:
+        return None
+    described = describe_entries(checkpoint, meta)
+    shapes = (
+        checkpoint.entries[key].shape for key in described if described[key].role == "parameter"
+    )
+    return sum(element_count(shape) or 0 for shape in shapes)
 
 
 def _checkpoint_readers(checkpoint: Checkpoint) -> dict[str, Callable[[], Values]]:
@@ -110,10 +136,12 @@ def _model_weights(meta: MetaGraph) -> WeightStore:
             continue
         dtype, shape = dtype_name(tensor.dtype), shape_of(tensor.tensor_shape)
         count, size = element_count(shape) or 0, stored_size(tensor)
-        is_weight = (is_float(dtype) or "qint" in (dtype or "")) and bool(shape)
+        is_weight = (is_float(dtype) or is_quantized(dtype)) and bool(shape)
         used_by = tuple(users.get(node.origin, ()))
         is_idle = has_variables and not used_by and size < 1024  # mostly initial values
-        if (is_weight or count >= _SMALLEST_LISTED or not has_variables and is_float(dtype)) and not is_idle:
+        if (
+            is_weight or count >= _SMALLEST_LISTED or not has_variables and is_float(dtype)
+        ) and not is_idle:
             role: Role = "parameter" if is_weight and not has_variables else "constant"
             memory = count * (item_size(dtype) or 0) or size
             about = (dtype, shape, count, memory, size, False, bool(used_by) or None)
@@ -131,7 +159,9 @@ def _model_weights(meta: MetaGraph) -> WeightStore:
     return WeightStore(listing, readers, checkpoint)
 
 
-def _saved(checkpoint: Checkpoint, meta: MetaGraph | None, users: dict[str, list[str]]) -> Iterator[Weight]:
+def _saved(
+    checkpoint: Checkpoint, meta: MetaGraph | None, users: dict[str, list[str]]
+) -> Iterator[Weight]:
     holders: dict[str, list[str]] = {}
     served = variables.served_variables(meta) if meta and meta.signatures else None
     for node, key in variables.loading(meta).keys.items() if meta else ():
@@ -142,7 +172,9 @@ def _saved(checkpoint: Checkpoint, meta: MetaGraph | None, users: dict[str, list
         is_served = not served.isdisjoint(nodes) if served is not None and nodes else None
         count = element_count(entry.shape) or 0
         stored = (entry.dtype, entry.shape, count, entry.size, entry.size)
-        yield Weight(key, about.name, about.role, *stored, about.trainable, is_served, tuple(nodes), used_by)
+        yield Weight(
+            key, about.name, about.role, *stored, about.trainable, is_served, tuple(nodes), used_by
+        )
 
 
 def _summed(
@@ -180,8 +212,13 @@ def with_statistics(store: WeightStore) -> Weights:
         ("inf-weights", [t for t in tensors if t.inf_count], "Inf", "Check that it is meant."),
     ):
         if faulty:
-            names, nodes = sorted(t.name for t in faulty), sorted(n for t in faulty for n in t.nodes)
+            names, nodes = (
+                sorted(t.name for t in faulty),
+                sorted(n for t in faulty for n in t.nodes),
+            )
             message = f"{fault} in {counted(len(faulty), 'tensor')}: {listed(names)}."
             is_certain = code != "inf-weights"
-            findings.append(Finding(code, "error" if is_certain else "warning", message, tuple(nodes), step))
+            findings.append(
+                Finding(code, "error" if is_certain else "warning", message, tuple(nodes), step)
+            )
     return replace(store.listing, tensors=tensors, findings=worst_first(findings))

@@ -150,14 +150,18 @@ class Checkpoint:
 
         stored = piece.entry
         if not self.shard_count:
-            return values.ListedValues(dtype, piece.shape, lambda t: values.listed_values(stored, t))
+            return values.ListedValues(
+                dtype, piece.shape, lambda t: values.listed_values(stored, t)
+            )
         file = self._shard_of(piece)
         if dtype != "string":
             span = range(stored.offset, stored.offset + stored.size)
             return values.RawValues(dtype, piece.shape, file, span)
         limits.require(stored.size, limits.STRING_TENSOR_BYTES, "Bytes in a string tensor")
         data, count = file.read(stored.offset, stored.size), element_count(piece.shape) or 0
-        return values.ListedValues(dtype, piece.shape, lambda _: values.split_strings(data, count, 4))
+        return values.ListedValues(
+            dtype, piece.shape, lambda _: values.split_strings(data, count, 4)
+        )
 
     def checksum_fails(self, entry: Entry) -> bool:
         if not entry.checksums or entry.dtype == "variant":
@@ -188,7 +192,9 @@ class Checkpoint:
             piece = self.entries[OBJECT_GRAPH_KEY].pieces[0]
             if self.shard_count:
                 data = self._shard_of(piece).read(piece.entry.offset, piece.entry.size)
-                return schema.TrackableObjectGraph.FromString(data[wire.read_varint(data, 0)[1] + 4 :])
+                return schema.TrackableObjectGraph.FromString(
+                    data[wire.read_varint(data, 0)[1] + 4 :]
+                )
         return schema.TrackableObjectGraph()
 
 

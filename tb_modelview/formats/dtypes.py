@@ -44,6 +44,10 @@ def is_float(name: str | None) -> bool:
     return "float" in (name or "")
 
 
+def is_quantized(name: str | None) -> bool:
+    return (name or "").startswith("q")
+
+
 def numpy_dtype(name: str) -> Any:
     import numpy as np
 

@@ -1,4 +1,4 @@
-"""Graphs in TensorBoard event files: finding them, and writing them."""
+"""TFRecord files, and the graphs in those that hold TensorBoard events."""
 
 import struct
 import time
@@ -68,11 +68,31 @@ def _graph_event(peek: bytes, start: int, end: int) -> GraphEvent | None:
     return None
 
 
+def read_records(file: File, most: int) -> Iterator[bytes]:
+    """The first records of a TFRecord file, with their checksums checked."""
+    position = 0
+    for _ in range(most):
+        if not (header := file.read(position, _HEADER.size)):
+            return
+        if not has_record_header(header):
+            raise wire.WireError(f"byte {position:,} starts no TFRecord")
+        size = _HEADER.unpack(header)[0]
+        data = file.read(position + _HEADER.size, size + _FOOTER)
+        if data[size:] != struct.pack("<I", masked_crc(data[:size])):
+            raise wire.WireError(f"the record at byte {position:,} is cut off or corrupt")
+        yield data[:size]
+        position += _HEADER.size + size + _FOOTER
+
+
+def framed(data: bytes) -> Iterator[bytes]:
+    """One record of a TFRecord file."""
+    yield _HEADER.pack(len(data), masked_crc(struct.pack("<Q", len(data))))
+    yield data
+    yield struct.pack("<I", masked_crc(data))
+
+
 def event_records(events: Iterable[schema.Event]) -> Iterator[bytes]:
     """The bytes of an event file."""
     for event in (schema.Event(file_version="brain.Event:2"), *events):
         event.wall_time = time.time()
-        data = event.SerializeToString()
-        yield _HEADER.pack(len(data), masked_crc(struct.pack("<Q", len(data))))
-        yield data
-        yield struct.pack("<I", masked_crc(data))
+        yield from framed(event.SerializeToString())

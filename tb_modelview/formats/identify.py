@@ -101,7 +101,9 @@ def _within(source: wire.Source, outer: list[Field], number: int) -> list[list[F
     return [_first_fields(source, field.start, field.end) for field in nested[:3]]
 
 
-def _has_text(source: wire.Source, found: list[Field], number: int, form: re.Pattern[bytes]) -> bool:
+def _has_text(
+    source: wire.Source, found: list[Field], number: int, form: re.Pattern[bytes]
+) -> bool:
     return any(
         form.fullmatch(source.read(field.start, min(field.end - field.start, 512)))
         for field in found
@@ -186,7 +188,9 @@ def _refusal(file: File, head: bytes) -> Unreadable:
     if head.startswith((b"\xff\xfe", b"\xfe\xff")):
         return Unreadable(f"{file} is UTF-16 or UTF-32 text. Save it as UTF-8.", meant)
     if re.search(r"\.data-\d+-of-\d+$", name):
-        return Unreadable(f"{file} is a checkpoint shard. Run `tb-modelview weights` on its .index.")
+        return Unreadable(
+            f"{file} is a checkpoint shard. Run `tb-modelview weights` on its .index."
+        )
     first = re.match(rb"(?:\s|#.*\n)*([A-Za-z_]\w*)\s*[:{]", head[:4096])
     content = f'text that starts with "{first[1].decode()}"' if first else "something else"
     return Unreadable(f"{file} is no SavedModel, MetaGraphDef or GraphDef: it holds {content}.")

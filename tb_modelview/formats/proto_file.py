@@ -71,7 +71,9 @@ class ProtoFile:
         self.parsed_bytes = self.file.size
         if self.kind == "graph_def":
             whole = partial(schema.MetaGraphDef, graph_def=self._message)
-            return [Part(schema.MetaGraphDef(), lambda: self._message, schema.SavedObjectGraph, whole)]
+            return [
+                Part(schema.MetaGraphDef(), lambda: self._message, schema.SavedObjectGraph, whole)
+            ]
         metas = self._message.meta_graphs if self.kind == "saved_model" else [self._message]
         return [_parsed_part(meta) for meta in metas]
 
@@ -87,7 +89,9 @@ class ProtoFile:
         if self.kind != "saved_model":
             return [self._part(self.kind, (0, self.file.size))]
         fields = list(wire.fields(self.file, 0, self.file.size))
-        return [self._part("meta_graph", (f.start, f.end)) for f in fields if f.number == _META_GRAPHS]
+        return [
+            self._part("meta_graph", (f.start, f.end)) for f in fields if f.number == _META_GRAPHS
+        ]
 
     def _part(self, kind: str, span: Span, label: str = "") -> Part:
         if kind == "graph_def":

@@ -15,7 +15,9 @@ _CLASSES: dict[str, Any] = {}
 def _load() -> None:
     packed = pkgutil.get_data(__package__, "schema.pb.gz") or b""
     for file in descriptor_pb2.FileDescriptorSet.FromString(gzip.decompress(packed)).file:
-        pending = list(POOL.AddSerializedFile(file.SerializeToString()).message_types_by_name.values())
+        pending = list(
+            POOL.AddSerializedFile(file.SerializeToString()).message_types_by_name.values()
+        )
         while pending:
             descriptor = pending.pop()
             _CLASSES[descriptor.full_name] = message_factory.GetMessageClass(descriptor)

@@ -56,6 +56,6 @@ def unknown_field_names(root: Message) -> list[str]:
         if message.DESCRIPTOR.name == "Any":
             if (payload := unpack_any(message)) is not None:
                 pending.append((path, payload))
-        elif message.DESCRIPTOR.name != "TensorProto" or not message.tensor_content:
+        else:
             pending.extend((f"{path}.{name}", child) for name, child in _children(message))
     return sorted(names)

@@ -1,5 +1,6 @@
 """The values of a stored tensor, read piece by piece whatever its size."""
 
+import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -48,7 +49,12 @@ class Values(ABC):
         if dtype is None or (dtype != "string" and not item_size(dtype)):
             raise Refused(f"Values of type {dtype or 'unknown'} cannot be shown.")
         size = element_count(None if shape is None else tuple(shape))
-        if shape is None or size is None or len(shape) > 32 or max(size, *shape, 0) > _MOST_ELEMENTS:
+        if (
+            shape is None
+            or size is None
+            or len(shape) > 32
+            or max(size, *shape, 0) > _MOST_ELEMENTS
+        ):
             raise Unreadable("The tensor has no valid shape.")
         self.dtype, self.shape, self.size = dtype, tuple(shape), size
 
@@ -63,6 +69,27 @@ class Values(ABC):
     def runs(self) -> Iterator[tuple[Array, int]]:
         """Every element in any order, as arrays with the number of times each occurs."""
         return ((piece, 1) for piece in self.pieces())
+
+    @property
+    def explicit(self) -> int:
+        """How many leading elements are stored; all after them equal the last of those."""
+        return self.size
+
+    def aligned_runs(self, other: "Values") -> Iterator[tuple[Array, Array, int]]:
+        """Like `runs`, of two tensors of one shape, side by side."""
+        explicit = max(self.explicit, other.explicit)
+        for start in range(0, explicit, PIECE):
+            count = min(PIECE, explicit - start)
+            yield self.read(start, count), other.read(start, count), 1
+        if self.size > explicit:
+            yield self.read(explicit, 1), other.read(explicit, 1), self.size - explicit
+
+    def checksum(self) -> int:
+        crc = 0
+        for array, times in self.runs():
+            data = b"\0".join(array) if array.dtype == object else array.tobytes()
+            crc = zlib.crc32(data, zlib.crc32(b"%d" % times, crc))
+        return crc
 
     def whole(self) -> Array:
         return self.read(0, self.size).reshape(self.shape)
@@ -94,6 +121,10 @@ class ListedValues(Values):
         if not len(self._listed):
             self._listed = np.full(1, b"" if dtype == "string" else 0, numpy_dtype(self.dtype))
 
+    @property
+    def explicit(self) -> int:
+        return min(self.size, len(self._listed))
+
     def read(self, start: int, count: int) -> Array:
         head = self._listed[start : start + count]
         if len(head) == count:
@@ -101,7 +132,7 @@ class ListedValues(Values):
         return np.concatenate([head, np.repeat(self._listed[-1:], count - len(head))])
 
     def runs(self) -> Iterator[tuple[Array, int]]:
-        for start in range(0, min(self.size, len(self._listed)), PIECE):
+        for start in range(0, self.explicit, PIECE):
             yield self._listed[start : start + PIECE], 1
         if self.size > len(self._listed):
             yield self._listed[-1:], self.size - len(self._listed)
@@ -110,7 +141,9 @@ class ListedValues(Values):
 class SlicedValues(Values):
     """A partitioned variable: each part with the index of its first element."""
 
-    def __init__(self, dtype: str | None, shape: Any, parts: list[tuple[list[int], Values]]) -> None:
+    def __init__(
+        self, dtype: str | None, shape: Any, parts: list[tuple[list[int], Values]]
+    ) -> None:
         super().__init__(dtype, shape)
         self._parts = parts
         fits = all(len(part.shape) == len(self.shape) for _, part in parts)

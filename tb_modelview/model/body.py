@@ -32,7 +32,12 @@ class Node:
 
     @classmethod
     def new(
-        cls, name: str, op: str, inputs: Sequence[Tensor] = (), after: Sequence[str] = (), **attr: Any
+        cls,
+        name: str,
+        op: str,
+        inputs: Sequence[Tensor] = (),
+        after: Sequence[str] = (),
+        **attr: Any,
     ) -> "Node":
         return cls(name, op, inputs, after, schema.NodeDef(name=name, op=op, attr=attr))
 

@@ -25,7 +25,8 @@ def own_shapes(graph: Graph, node: Node) -> list[Shape]:
     if node.op in groups.PLACEHOLDERS or node.op in groups.REF_VARIABLES:
         shape = graph.attr(node, "shape")
         was_ambiguous = node.op == "Variable" or (
-            node.op == "Placeholder" and graph.proto.versions.producer <= _SCALAR_SHAPE_MEANT_UNKNOWN
+            node.op == "Placeholder"
+            and graph.proto.versions.producer <= _SCALAR_SHAPE_MEANT_UNKNOWN
         )
         if isinstance(shape, tuple) and (shape or not was_ambiguous):
             return [shape]

@@ -21,7 +21,9 @@ class _Op:
 
     def __init__(self, definition: schema.OpDef) -> None:
         self.definition = definition
-        self.defaults = {a.name: a.default_value for a in definition.attr if a.HasField("default_value")}
+        self.defaults = {
+            a.name: a.default_value for a in definition.attr if a.HasField("default_value")
+        }
         self.takes_functions = any("func" in attr.type for attr in definition.attr)
         self.inputs = [_Slot(arg) for arg in definition.input_arg]
         self.outputs = [_Slot(arg) for arg in definition.output_arg]
@@ -72,7 +74,11 @@ class Graph:
     def _dtypes(self, node: Node, slot: _Slot) -> list[str | None]:
         if slot.type_list_attr:
             types = self.attr(node, slot.type_list_attr)
-            return [t if isinstance(t, str) else None for t in types] if isinstance(types, list) else []
+            return (
+                [t if isinstance(t, str) else None for t in types]
+                if isinstance(types, list)
+                else []
+            )
         dtype = self.attr(node, slot.type_attr) if slot.type_attr else slot.dtype
         count = self.attr(node, slot.number_attr) if slot.number_attr else 1
         count = count if isinstance(count, int) else 0

@@ -42,7 +42,9 @@ class MetaGraph:
         self.memo = Memo()  # for what the layers above derive from this meta graph
 
     def __str__(self) -> str:
-        return f"{self.model}" if len(self.model.meta_graphs) == 1 else f"{self.model} ({self.label})"
+        return (
+            f"{self.model}" if len(self.model.meta_graphs) == 1 else f"{self.model} ({self.label})"
+        )
 
     @once
     def graph(self) -> Graph:
@@ -122,7 +124,9 @@ class MetaGraph:
     def assets(self) -> list[AssetRef]:
         packed = self.collection("saved_model_assets").any_list.value
         unpacked = [m for m in map(unpack_any, packed) if isinstance(m, schema.AssetFileDef)]
-        return [AssetRef(a.filename, a.tensor_info.name) for a in self.head.asset_file_def or unpacked]
+        return [
+            AssetRef(a.filename, a.tensor_info.name) for a in self.head.asset_file_def or unpacked
+        ]
 
     @once
     def init_nodes(self) -> list[str]:

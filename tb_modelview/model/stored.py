@@ -15,6 +15,10 @@ SAVED_MODEL_NAMES = ("saved_model.pb", "saved_model.cpb", "saved_model.pbtxt")
 Tags = str | Iterable[str] | None
 
 
+def tag_set(tags: str | Iterable[str]) -> set[str]:
+    return {tag.strip() for tag in (tags.split(",") if isinstance(tags, str) else tags)} - {""}
+
+
 class StoredModel:
     def __init__(self, source: ProtoFile) -> None:
         self.source = source
@@ -87,7 +91,7 @@ class StoredModel:
             if self.kind == "event_file":
                 return metas[-1]
             return min(metas, key=lambda meta: (meta.tags != ("serve",), "serve" not in meta.tags))
-        wanted = {tag.strip() for tag in (tags.split(",") if isinstance(tags, str) else tags)} - {""}
+        wanted = tag_set(tags)
         for meta in metas:
             if set(meta.tags) == wanted:
                 return meta

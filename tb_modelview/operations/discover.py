@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from tb_modelview.errors import ModelViewError, NotFound, StorageError, Unreadable
+from tb_modelview.errors import ModelViewError, StorageError, Unreadable
 from tb_modelview.formats.identify import Identity, identify
 from tb_modelview.model.stored import SAVED_MODEL_NAMES, StoredModel
 from tb_modelview.operations.opening import read_model
@@ -89,8 +89,7 @@ def discover(root: Location) -> Iterator[Entry]:
 
 
 def list_models(root: Location) -> Listing:
-    if root.stat() is None:
-        raise NotFound(f"{root} does not exist.")
+    root.require()
     return Listing(True, in_order([entry.summary for entry in discover(root)]))
 
 
@@ -178,14 +177,22 @@ class Discovery:
             except ModelViewError as error:
                 is_export = file.location.name in SAVED_MODEL_NAMES
                 is_storage = isinstance(error, StorageError)
-                kind = getattr(error, "kind", identity.kind) or ("unknown" * (is_export or is_storage))
+                kind = getattr(error, "kind", identity.kind) or (
+                    "unknown" * (is_export or is_storage)
+                )
                 seen.entries = [_failed(file.location, path, kind, str(error))] if kind else []
                 seen.stamp = None if is_storage else stamp  # storage may recover: try again
         self._seen[path] = seen
         return seen
 
     def _describe(
-        self, file: File, identity: Identity, path: str, seen: _Seen, before: _Seen | None, size: int
+        self,
+        file: File,
+        identity: Identity,
+        path: str,
+        seen: _Seen,
+        before: _Seen | None,
+        size: int,
     ) -> None:
         if identity.kind == "archive":
             seen.is_archive = True

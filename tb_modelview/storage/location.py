@@ -72,6 +72,10 @@ class Location:
     def stat(self) -> Stat | None:
         return self.backend.stat(self.path)
 
+    def require(self) -> None:
+        if self.stat() is None:
+            raise NotFound(f"{self} does not exist.")
+
     def children(self) -> dict[str, Stat]:
         """Sorted by name; empty if this is no folder."""
         return dict(sorted(self.backend.children(self.path).items()))

@@ -58,7 +58,9 @@ class RemoteBackend:
         except ModelViewError:
             raise
         except PermissionError as error:
-            message = f"Access to {self.describe(path)} was denied ({error}). Check the credentials."
+            message = (
+                f"Access to {self.describe(path)} was denied ({error}). Check the credentials."
+            )
             raise StorageError(message) from error
         except Exception as error:  # each file system has exceptions of its own
             cause = str(error) or type(error).__name__

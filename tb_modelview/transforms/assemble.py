@@ -16,7 +16,9 @@ def _write_node(proto: schema.NodeDef, node: Node, inputs: Iterable[str], body: 
     proto.name, proto.op = node.name, node.op
     proto.input[:] = [*inputs, *(f"^{name}" for name in dict.fromkeys(node.controls))]
     if _COLOCATION in proto.attr:
-        partners = [s.decode(errors="replace")[len("loc:@") :] for s in proto.attr[_COLOCATION].list.s]
+        partners = [
+            s.decode(errors="replace")[len("loc:@") :] for s in proto.attr[_COLOCATION].list.s
+        ]
         if node.function != body.function or not all(name in body.nodes for name in partners):
             del proto.attr[_COLOCATION]
 

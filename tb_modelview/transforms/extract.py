@@ -1,6 +1,5 @@
 """Cutting out what lies between some inputs and outputs."""
 
-import re
 from dataclasses import dataclass, field, replace
 
 from tb_modelview.errors import NotFound, Refused, unknown
@@ -31,12 +30,6 @@ class Flow:
         result = inline(graph, self.body, open_branches)
         outputs = {key: result.resolve(tensor) for key, tensor in self.outputs.items()}
         return Flow(result.body, self.inputs, outputs, result.branches)
-
-
-def node_name_for(key: str) -> str:
-    """A signature key, changed as little as TensorFlow's rules for node names allow."""
-    name = re.sub(r"[^A-Za-z0-9_.\-/]", "_", key)
-    return name if re.match(r"[A-Za-z0-9.]", name) else f"x{name}"
 
 
 def placeholder(name: str, spec: TensorSpec) -> Node:

@@ -141,7 +141,9 @@ class _Inliner:
         resolve, finished = result.resolve, result.finished
         if finished:
             nodes = [
-                node.rewired([*map(resolve, node.inputs)], [finished.get(c, c) for c in node.controls])
+                node.rewired(
+                    [*map(resolve, node.inputs)], [finished.get(c, c) for c in node.controls]
+                )
                 for node in nodes
             ]
         for branch in result.branches:
@@ -151,12 +153,16 @@ class _Inliner:
         needed = {*effects, *(name for node in nodes for name in node.controls)}
         unneeded = set(finished.values()) - needed if self._open_branches else ()
         nodes = [node for node in nodes if node.name not in unneeded]
-        result.body = Body(nodes, old.function, old.arguments, [*map(resolve, old.results)], effects)
+        result.body = Body(
+            nodes, old.function, old.arguments, [*map(resolve, old.results)], effects
+        )
         return result
 
     def _inline_call(self, call: Node, callee: str) -> list[Node]:
         body, scope = self._graph.body(callee), scope_of(call.name)
-        if (scope, callee) in self._placed or not _GENERATED_CALL.fullmatch(call.name[len(scope) :]):
+        if (scope, callee) in self._placed or not _GENERATED_CALL.fullmatch(
+            call.name[len(scope) :]
+        ):
             scope = f"{call.name}/"
         self._placed.add((scope, callee))
         fed = dict(zip(body.arguments, call.inputs, strict=True))

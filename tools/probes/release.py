@@ -39,6 +39,18 @@ def xla_call_module_version():
     return newest() if newest else None
 
 
+def ignores_unknown_attributes():
+    graph = tf.compat.v1.GraphDef()
+    graph.node.add(name="n", op="NoOp").attr["from_the_future"].b = True
+    try:
+        with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+            tf.import_graph_def(graph, name="")
+            session.run("n")
+    except (ValueError, tf.errors.OpError):
+        return False
+    return True
+
+
 def main():
     xla_version = xla_call_module_version()
     ops = all_ops()
@@ -51,6 +63,7 @@ def main():
         "graph_version": tf.version.GRAPH_DEF_VERSION,
         "min_producer": tf.version.GRAPH_DEF_VERSION_MIN_PRODUCER,
         "xla_call_module_version": xla_version,
+        "ignores_unknown_attributes": ignores_unknown_attributes(),
         "ops": {op.name: encoded(op) for op in ops.op},
         "kernels": cpu_kernels(),
     }

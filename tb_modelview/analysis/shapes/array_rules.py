@@ -77,7 +77,9 @@ def transpose(c: Call) -> Result:
     order = c.maybe_ints(1)
     dims = c.dims(0, len(order))
     shape = tuple(-1 if axis is None else dims[axis] for axis in order)
-    return shape if None in order else _folded(shape, lambda v: v.transpose(order), c.inputs[0].value)
+    return (
+        shape if None in order else _folded(shape, lambda v: v.transpose(order), c.inputs[0].value)
+    )
 
 
 def concat(c: Call) -> Result:
@@ -107,7 +109,9 @@ def pack(c: Call) -> Result:
         raise Undetermined
     axis = range(len(dims) + 1)[c.attr("axis", 0)]
     shape = (*dims[:axis], len(c.inputs), *dims[axis:])
-    return _folded(shape, lambda *values: np.stack(values, axis), *map(c.value, range(len(c.inputs))))
+    return _folded(
+        shape, lambda *values: np.stack(values, axis), *map(c.value, range(len(c.inputs)))
+    )
 
 
 def unpack(c: Call) -> list[Result]:
@@ -150,7 +154,9 @@ def strided_slice(c: Call) -> Result:
     dims, begins, ends, strides = c.dims(0), c.maybe_ints(1), c.maybe_ints(2), c.maybe_ints(3)
     kinds = ("begin", "end", "ellipsis", "new_axis", "shrink_axis")
     masks = {kind: c.attr(f"{kind}_mask", 0) for kind in kinds}
-    consuming = sum(not (masks["ellipsis"] | masks["new_axis"]) >> i & 1 for i in range(len(begins)))
+    consuming = sum(
+        not (masks["ellipsis"] | masks["new_axis"]) >> i & 1 for i in range(len(begins))
+    )
     shape: list[int] = []
     index: list[Any] = []
     rest, is_exact = list(dims), True
@@ -244,7 +250,10 @@ def batch_to_space(c: Call) -> Result:
     dims, block = c.dims(0), c.ints(1)
     crops = c.sizes(2, 2 * len(block))
     cut = [total(*crops[2 * i : 2 * i + 2]) for i in range(len(block))]
-    space = [-1 if min(dims[1 + i], cut[i]) < 0 else dims[1 + i] * b - cut[i] for i, b in enumerate(block)]
+    space = [
+        -1 if min(dims[1 + i], cut[i]) < 0 else dims[1 + i] * b - cut[i]
+        for i, b in enumerate(block)
+    ]
     return (divided(dims[0], product(block)), *space, *dims[1 + len(block) :])
 
 

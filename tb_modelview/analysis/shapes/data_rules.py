@@ -93,7 +93,9 @@ def sparse_reshape(c: Call) -> list[Result]:
 
 def parse_example(c: Call) -> list[Result]:
     op = c.node.op
-    batch: Shape = () if op == "ParseSingleExample" else c.dims(0, 1) if op == "ParseExample" else c.shape(0)
+    batch: Shape = (
+        () if op == "ParseSingleExample" else c.dims(0, 1) if op == "ParseExample" else c.shape(0)
+    )
     rank = -1 if batch is None else len(batch) + 1
     count, shapes = len(c.attr("sparse_types", [])), c.attr("dense_shapes", [])
     dense: list[Dims | None] = [None if batch is None or s is None else batch + s for s in shapes]
@@ -109,6 +111,6 @@ def table_find(c: Call) -> Result:
 def table(c: Call) -> Result:
     if c.attr("key_shape"):
         return ()
-    return Fact(shape=() if c.node.op.endswith("V2") else (2,), inner=Fact(shape=c.attr("value_shape", ())))
-
-
+    return Fact(
+        shape=() if c.node.op.endswith("V2") else (2,), inner=Fact(shape=c.attr("value_shape", ()))
+    )

@@ -55,7 +55,9 @@ class Inference:
             self._call(name, [UNKNOWN] * len(self.graph.body(name).arguments))
         return self.functions.get(name, {})
 
-    def _infer(self, body: Body, arguments: dict[str, Fact], given: Mapping[Tensor, Shape]) -> Facts:
+    def _infer(
+        self, body: Body, arguments: dict[str, Fact], given: Mapping[Tensor, Shape]
+    ) -> Facts:
         """A TF1 loop is gone over until what comes round its back edges changes nothing."""
         facts: Facts = {}
         has_loop = any(node.op in groups.BACK_EDGES for node in body.listed)
@@ -68,7 +70,9 @@ class Inference:
                     outputs = self._merge(node, body, facts, round_number == _MOST_ROUNDS)
                 else:
                     inputs = [fact_of(facts, tensor) for tensor in node.inputs]
-                    outputs = self._node(node, [arguments[node.name]] if node.name in arguments else inputs)
+                    outputs = self._node(
+                        node, [arguments[node.name]] if node.name in arguments else inputs
+                    )
                 if node.name in narrowed:
                     outputs = [
                         Fact(fact.dtype, most_specific(given[node.name, port], fact.shape))
@@ -82,7 +86,9 @@ class Inference:
         return facts
 
     def _merge(self, node: Node, body: Body, facts: Facts, give_up: bool) -> list[Fact]:
-        arrived = [fact_of(facts, t) for t in node.inputs if t[0] in facts or t[0] not in body.nodes]
+        arrived = [
+            fact_of(facts, t) for t in node.inputs if t[0] in facts or t[0] not in body.nodes
+        ]
         merged = reduce(join, arrived + facts.get(node.name, [])[:1] or [UNKNOWN])
         outputs = [Fact(stopped_by=node.origin) if give_up else merged, Fact(shape=())]
         return self._completed(node, [], outputs, self.graph.output_dtypes(node) or [])
@@ -108,7 +114,9 @@ class Inference:
         """Adds dtypes, the shapes that the file records, and the reason for what is unknown."""
         completed = []
         for port, dtype in enumerate(dtypes):
-            own_dtype, shape, value, inner, stopped_by = outputs[port] if port < len(outputs) else UNKNOWN
+            own_dtype, shape, value, inner, stopped_by = (
+                outputs[port] if port < len(outputs) else UNKNOWN
+            )
             is_open = shape is None or -1 in shape
             if is_open and self._use_recorded:
                 recorded = self.graph.recorded_shapes(node)

@@ -20,7 +20,9 @@ def parse_input_shapes(texts: Iterable[str]) -> dict[str, list[int | None]]:
     for text in texts:
         name, equals, listing = text.rpartition("=")
         parts = [part.strip() for part in listing.strip(" []()").split(",") if part.strip()]
-        is_size = [part in ("?", "-1", "None") or (part.isdecimal() and len(part) < 13) for part in parts]
+        is_size = [
+            part in ("?", "-1", "None") or (part.isdecimal() and len(part) < 13) for part in parts
+        ]
         if not equals or not all(is_size):
             raise Refused(f'Cannot read the shape "{text}". Write it as name=1,224,224,3.')
         shapes[name.strip()] = [int(part) if part.isdecimal() else None for part in parts]
@@ -58,7 +60,9 @@ def _require_inputs(wanted: Overrides, signatures: list[Signature], where: str) 
 def with_shapes(signature: Signature, wanted: Overrides) -> Signature:
     """The signature with plain tensors for inputs, in the shapes that were asked for."""
     _require_inputs(wanted, [signature], f'the signature "{signature.key}"')
-    inputs = {key: _narrowed(key, spec, wanted) for key, spec in dense_parts(signature.inputs).items()}
+    inputs = {
+        key: _narrowed(key, spec, wanted) for key, spec in dense_parts(signature.inputs).items()
+    }
     return replace(signature, inputs=inputs)
 
 

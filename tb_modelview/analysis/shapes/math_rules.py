@@ -135,7 +135,9 @@ def einsum_sizes(c: Call) -> tuple[dict[str, int], tuple[int, ...], str]:
 
 def einsum(c: Call) -> Result:
     sizes, batch, output = einsum_sizes(c)
-    return tuple(size for letter in output for size in (batch if letter == "." else [sizes[letter]]))
+    return tuple(
+        size for letter in output for size in (batch if letter == "." else [sizes[letter]])
+    )
 
 
 def top_k(c: Call) -> list[Result]:

@@ -8,7 +8,16 @@ from tb_modelview.analysis.shapes import array_rules as arrays
 from tb_modelview.analysis.shapes import data_rules as data
 from tb_modelview.analysis.shapes import math_rules as maths
 from tb_modelview.analysis.shapes import nn_rules as nn
-from tb_modelview.analysis.shapes.facts import Call, Fact, Result, Rule, broadcast, known, merge, replaced
+from tb_modelview.analysis.shapes.facts import (
+    Call,
+    Fact,
+    Result,
+    Rule,
+    broadcast,
+    known,
+    merge,
+    replaced,
+)
 from tb_modelview.model import op_groups as groups
 
 UNARY_MATH = """
@@ -210,7 +219,10 @@ _ROWS: list[tuple[str | frozenset[str], Rule]] = [
     ("SparseReorder", lambda c: [c.dims(0, 2), c.dims(1, 1)]),
     ("SparseFillEmptyRows", lambda c: [(-1, c.dims(2, 1)[0]), (-1,), (-1,), c.dims(1, 1)]),
     ("SparseSlice", lambda c: data.sparse(c.dims(2, 1)[0])),
-    ("StringSplit StringSplitV2 SparseCross SparseCrossV2 SparseCrossHashed", lambda c: data.sparse(2)),
+    (
+        "StringSplit StringSplitV2 SparseCross SparseCrossV2 SparseCrossHashed",
+        lambda c: data.sparse(2),
+    ),
     ("RaggedTensorToSparse DenseToDenseSetOperation", lambda c: data.sparse(-1)),
     ("RaggedRange", lambda c: [(-1,), (-1,)]),
 ]

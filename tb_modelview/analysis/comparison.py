@@ -1,0 +1,44 @@
+"""How far apart two sets of outputs are."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from tb_modelview.formats.values import Array
+
+# Relative to the output's largest magnitude. Folding constants reorders the arithmetic.
+_TOLERANCES = {"float16": 1e-2, "bfloat16": 5e-2, "float64": 1e-9, "complex128": 1e-9}
+_TOLERANCE = 1e-4
+
+
+@dataclass(frozen=True)
+class OutputDifference:
+    key: str
+    largest: float  # Inf where the two cannot be subtracted: another shape, text or NaN
+    matches: bool
+
+
+def compare_outputs(a: Mapping[str, Array], b: Mapping[str, Array]) -> list[OutputDifference]:
+    return [_difference(key, a.get(key), b.get(key)) for key in {**a, **b}]
+
+
+def _difference(key: str, a: Array | None, b: Array | None) -> OutputDifference:
+    if a is None or b is None or a.shape != b.shape or (a.dtype == object) != (b.dtype == object):
+        return OutputDifference(key, math.inf, False)
+    if a.dtype == object or a.dtype.names:
+        equal = bool(np.array_equal(a, b))
+        return OutputDifference(key, 0.0 if equal else math.inf, equal)
+    x, y = (
+        array.astype(np.complex128 if array.dtype.kind == "c" else np.float64) for array in (a, b)
+    )
+    with np.errstate(all="ignore"):
+        gaps = np.where((x == y) | (np.isnan(x) & np.isnan(y)), 0, np.abs(x - y))
+    largest = float(np.nan_to_num(gaps, nan=math.inf, posinf=math.inf).max(initial=0))
+    if a.dtype.kind in "iub":
+        return OutputDifference(key, largest, bool(np.array_equal(a, b)))
+    scale = float(np.abs(x[np.isfinite(x)]).max(initial=0))
+    return OutputDifference(
+        key, largest, largest <= _TOLERANCES.get(a.dtype.name, _TOLERANCE) * scale
+    )

@@ -1,0 +1,89 @@
+"""Changes to signatures, each classed as breaking or compatible for a caller."""
+
+from collections.abc import Iterator
+
+from tb_modelview.analysis.features import ExampleSpec, Feature
+from tb_modelview.findings import Finding
+from tb_modelview.formats.dtypes import Shape, most_general
+from tb_modelview.model.signatures import Signature, TensorSpec
+from tb_modelview.phrases import tensor_type
+
+
+def _change(code: str, is_breaking: bool, message: str) -> Finding:
+    step = "Update the callers before deploying." if is_breaking else None
+    return Finding(code, "breaking" if is_breaking else "info", message, (), step)
+
+
+def _covers(wide: Shape, narrow: Shape) -> bool:
+    return most_general(wide, narrow) == wide
+
+
+def _spelled(spec: TensorSpec) -> str:
+    return f"{spec.composite or ''} {tensor_type(spec.dtype, spec.shape)}".strip()
+
+
+def signature_changes(old: dict[str, Signature], new: dict[str, Signature]) -> Iterator[Finding]:
+    for key in sorted(old.keys() | new.keys()):
+        if key not in new:
+            yield _change("signature-removed", True, f'The signature "{key}" is gone.')
+        elif key not in old:
+            yield _change("signature-added", False, f'The signature "{key}" is new.')
+        else:
+            a, b = old[key], new[key]
+            if a.method_name != b.method_name:
+                # Predict works whatever the method; Classify and Regress need their own.
+                is_breaking = a.method_name is not None and not a.method_name.endswith("predict")
+                yield _change(
+                    "method-changed",
+                    is_breaking,
+                    f"{key}: the method {a.method_name} is now {b.method_name}.",
+                )
+            yield from _tensor_changes(key, "input", a.inputs, b.inputs)
+            yield from _tensor_changes(key, "output", a.outputs, b.outputs)
+
+
+def _tensor_changes(
+    signature: str, side: str, old: dict[str, TensorSpec], new: dict[str, TensorSpec]
+) -> Iterator[Finding]:
+    """An input may widen and an output may narrow; the reverse breaks callers."""
+    for key in sorted(old.keys() | new.keys()):
+        named, a, b = f'{signature}: the {side} "{key}"', old.get(key), new.get(key)
+        if a is None and b is not None:
+            yield _change(f"{side}-added", side == "input", f"{named}, {_spelled(b)}, is new.")
+        elif b is None or a is None:
+            yield _change(f"{side}-removed", True, f"{named} is gone.")
+        elif _spelled(a) != _spelled(b):
+            fits = _covers(b.shape, a.shape) if side == "input" else _covers(a.shape, b.shape)
+            is_breaking = not fits or (a.dtype, a.composite) != (b.dtype, b.composite)
+            yield _change(
+                f"{side}-changed", is_breaking, f"{named} was {_spelled(a)} and is {_spelled(b)}."
+            )
+
+
+def feature_changes(
+    signature: str, old: tuple[ExampleSpec, ...], new: tuple[ExampleSpec, ...]
+) -> Iterator[Finding]:
+    before, after = ({f.key: f for spec in specs for f in spec.features} for specs in (old, new))
+
+    def spelled(feature: Feature) -> str:
+        need = (
+            "required"
+            if feature.required
+            else f"default {list(feature.default)}"
+            if feature.default
+            else "optional"
+        )
+        return f"{feature.kind} {tensor_type(feature.dtype, feature.shape)} ({need})"
+
+    for key in sorted(before.keys() | after.keys()):
+        named, a, b = f'{signature}: the feature "{key}"', before.get(key), after.get(key)
+        if b is None:
+            yield _change("feature-removed", False, f"{named} is no longer read.")
+        elif a is None:
+            yield _change("feature-added", bool(b.required), f"{named}, {spelled(b)}, is new.")
+        elif a != b:
+            is_stricter = bool(b.required and not a.required) or not _covers(b.shape, a.shape)
+            is_breaking = a.dtype != b.dtype or (b.kind == "dense" and is_stricter)
+            yield _change(
+                "feature-changed", is_breaking, f"{named} was {spelled(a)} and is {spelled(b)}."
+            )

@@ -1,0 +1,128 @@
+"""Pairing the nodes of two graphs by what they are and where they stand, not by their names.
+
+1. Equal nodes with equal pasts are paired, then those with equal futures. An inserted layer
+   changes only the past of what follows it and the future of what precedes it.
+2. Pairs spread to equal neighbours, which covers what lies between two changes.
+3. Equal nodes that are the only ones with their surroundings, or with their name, are paired.
+4. What is left is paired, as changed, if it has the same op and a paired neighbour or one name.
+"""
+
+import re
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Vertex:
+    op: str
+    label: Hashable  # equal for nodes that are the same
+    sources: tuple[str, ...]
+
+
+def stem(name: str) -> str:
+    """Without the numbers that Keras and TensorFlow append."""
+    return re.sub(r"_\d+(?=/|$|@)", "", name)
+
+
+class _Side:
+    def __init__(self, vertices: dict[str, Vertex]) -> None:
+        self.vertices = vertices
+        self.sources = {
+            name: [s for s in v.sources if s in vertices] for name, v in vertices.items()
+        }
+        self.users: dict[str, list[str]] = {name: [] for name in vertices}
+        for name, sources in self.sources.items():
+            for source in sources:
+                self.users[source].append(name)
+        self.past = self._hashes(vertices, self.sources, tuple)
+        self.future = self._hashes(
+            reversed(vertices), self.users, lambda found: tuple(sorted(found))
+        )
+        self.open = dict.fromkeys(vertices)
+
+    def _hashes(
+        self,
+        order: Iterable[str],
+        edges: dict[str, list[str]],
+        combine: Callable[[Iterable[int]], Hashable],
+    ) -> dict[str, int]:
+        hashes: dict[str, int] = {}
+        for name in order:
+            hashes[name] = hash(
+                (self.vertices[name].label, combine(hashes.get(n, 0) for n in edges[name]))
+            )
+        return hashes
+
+    def surroundings(self, name: str) -> Hashable:
+        labels = (
+            [hash(self.vertices[n].label) for n in side[name]]
+            for side in (self.sources, self.users)
+        )
+        return self.vertices[name].label, tuple(next(labels)), tuple(sorted(next(labels)))
+
+
+Key = Callable[[_Side, str], Hashable]
+
+
+class _Matcher:
+    def __init__(self, old: dict[str, Vertex], new: dict[str, Vertex]) -> None:
+        self.a, self.b = _Side(old), _Side(new)
+        self.pairs: dict[str, str] = {}
+
+    def pair(
+        self, key: Key, old: Iterable[str], new: Iterable[str], only_unique: bool = False
+    ) -> list[str]:
+        """Pairs the open nodes that agree on `key`, in order, and gives the old ones."""
+        groups: dict[Hashable, tuple[list[str], list[str]]] = {}
+        for index, (side, names) in enumerate(((self.a, old), (self.b, new))):
+            for name in dict.fromkeys(names):
+                if name in side.open:
+                    groups.setdefault(key(side, name), ([], []))[index].append(name)
+        paired = []
+        for olds, news in groups.values():
+            for a, b in (
+                zip(olds, news, strict=False)
+                if not only_unique or len(olds) == len(news) == 1
+                else ()
+            ):
+                self.pairs[a] = b
+                del self.a.open[a], self.b.open[b]
+                paired.append(a)
+        return paired
+
+    def pair_all(self, key: Key, only_unique: bool = False) -> list[str]:
+        return self.pair(key, list(self.a.open), list(self.b.open), only_unique)
+
+    def spread(self, start: Iterable[str], *keys: Key) -> None:
+        pending = list(start)
+        for a in pending if self.a.open and self.b.open else ():
+            for edges in ("sources", "users"):
+                olds, news = getattr(self.a, edges)[a], getattr(self.b, edges)[self.pairs[a]]
+                for key in keys:
+                    pending += self.pair(key, olds, news)
+
+
+def match(old: dict[str, Vertex], new: dict[str, Vertex]) -> dict[str, str]:
+    """Both must list inputs before their consumers. Gives the new name of each old node that has one."""
+
+    def label(side: _Side, name: str) -> Hashable:
+        return side.vertices[name].label
+
+    def named(side: _Side, name: str) -> Hashable:
+        return label(side, name), stem(name)
+
+    def op(side: _Side, name: str) -> Hashable:
+        return side.vertices[name].op
+
+    matcher = _Matcher(old, new)
+    matcher.pair_all(lambda side, name: (side.past[name], side.future[name], stem(name)))
+    matcher.pair_all(lambda side, name: (side.past[name], side.future[name]))
+    for hashes in ("past", "future"):
+        for extra in (lambda name: name, stem, lambda name: ""):
+            matcher.pair_all(lambda side, name: (getattr(side, hashes)[name], extra(name)), True)  # noqa: B023
+    matcher.spread(matcher.pairs, named, label)
+    for key in (_Side.surroundings, named):
+        matcher.spread(matcher.pair_all(key, only_unique=True), named, label)
+    matcher.spread(matcher.pairs, named, label, op)
+    matcher.spread(matcher.pair_all(lambda side, name: (op(side, name), name)), named, label, op)
+    return matcher.pairs

@@ -1,0 +1,147 @@
+"""The whole difference between two meta graphs."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from tb_modelview.analysis.comparison import OutputDifference
+from tb_modelview.analysis.cost import cost
+from tb_modelview.analysis.diff.interface import feature_changes, signature_changes
+from tb_modelview.analysis.diff.structure import NodeChange, Structure, compare_structure
+from tb_modelview.analysis.diff.values import WeightChange, weight_changes
+from tb_modelview.analysis.features import example_specs
+from tb_modelview.analysis.flows import Subject
+from tb_modelview.analysis.op_list import definition_changes
+from tb_modelview.analysis.overview import sizes
+from tb_modelview.analysis.targets.tensorflow import oldest_release
+from tb_modelview.analysis.weights import model_weights
+from tb_modelview.findings import Finding, worst_first
+from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.storage.location import File
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    before: Any
+    after: Any
+
+
+@dataclass(frozen=True)
+class Diff:
+    old: str
+    new: str
+    identical: bool
+    breaking: bool
+    findings: tuple[Finding, ...]  # signatures, features, tag sets, assets and tables
+    figures: tuple[Figure, ...]  # size, parameters, flops, oldest_tensorflow
+    ops_added: tuple[str, ...]
+    ops_removed: tuple[str, ...]
+    op_definitions: tuple[str, ...]
+    nodes: tuple[NodeChange, ...]
+    weight_counts: dict[str, int]
+    weights: tuple[WeightChange, ...]  # all but the unchanged
+    outputs: tuple[OutputDifference, ...] | None = None  # if both were run
+
+
+def signature_pairs(old: MetaGraph, new: MetaGraph) -> list[tuple[str, str]]:
+    """The signatures that both have; failing any, the default of each."""
+    shared = [key for key in old.signatures if key in new.signatures]
+    shared.sort(key=lambda key: key != new.signature().key)
+    return [(key, key) for key in shared] or [(old.signature().key, new.signature().key)]
+
+
+def structure(old: MetaGraph, new: MetaGraph, old_key: str, key: str) -> Structure:
+    memo_key = ("structure", old.model.file.location, old.model.file.stat, old.index, old_key, key)
+    return new.memo.get(memo_key, lambda: compare_structure(old, new, old_key, key))
+
+
+def interface_changes(old: MetaGraph, new: MetaGraph) -> Iterator[Finding]:
+    tag_sets = [{meta.tags for meta in side.model.meta_graphs} for side in (old, new)]
+    for tags in (
+        sorted(tag_sets[0] ^ tag_sets[1])
+        if old.model.kind == new.model.kind == "saved_model"
+        else ()
+    ):
+        is_gone = tags in tag_sets[0]
+        message = f'The tag set "{",".join(tags)}" is {"gone" if is_gone else "new"}.'
+        yield Finding(
+            f"tag-set-{'removed' if is_gone else 'added'}",
+            "breaking" if is_gone else "info",
+            message,
+        )
+    before, after = ({s.key: s for s in meta.all_signatures() if s.outputs} for meta in (old, new))
+    yield from signature_changes(before, after)
+    for key in sorted(before.keys() & after.keys()):
+        yield from feature_changes(
+            key, example_specs(old, before[key]), example_specs(new, after[key])
+        )
+
+
+def _same_content(a: File, b: File) -> bool:
+    return a.size == b.size and all(x == y for x, y in zip(a.pieces(), b.pieces(), strict=True))
+
+
+def _asset_changes(old: MetaGraph, new: MetaGraph) -> Iterator[Finding]:
+    a, b = (
+        {n: f for n, f in meta.model.files.items() if n.startswith("assets")} for meta in (old, new)
+    )
+    for name in sorted(a.keys() | b.keys()):
+        state = "added" if name not in a else "removed" if name not in b else None
+        if state or not _same_content(a[name], b[name]):
+            yield Finding(
+                f"asset-{state or 'changed'}", "info", f"{name} was {state or 'changed'}."
+            )
+    tables = [
+        Counter(
+            (t.size, t.entries, t.checksum)
+            for t in model_weights(meta).listing.lookup_tables
+            if t.source != "asset"
+        )
+        for meta in (old, new)
+    ]
+    if tables[0] != tables[1]:
+        yield Finding("table-changed", "info", "The entries of a lookup table changed.")
+
+
+def diff(old: MetaGraph, new: MetaGraph) -> Diff:
+    pairs = signature_pairs(old, new)
+    structures = [structure(old, new, *keys) for keys in pairs]
+    by_node = {a: b for found in reversed(structures) for a, b in found.weights.items()}
+    weights = list(weight_changes(model_weights(old), model_weights(new), by_node))
+    changed = sorted(
+        (w for w in weights if w.status != "unchanged"), key=lambda w: (w.status, w.name)
+    )
+    findings = worst_first([*interface_changes(old, new), *_asset_changes(old, new)])
+    used = [set(meta.graph.used_ops) for meta in (old, new)]
+    stored = [meta.graph.stored_ops for meta in (old, new)]
+    definitions = tuple(
+        f"{op}, {change}"
+        for op in sorted(stored[0].keys() & stored[1].keys())
+        for change in definition_changes(stored[0][op], stored[1][op], "old", "new")
+    )
+    facts = [
+        {
+            "size": sizes(meta.model).total,
+            "parameters": model_weights(meta).listing.parameter_count,
+            "flops": cost(meta, Subject(key)).flops,
+            "oldest_tensorflow": oldest_release(meta).release,
+        }
+        for meta, key in zip((old, new), pairs[0], strict=True)
+    ]
+    nodes = tuple(change for found in structures for change in found.changes)
+    return Diff(
+        str(old.model),
+        str(new.model),
+        not (findings or nodes or changed or definitions or used[0] != used[1]),
+        any(finding.severity == "breaking" for finding in findings),
+        findings,
+        tuple(Figure(name, value, facts[1][name]) for name, value in facts[0].items()),
+        tuple(sorted(used[1] - used[0])),
+        tuple(sorted(used[0] - used[1])),
+        definitions,
+        nodes,
+        dict(Counter(weight.status for weight in weights)),
+        tuple(changed),
+    )

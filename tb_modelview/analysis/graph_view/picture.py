@@ -1,0 +1,164 @@
+"""A flow with its plumbing folded away.
+
+    kernel -> ReadVariableOp -> MatMul -> Identity -> Relu     becomes     MatMul(kernel) -> Relu
+
+Variables and constants sit on the node that uses them, identities become edges, and an If or
+While comes after the bodies that it runs.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from tb_modelview.analysis.flows import Subject, shown_flow
+from tb_modelview.analysis.tracing import unchanged_arguments
+from tb_modelview.model import op_groups as groups
+from tb_modelview.model.body import Node
+from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.refs import Tensor
+from tb_modelview.transforms.extract import Flow
+
+OUTPUT_PREFIX = "output:"  # no node can have a colon in its name
+CONTROL = -1
+_LEAVES = groups.VARIABLES | groups.CONSTANTS
+_MOST_CARRIED = 32
+
+
+class Link(NamedTuple):
+    source: str
+    port: int  # CONTROL for a control edge
+
+
+class Box:
+    __slots__ = ("attached", "changes", "id", "key", "links", "node", "role", "status")
+
+    def __init__(self, box_id: str, node: Node, links: list[Link], attached: list[Node]) -> None:
+        self.id = box_id
+        self.node = node
+        self.links = links
+        self.attached = attached  # its variables and constants
+        self.role: Literal["node", "input", "output", "missing"] = "node"
+        self.key = ""  # in the signature
+        self.status = ""  # in a diff: added, removed or changed
+        self.changes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Picture:
+    flow: Flow
+    boxes: dict[str, Box]  # inputs before their consumers
+    folded: dict[str, Tensor]  # where a folded node's value comes from
+
+
+def picture(meta: MetaGraph, subject: Subject) -> Picture:
+    flow = shown_flow(meta, subject)
+    return meta.memo.get(("picture", subject), lambda: _Folder(flow, not subject.plumbing).run())
+
+
+class _Folder:
+    def __init__(self, flow: Flow, fold: bool) -> None:
+        self._flow = flow
+        self._nodes = flow.body.nodes
+        self._fold = fold
+        self._boxes: dict[str, Box] = {}
+        self._moved: dict[Tensor, Tensor] = {}
+        self._carried: dict[str, list[str]] = {}  # what each folded node waited for
+        self._outer = {
+            n: t for b in flow.branches for n, t in zip(b.arguments, b.outer, strict=True)
+        }
+        self._unchanged = unchanged_arguments(flow)
+
+    def run(self) -> Picture:
+        flow = self._flow
+        consumed = {name for node in flow.body.listed for name, _ in node.inputs}
+        consumed.update(name for name, _ in flow.outputs.values())
+        consumed.update(name for branch in flow.branches for name, _ in branch.results)
+        awaited = {name for node in flow.body.listed for name in node.controls}
+        keys = {name: key for key, (name, _) in flow.inputs.items()}
+        shown = []
+        for node in flow.body.ordered:
+            is_used = node.name in consumed or node.name in awaited
+            if not (self._fold and node.name not in keys and self._folds(node, is_used)):
+                shown.append(node)
+        results: dict[str, list[Tensor]] = {}
+        for branch in flow.branches:
+            passed = {(name, 0) for name in branch.arguments}
+            kept = [t for t in branch.results if self._moved.get(t, t) not in passed]
+            results.setdefault(branch.owner, []).extend(kept)
+        for node in shown:
+            inputs = [self._outer[node.name]] if node.name in self._outer else node.inputs
+            if node.name in results:
+                inputs = [*inputs[: groups.BRANCHING[node.op][1]], *results[node.name]]
+            box = self._add(node.name, node, inputs, node.controls, node.name not in results)
+            if node.name in keys:
+                box.role, box.key = "input", keys[node.name]
+        for key, tensor in flow.outputs.items():
+            box = self._add(
+                OUTPUT_PREFIX + key, Node.new(key, "Output", [tensor]), [tensor], (), True
+            )
+            box.role, box.key = "output", key
+        self._drop_idle_arguments()
+        return Picture(
+            flow, self._boxes, {name: t for (name, port), t in self._moved.items() if not port}
+        )
+
+    def _folds(self, node: Node, is_used: bool) -> bool:
+        sources: list[Tensor] | None = None
+        if node.name in self._unchanged:
+            outer = self._unchanged[node.name]
+            source = self._nodes.get(self._moved.get(outer, outer)[0])
+            sources = [outer] if source and source.op in _LEAVES else None
+        elif node.op in groups.READS and is_used and node.inputs:
+            sources = list(node.inputs)
+        elif node.op in groups.ENTERS and node.inputs:
+            source = self._nodes.get(self._moved.get(node.inputs[0], node.inputs[0])[0])
+            sources = list(node.inputs) if source and source.op in _LEAVES else None
+        elif (is_used and node.op in _LEAVES) or (node.op == "NoOp" and (is_used or node.function)):
+            sources = []
+        if sources is None:
+            return False
+        for port, tensor in enumerate(sources):
+            self._moved[node.name, port] = self._moved.get(tensor, tensor)
+        carried = [] if node.op in _LEAVES else self._waits(sources, node.controls)
+        self._carried[node.name] = carried
+        return True
+
+    def _waits(self, inputs: Sequence[Tensor], controls: Sequence[str]) -> list[str]:
+        """The shown nodes that must run first, including those that folded inputs waited for."""
+        carried = self._carried
+        names = [name for source, _ in inputs for name in carried.get(source, ())]
+        for control in controls:
+            source = self._moved.get((control, 0), (control, 0))[0]
+            names += [*carried.get(control, ()), *[source] * (source not in carried)]
+        return list(dict.fromkeys(names))[:_MOST_CARRIED] if names else names
+
+    def _add(
+        self,
+        box_id: str,
+        node: Node,
+        inputs: Sequence[Tensor],
+        controls: Sequence[str],
+        attach: bool,
+    ) -> Box:
+        links, attached = [], []
+        for tensor in inputs:
+            name, port = self._moved.get(tensor, tensor)
+            if name not in self._carried:
+                links.append(Link(name, port))
+            elif attach:
+                attached.append(self._nodes[name])
+        if waits := self._waits(inputs, controls):
+            sources = {link.source for link in links}
+            links += [Link(name, CONTROL) for name in waits if name not in sources]
+        for name, _ in links:
+            if name not in self._nodes and name not in self._boxes:
+                self._boxes[name] = Box(name, Node.new(name, "Missing"), [], [])
+                self._boxes[name].role = "missing"
+        box = self._boxes[box_id] = Box(box_id, node, links, attached)
+        return box
+
+    def _drop_idle_arguments(self) -> None:
+        if self._fold and self._outer:
+            used = {link.source for box in self._boxes.values() for link in box.links}
+            for name in self._outer.keys() - used:
+                self._boxes.pop(name, None)

@@ -1,0 +1,185 @@
+"""What is open in the explorer: its items, and the edges between siblings."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from tb_modelview.analysis.graph_view.families import family_of
+from tb_modelview.analysis.graph_view.outline import Group, Outline, is_weighted
+from tb_modelview.analysis.graph_view.picture import CONTROL, Box, Link
+from tb_modelview.analysis.tracing import constant_tensor
+from tb_modelview.analysis.variables import variable_type
+from tb_modelview.formats.dtypes import element_count, shape_of
+from tb_modelview.model import op_groups as groups
+from tb_modelview.model.body import Node
+from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.refs import split_qualified
+
+_MOST_ITEMS = 3000
+_MOST_WEIGHTS = 4
+_MOST_LAYER_NODES = 150
+
+
+@dataclass(frozen=True)
+class SceneItem:
+    id: str
+    parent: str
+    kind: Literal["node", "input", "output", "missing", "group", "section"]
+    label: str
+    ops: tuple[str, ...]
+    family: str
+    device: str
+    weights: tuple[str, ...]
+    node_count: int
+    open: bool
+    status: str  # in a diff
+
+
+@dataclass(frozen=True)
+class SceneEdge:
+    source: str
+    target: str
+    control: bool
+    tensors: tuple[tuple[str, int], ...]  # the first few that travel on it
+    count: int
+
+
+@dataclass(frozen=True)
+class Crumb:
+    id: str
+    label: str
+
+
+@dataclass(frozen=True)
+class Scene:
+    root: str
+    breadcrumbs: tuple[Crumb, ...]
+    items: tuple[SceneItem, ...]
+    edges: tuple[SceneEdge, ...]
+    start: str | None  # the item to look at first
+    revealed: str | None
+    node_count: int
+    truncated: bool  # some groups were left closed to keep the scene drawable
+
+
+@dataclass(frozen=True)
+class Viewpoint:
+    root: str = ""
+    toggled: tuple[str, ...] = ()  # groups that are not as they are by default
+    reveal: str | None = None  # a box, or a node as the file names it
+
+
+def find_box(outline: Outline, name: str) -> str | None:
+    """The box that shows a node, or that a folded node sits on or leads from."""
+    shown = outline.picture
+    if name in shown.boxes or name in outline.groups:
+        return name
+    stored, function = split_qualified(name)
+    nodes = shown.flow.body.nodes
+    ids = [n.name for n in nodes.values() if n.function == function and n.proto.name == stored]
+    for node_id in [*ids, name]:
+        source = shown.folded.get(node_id, (node_id, 0))[0]
+        if source in shown.boxes:
+            return source
+        for box in shown.boxes.values():
+            if any(node.name == source for node in box.attached):
+                return box.id
+    return None
+
+
+def scene(meta: MetaGraph, outline: Outline, view: Viewpoint) -> Scene:
+    root = outline.groups.get(view.root, outline.root)
+    revealed = find_box(outline, view.reveal) if view.reveal else None
+    path = outline.ancestors(revealed) if revealed else []
+    root = root if not path or root in path else outline.root
+    opened = (outline.default_open(root) ^ set(view.toggled)) | {group.id for group in path}
+    items: list[SceneItem] = []
+    edges: list[SceneEdge] = []
+    pending, count, truncated = [root], len(root.children), False
+    for group in pending:
+        edges += sibling_edges(group)
+        for child in group.children:
+            if isinstance(child, Box):
+                items.append(_box_item(meta, child, group))
+                continue
+            is_open = child.id in opened and (count < _MOST_ITEMS or child in path)
+            truncated |= child.id in opened and not is_open
+            items.append(_group_item(meta, child, group, is_open))
+            if is_open:
+                pending.append(child)
+                count += len(child.children)
+    first, visible = outline.first_layer(root), {item.id for item in items}
+    trail = [*(group.id for group in outline.ancestors(first.id)), first.id] if first else []
+    crumbs = [Crumb(group.id, group.label) for group in (*outline.ancestors(root.id), root)]
+    start = next((name for name in reversed(trail) if name in visible), None)
+    boxes = len(outline.picture.boxes)
+    return Scene(
+        root.id, tuple(crumbs[1:]), tuple(items), tuple(edges), start, revealed, boxes, truncated
+    )
+
+
+def members(item: Group | Box) -> Iterable[Box]:
+    return item.boxes() if isinstance(item, Group) else (item,)
+
+
+def sibling_edges(group: Group) -> Iterator[SceneEdge]:
+    holder = {box.id: child.id for child in group.children for box in members(child)}
+    for child in group.children:
+        arriving: dict[str, dict[Link, None]] = {}
+        for box in members(child):
+            for link in box.links:
+                if (source := holder.get(link.source, child.id)) != child.id:
+                    arriving.setdefault(source, {})[link] = None
+        for source, links in arriving.items():
+            data = [(name, port) for name, port in links if port != CONTROL]
+            yield SceneEdge(source, child.id, not data, tuple(data[:3]), len(data))
+
+
+def _weight_text(meta: MetaGraph, node: Node) -> str | None:
+    tensor = constant_tensor(node)
+    shape = variable_type(meta, node)[1] if tensor is None else shape_of(tensor.tensor_shape)
+    if node.op not in groups.VARIABLES:
+        is_index = meta.graph.attr(node, "dtype") in ("int32", "int64", "string", "bool")
+        if not shape or (is_index and (element_count(shape) or 0) < 16):
+            return None
+    parts = [
+        part
+        for part in node.name.split("/")
+        if part not in ("ReadVariableOp", "resource", "part_0")
+    ]
+    sizes = "?" if shape is None else "×".join("?" if size < 0 else str(size) for size in shape)  # noqa: RUF001
+    return f"{(parts or [node.name])[-1]} {sizes or 'scalar'}"
+
+
+def _weights(meta: MetaGraph, boxes: Iterable[Box]) -> tuple[str, ...]:
+    nodes = {node.name: node for box in boxes for node in box.attached}
+    texts = [text for node in nodes.values() if (text := _weight_text(meta, node))]
+    more = len(texts) - _MOST_WEIGHTS + 1
+    return tuple(texts if more < 2 else [*texts[: _MOST_WEIGHTS - 1], f"and {more} more"])
+
+
+def _box_item(meta: MetaGraph, box: Box, parent: Group) -> SceneItem:
+    scope = parent.id.partition("§")[0]
+    label = box.key or (
+        box.id.removeprefix(scope) if f"{box.id}/" != scope else box.id.rpartition("/")[2]
+    )
+    if not scope and not box.key:
+        label = "/".join(label.split("/")[-2:])
+    op, kind = box.node.op, box.role
+    weights = _weights(meta, [box])
+    device = box.node.proto.device
+    return SceneItem(
+        box.id, parent.id, kind, label, (op,), family_of(op), device, weights, 1, False, box.status
+    )
+
+
+def _group_item(meta: MetaGraph, group: Group, parent: Group, is_open: bool) -> SceneItem:
+    ops, count = group.main_ops, group.op_counts.total()
+    boxes = list(group.boxes()) if count <= _MOST_LAYER_NODES else []
+    weighted = [box for box in boxes if is_weighted(box)] or boxes
+    weights = () if is_open or group.is_section else _weights(meta, weighted)
+    devices = {box.node.proto.device for box in boxes or [next(group.boxes())]}
+    device = devices.pop() if len(devices) == 1 else "several"
+    kind: Literal["group", "section"] = "section" if group.is_section else "group"
+    summary = (tuple(ops[:3]), family_of(ops[0]), device, weights, count, is_open, group.status)
+    return SceneItem(group.id, parent.id, kind, group.label, *summary)

@@ -1,0 +1,86 @@
+"""Ops that reach beyond the graph. To add one, add its name to a row."""
+
+import re
+from dataclasses import dataclass
+
+from tb_modelview.findings import Severity
+from tb_modelview.model import op_groups as groups
+
+_PATH_INPUTS = (
+    *("filename", "filenames", "pattern", "patterns", "prefix", "file_pattern", "path", "logdir"),
+    *("checkpoint_prefixes", "destination_prefix", "basename", "ckpt_path"),
+    *("new_vocab_file", "old_vocab_file"),
+)
+_DISTRUST = "Do not load or run the model unless you trust its maker."
+
+
+@dataclass(frozen=True)
+class Risk:
+    code: str
+    severity: Severity
+    does: str
+    path_inputs: tuple[str, ...] = ()
+    attributes: tuple[str, ...] = ()  # worth showing
+    next_step: str = _DISTRUST
+
+
+_WRITES = Risk(
+    "writes-files", "high", "write files", _PATH_INPUTS, ("output_stream", "debug_urls", "path")
+)
+_READS = Risk("reads-files", "high", "read files", _PATH_INPUTS, ("filename", "memory_region_name"))
+_NETWORK = Risk("uses-network", "high", "use the network", (), ("debug_urls", "protocol"))
+_PYTHON = Risk("runs-python", "high", "call Python code", (), ("token",))
+_OPAQUE = Risk(
+    "opaque-payload",
+    "medium",
+    "run a program that is not inspected here",
+    next_step="Get the model from a source that you trust.",
+)
+
+_ROWS: list[tuple[Risk, frozenset[str]]] = [
+    (
+        _WRITES,
+        groups.SAVES
+        | groups.ops("""
+            WriteFile PrintV2 CreateSummaryFileWriter CreateSummaryDbWriter DatasetToTFRecord
+            ExperimentalDatasetToTFRecord SaveDataset SaveDatasetV2 SnapshotDataset SnapshotDatasetV2
+        """),
+    ),
+    (
+        _READS,
+        groups.RESTORES
+        | groups.TABLE_FILES
+        | groups.ops("""
+            ReadFile MatchingFiles MatchingFilesDataset ExperimentalMatchingFilesDataset ImmutableConst
+            TextLineDataset TFRecordDataset TFRecordDatasetV2 FixedLengthRecordDataset LoadDataset
+            FixedLengthRecordDatasetV2 CSVDataset CSVDatasetV2 ExperimentalCSVDataset SqlDataset
+            ExperimentalSqlDataset LMDBDataset ExperimentalLMDBDataset SnapshotDatasetReader
+            SnapshotChunkDataset ListSnapshotChunksDataset ReaderRead ReaderReadV2 ReaderReadUpTo
+            ReaderReadUpToV2 RecordInput GenerateVocabRemapping LoadAndRemapMatrix Skipgram
+            FileSystemSetConfiguration
+        """),
+    ),
+    (
+        _NETWORK,
+        groups.ops("""
+            Rpc TryRpc RpcCall RpcClient RpcServer RpcServerStart RpcServerRegister RemoteCall
+            DataServiceDataset DataServiceDatasetV2 DataServiceDatasetV3 DataServiceDatasetV4
+            RegisterDataset RegisterDatasetV2 DistributedSave DebugIdentity DebugIdentityV2
+            DebugIdentityV3 DebugNanCount DebugNumericSummary Copy CopyHost
+        """),
+    ),
+    (_PYTHON, groups.PYTHON_CALLBACKS),
+    (
+        _OPAQUE,
+        groups.ops("XlaCallModule XlaCustomCall XlaCustomCallV2 TRTEngineOp DatasetFromGraph"),
+    ),
+]
+RISKS = {op: risk for risk, names in _ROWS for op in names}
+RISKS |= dict.fromkeys(
+    ("CacheDataset", "CacheDatasetV2"), Risk("writes-files", "medium", "write files")
+)
+
+
+def risk_of(op: str) -> Risk | None:
+    """tensorflow-io's ops exist to reach files, databases and streams."""
+    return RISKS.get(op) or (_NETWORK if re.match(r"IO>(?!Decode|Encode|Audio)", op) else None)

@@ -1,0 +1,118 @@
+"""Inputs made up from a signature and a seed, valid as far as the graph tells."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from tb_modelview import limits
+from tb_modelview.analysis.features import ExampleSpec, example_specs
+from tb_modelview.analysis.lookup_tables import lookup_tables
+from tb_modelview.analysis.shapes.inputs import Overrides, with_shapes
+from tb_modelview.errors import Refused
+from tb_modelview.formats import schema
+from tb_modelview.formats.dtypes import is_float, item_size, numpy_dtype
+from tb_modelview.formats.values import Array, strings_array
+from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.signatures import Signature, TensorSpec
+
+_LENGTH, _IMAGE_SIDE = 4, 96
+
+
+def filled_shape(spec: TensorSpec, batch: int) -> tuple[int, ...]:
+    shape = (-1,) if spec.shape is None else spec.shape
+    side = _IMAGE_SIDE if len(shape) == 4 else _LENGTH
+    return tuple(size if size >= 0 else side if axis else batch for axis, size in enumerate(shape))
+
+
+def sample_inputs(
+    meta: MetaGraph, signature: Signature, seed: int = 0, batch: int = 2, shapes: Overrides = ()
+) -> dict[str, Array]:
+    """Keyed as `dense_parts` keys them."""
+    maker, plain = _Maker(meta, seed), with_shapes(signature, shapes).inputs
+    batch = next((shape[0] for _, shape in shapes if shape and shape[0] > 0), batch)
+    examples = {spec.input: spec for spec in example_specs(meta, signature)}
+    made = {}
+    for key, spec in signature.inputs.items():
+        if spec.components is not None:
+            made.update({f"{key}/{role}": part for role, part in maker.composite(key, spec, batch)})
+        elif key in examples:
+            shape = filled_shape(plain[key], batch)
+            limits.require(math.prod(shape), 100_000, f'Examples to make up for "{key}"')
+            rows = [maker.example(examples[key]) for _ in range(math.prod(shape))]
+            made[key] = strings_array(rows).reshape(shape)
+        else:
+            made[key] = maker.array(key, spec.dtype, filled_shape(plain[key], batch))
+    return made
+
+
+class _Maker:
+    def __init__(self, meta: MetaGraph, seed: int) -> None:
+        self._meta = meta
+        self._random = np.random.default_rng(abs(seed))
+        self._words: list[bytes] = []
+
+    def array(self, key: str, dtype: str | None, shape: tuple[int, ...]) -> Array:
+        limits.require(
+            math.prod(shape), limits.MADE_UP_ELEMENTS, f'Elements to make up for "{key}"'
+        )
+        if dtype is None or len(shape) > 32 or not (dtype == "string" or item_size(dtype)):
+            raise Refused(
+                f'No value can be made up for "{key}", whose type is {dtype or "unknown"}.'
+            )
+        if dtype == "string":
+            words = strings_array(self._vocabulary())
+            return np.asarray(words[self._random.integers(0, len(words), shape)], object)
+        if is_float(dtype) or "complex" in dtype:
+            return np.asarray(self._random.uniform(0.05, 1, shape).round(3)).astype(
+                numpy_dtype(dtype)
+            )
+        if dtype == "bool" and not shape:
+            return np.zeros((), bool)  # most likely a training flag
+        # 0 and 1 are the only whole numbers that fit any embedding, mask or label.
+        return np.asarray(self._random.integers(0, 256 if dtype == "uint8" else 2, shape)).astype(
+            numpy_dtype(dtype)
+        )
+
+    def _vocabulary(self) -> list[bytes]:
+        """Words from the model's own tables, so that lookups hit as well as miss."""
+        if not self._words:
+            keys = (key for table in lookup_tables(self._meta) for key, _ in table.entries[:3])
+            self._words = [b"1", *(key.encode() for key in keys if isinstance(key, str))]
+        return self._words
+
+    def composite(self, key: str, spec: TensorSpec, batch: int) -> Iterator[tuple[str, Array]]:
+        """One value in each row."""
+        parts = spec.components or {}
+        rows, *inner = (max(size, 1) if size >= 0 else 1 for size in spec.shape or (-1, -1))
+        rows = rows if spec.shape and spec.shape[0] >= 0 else batch
+        if spec.composite == "sparse" and "values" in parts:
+            yield "values", self.array(key, spec.dtype, (rows,))
+            yield (
+                "indices",
+                np.arange(rows, dtype=np.int64)[:, None]
+                * np.eye(1, len(inner) + 1, dtype=np.int64),
+            )
+            yield "dense_shape", np.array([rows, *inner], np.int64)
+        elif spec.composite == "ragged":
+            for role, part in parts.items():
+                if role == "flat_values":
+                    yield role, self.array(key, part.dtype, (rows, *filled_shape(part, rows)[1:]))
+                else:
+                    yield role, np.arange(rows + 1).astype(part.dtype or "int64")
+        else:
+            raise Refused(f'No value can be made up for "{key}", which is a {spec.composite}.')
+
+    def example(self, spec: ExampleSpec) -> bytes:
+        """Every feature is filled, the optional ones too."""
+        message = schema.SequenceExample()  # with a context alone, its bytes are an Example's
+        for feature in spec.features:
+            count = math.prod(abs(size) for size in feature.shape or ())
+            values = self.array(feature.key, feature.dtype, (count,)).tolist()
+            if feature.in_feature_list:
+                slot = message.feature_lists.feature_list[feature.key].feature.add()
+            else:
+                slot = message.context.feature[feature.key]
+            lists = {"string": slot.bytes_list, "int64": slot.int64_list}
+            lists.get(feature.dtype or "", slot.float_list).value.extend(values)
+        return bytes(message.SerializeToString(deterministic=True))

@@ -1,0 +1,1 @@
+"""Whether a model will load and run on a target."""

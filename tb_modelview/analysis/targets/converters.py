@@ -1,0 +1,160 @@
+"""Whether TFLite, tf2onnx or TensorFlow.js will take each signature. These are predictions."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from tb_modelview.analysis.flows import Subject, flow_facts, shown_flow
+from tb_modelview.findings import Finding, Severity
+from tb_modelview.model import op_groups as groups
+from tb_modelview.model.body import Body, Node
+from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.registry import generated_table
+
+Support = Literal["built_in", "fallback", "unsupported", "unknown"]
+NAMES = {"tflite": "TFLite", "onnx": "tf2onnx", "tfjs": "TensorFlow.js"}
+
+# Every converter freezes variables, inlines calls and drops these before it looks at ops.
+_VANISHING = (
+    groups.READS
+    | groups.VARIABLES
+    | groups.CONSTANTS
+    | groups.PLACEHOLDERS
+    | groups.ops(
+        "NoOp _Arg _Retval Assert StopGradient CheckNumerics ResourceGather ResourceGatherNd"
+    )
+)
+_TF1_FLOW = (
+    groups.SWITCHES
+    | groups.MERGES
+    | groups.ENTERS
+    | groups.BACK_EDGES
+    | groups.ops("Exit LoopCond")
+)
+_STATIC_LISTS = groups.ops("""
+    TensorListReserve TensorListFromTensor TensorListGetItem TensorListSetItem TensorListStack
+    TensorListLength
+""")
+# What the converters handle by rewriting whole patterns, which their op tables do not show.
+_REWRITTEN = {
+    "tflite": groups.IFS
+    | groups.LOOPS
+    | groups.ops(
+        "HashTableV2 LookupTableFindV2 LookupTableSizeV2 AssignVariableOp AssignAddVariableOp"
+    ),
+    "onnx": _TF1_FLOW | groups.ops("HashTableV2 RandomUniform"),
+    "tfjs": groups.ops("Rsqrt FusedBatchNormV3"),
+}
+_FALLBACKS = {
+    "tflite": "It needs the Flex delegate: add SELECT_TF_OPS to supported_ops.",
+    "onnx": "It needs onnxruntime-extensions: pass --extra_opset ai.onnx.contrib:1.",
+}
+
+
+@dataclass(frozen=True)
+class SignatureSupport:
+    signature: str
+    ops: dict[str, tuple[str, ...]]  # built_in, fallback, unsupported, unknown
+
+
+def table_version(target: str) -> str:
+    return f"{NAMES[target]} {generated_table('converters')[target]['version']}"
+
+
+def converter_support(
+    meta: MetaGraph, target: str
+) -> Iterator[tuple[SignatureSupport, list[Finding]]]:
+    for signature in meta.all_signatures():
+        subject = Subject(signature.key)
+        body = shown_flow(meta, subject).body
+        folded = _folded(meta, subject, body)
+        verdicts: dict[tuple[Support, str], list[str]] = {}
+        for node in body.listed:
+            if node.op not in _VANISHING and node.name not in folded:
+                verdicts.setdefault(_support(meta, subject, node, target), []).append(node.origin)
+        kinds: tuple[Support, ...] = ("built_in", "fallback", "unsupported", "unknown")
+        ops = {kind: tuple(sorted(op for found, op in verdicts if found == kind)) for kind in kinds}
+        findings = [
+            _finding(target, signature.key, kind, op, nodes)
+            for (kind, op), nodes in verdicts.items()
+            if kind != "built_in"
+        ]
+        yield SignatureSupport(signature.key, ops), findings
+
+
+def _folded(meta: MetaGraph, subject: Subject, body: Body) -> set[str]:
+    """Nodes that a converter computes once, since they depend on no input."""
+    facts, _ = flow_facts(meta, subject)
+    constant: set[str] = set()
+    for node in body.ordered:
+        definition = meta.graph.op_def(node.op)
+        is_pure = (
+            definition is not None
+            and not definition.is_stateful
+            and node.op not in groups.PLACEHOLDERS
+        )
+        is_source = node.op in groups.CONSTANTS or node.op in groups.VARIABLES
+        is_known = all(
+            f.value is not None and None not in list(f.value.flat) for f in facts[node.name]
+        )
+        has_constant_inputs = bool(node.inputs) and all(name in constant for name, _ in node.inputs)
+        is_list = node.op.startswith("TensorList")
+        if (
+            is_source
+            or (is_pure and is_known and facts[node.name])
+            or (has_constant_inputs and not is_list and (is_pure or node.op == "ReadVariableOp"))
+        ):
+            constant.add(node.name)
+    return constant
+
+
+def _support(meta: MetaGraph, subject: Subject, node: Node, target: str) -> tuple[Support, str]:
+    table, op = generated_table("converters")[target], node.op
+    if target != "tflite":
+        is_built_in = op in table["built_in"] or op in _REWRITTEN[target]
+        return "built_in" if is_built_in else "fallback" if op in table[
+            "fallback"
+        ] else "unsupported", op
+    otherwise: Support = "fallback" if op in table["fallback"] else "unsupported"
+    if op in _STATIC_LISTS:
+        held = flow_facts(meta, subject)[0][node.name][0].inner
+        is_static = op != "TensorListReserve" or (
+            held and held.shape is not None and -1 not in held.shape
+        )
+        return "built_in" if is_static else otherwise, op
+    if op in _REWRITTEN[target]:
+        return "built_in", op
+    definition = meta.graph.op_def(op)
+    typed = {arg.type_attr for arg in definition.input_arg} if definition else set()
+    dtype = (
+        next((meta.graph.attr(node, a.name) for a in definition.attr if a.name in typed), "")
+        if definition
+        else ""
+    )
+    probed = table["probed"].get(op, {})
+    if dtype in probed:
+        label = f"{op} ({dtype})" if not probed[dtype] and any(probed.values()) else op
+        return "built_in" if probed[dtype] else otherwise, label
+    return "unknown" if any(probed.values()) or op in _TF1_FLOW else otherwise, op
+
+
+def _finding(target: str, key: str, kind: Support, op: str, nodes: list[str]) -> Finding:
+    wordings: dict[Support, tuple[str, Severity, str, str]] = {
+        "fallback": (
+            "needs-fallback",
+            "warning",
+            "does not have built in",
+            _FALLBACKS.get(target, ""),
+        ),
+        "unsupported": (
+            "unsupported-op",
+            "blocker",
+            "does not support",
+            "Rewrite that part, or cut it off with `extract`.",
+        ),
+        "unknown": ("support-unknown", "warning", "may or may not support", "Try the converter."),
+    }
+    code, severity, verb, step = wordings[kind]
+    return Finding(
+        code, severity, f'"{key}" uses {op}, which {NAMES[target]} {verb}.', tuple(nodes), step
+    )

@@ -1,0 +1,189 @@
+"""What TF Serving asks of a model beyond loading it. These are predictions."""
+
+import posixpath
+from collections.abc import Iterator
+
+from google.protobuf.message import DecodeError
+
+from tb_modelview.analysis.packaging import asset_findings
+from tb_modelview.findings import Finding
+from tb_modelview.formats import schema, wire
+from tb_modelview.formats.dtypes import compatible, dtype_name, shape_of
+from tb_modelview.formats.events import read_records
+from tb_modelview.formats.identify import KIND_NAMES
+from tb_modelview.model import op_groups as groups
+from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.refs import qualified
+from tb_modelview.model.signatures import Signature, dense_parts
+from tb_modelview.phrases import listed, shape_text, tensor_type
+
+WARMUP_FILE = "assets.extra/tf_serving_warmup_requests"
+_MOST_WARMUP_RECORDS = 1000  # TF Serving's own limit
+
+
+def serving_findings(meta: MetaGraph) -> Iterator[Finding]:
+    yield from _layout(meta)
+    for finding in asset_findings(meta):
+        yield Finding(finding.code, "blocker", finding.message, (), finding.next_step)
+    graph = meta.graph
+    pinned = [
+        qualified(node.name, function)
+        for function in (None, *graph.used_functions)
+        for node in graph.node_protos(function)
+        if node.device and any(word in node.device.lower() for word in ("gpu", "tpu", "job:"))
+    ]
+    if pinned:
+        message = f"Nodes are pinned to a device that the server may lack: {listed(pinned)}."
+        yield Finding(
+            "pinned-device", "warning", message, tuple(pinned), "Convert with --clear-devices."
+        )
+    for signature in meta.signatures.values():
+        yield from _signature_findings(meta, signature)
+    yield from _warmup_findings(meta)
+
+
+def _layout(meta: MetaGraph) -> Iterator[Finding]:
+    model = meta.model
+    if model.kind != "saved_model" or not model.folder:
+        message = f"TF Serving loads a SavedModel folder; this is a lone {KIND_NAMES[model.kind]}."
+        yield Finding(
+            "not-a-saved-model", "blocker", message, (), "Run `tb-modelview convert IN OUT/1`."
+        )
+        return
+    if not any(other.tags == ("serve",) for other in model.meta_graphs):
+        message = (
+            f'TF Serving loads the tag set "serve" by default; this is "{",".join(meta.tags)}".'
+        )
+        yield Finding(
+            "no-serve-tag", "blocker", message, (), "Export with it, or pass --saved_model_tags."
+        )
+    if not meta.signatures:
+        yield Finding(
+            "no-signature",
+            "blocker",
+            "There is no signature to call.",
+            (),
+            "Export with `signatures=`.",
+        )
+    elif "serving_default" not in meta.signatures:
+        message = f"There is no serving_default, so each request must name one of: {listed(meta.signatures)}."
+        yield Finding(
+            "no-default-signature", "info", message, (), "Convert with --rename-signature."
+        )
+    if not posixpath.basename(model.folder.resolved()).isdecimal():
+        message = (
+            "The folder's name is not a version number, so TF Serving will not find the model."
+        )
+        yield Finding("no-version-folder", "warning", message, (), "Deploy it as NAME/1/.")
+
+
+def _signature_findings(meta: MetaGraph, signature: Signature) -> Iterator[Finding]:
+    nodes = [node for found in meta.signature_reach(signature).values() for node in found]
+    named = f'The signature "{signature.key}"'
+    if callbacks := tuple(node.origin for node in nodes if node.op in groups.PYTHON_CALLBACKS):
+        message = f"{named} calls Python code, which is not in the export."
+        yield Finding(
+            "python-callback", "blocker", message, callbacks, "Rewrite it with TensorFlow ops."
+        )
+    if random := [node for node in nodes if node.op in groups.RANDOM]:
+        message = f"{named} reaches random ops ({listed({node.op for node in random})}): equal requests may differ."
+        origins = tuple(node.origin for node in random)
+        yield Finding(
+            "random-op",
+            "warning",
+            message,
+            origins,
+            "If it is dropout, export with training=False.",
+        )
+    is_training = (
+        node for node in nodes if "BatchNorm" in node.op and meta.graph.attr(node, "is_training")
+    )
+    if training := tuple(node.origin for node in is_training):
+        message = f"{named} runs batch normalization in training mode: results depend on the batch."
+        yield Finding("training-mode", "warning", message, training, "Export with training=False.")
+    specs = [*signature.inputs.items(), *signature.outputs.items()]
+    if composite := [key for key, spec in specs if spec.components is not None]:
+        message = f"{named} has sparse or ragged tensors ({listed(composite)}), which Predict cannot carry."
+        yield Finding(
+            "composite-tensor", "warning", message, (), "Take and return their components instead."
+        )
+    reasons = [
+        f'"{key}" is {spec.composite or shape_text(spec.shape)}'
+        for key, spec in specs
+        if spec.composite or (spec.shape is not None and spec.shape[:1] != (-1,))
+    ] + ["it has no input"] * (not signature.inputs)
+    if reasons:
+        message = f"{named} cannot be batched: {listed(reasons)}."
+        yield Finding(
+            "not-batchable",
+            "info",
+            message,
+            (),
+            "Batching needs an open first dimension on every tensor.",
+        )
+    elif unknown := [key for key, spec in specs if spec.shape is None]:
+        yield Finding(
+            "batching-unknown",
+            "info",
+            f"{named} may not be batchable: {listed(unknown)} has no rank.",
+        )
+    else:
+        is_ragged = any(-1 in (spec.shape or ())[1:] for spec in signature.inputs.values())
+        yield Finding(
+            "batchable", "info", f"{named} can be batched{', if requests are padded' * is_ragged}."
+        )
+
+
+def _warmup_findings(meta: MetaGraph) -> Iterator[Finding]:
+    if (file := meta.model.side_file(WARMUP_FILE)) is None:
+        return
+    try:
+        logs = [
+            schema.PredictionLog.FromString(r) for r in read_records(file, _MOST_WARMUP_RECORDS + 1)
+        ]
+        faults = [
+            f"record {i}: {fault}"
+            for i, log in enumerate(logs)
+            if (fault := _warmup_fault(meta, log))
+        ]
+        faults += [f"it has over {_MOST_WARMUP_RECORDS} records"] * (
+            len(logs) > _MOST_WARMUP_RECORDS
+        )
+    except (wire.WireError, DecodeError) as error:
+        logs, faults = [], [str(error)]
+    if faults:
+        message = f"The warmup file would stop the model from loading: {listed(faults, 3)}."
+        yield Finding(
+            "bad-warmup",
+            "blocker",
+            message,
+            (),
+            "Write a new one with `tb-modelview request --warmup`.",
+        )
+    else:
+        yield Finding("warmup-valid", "info", f"The warmup file is valid ({len(logs)} in all).")
+
+
+def _warmup_fault(meta: MetaGraph, log: schema.PredictionLog) -> str | None:
+    kinds = [field.name for field, _ in log.ListFields()]
+    if not kinds or "session_run_log" in kinds:
+        return "it is no Predict, Classify, Regress or MultiInference log"
+    if kinds[0] == "multi_inference_log":
+        return None
+    call = getattr(log, kinds[0]).request
+    key = call.model_spec.signature_name or "serving_default"
+    if key not in meta.signatures:
+        return f'there is no signature "{key}"'
+    if kinds[0] != "predict_log":
+        return None
+    specs, given = (
+        dense_parts(meta.signatures[key].inputs),
+        {item.key: item.value for item in call.inputs},
+    )
+    if given.keys() | set(meta.head.signature_def[key].defaults) != specs.keys():
+        return f"it gives the inputs {listed(given)} in place of {listed(specs)}"
+    for name, tensor in given.items():
+        dtype, shape = dtype_name(tensor.dtype), shape_of(tensor.tensor_shape)
+        if dtype != specs[name].dtype or not compatible(shape, specs[name].shape):
+            return f'"{name}" is {tensor_type(dtype, shape)}, not {tensor_type(specs[name].dtype, specs[name].shape)}'
+    return None

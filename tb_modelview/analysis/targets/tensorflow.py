@@ -1,0 +1,231 @@
+"""Whether a TensorFlow release loads a graph, from that release's own op definitions."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from tb_modelview.analysis.providers import provider_of
+from tb_modelview.findings import Finding, Severity
+from tb_modelview.formats import schema
+from tb_modelview.formats.dtypes import dtype_name
+from tb_modelview.model.attributes import attr_text
+from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.refs import qualified
+from tb_modelview.model.registry import INTERNAL_OPS, registered_ops
+from tb_modelview.model.releases import Release, releases
+from tb_modelview.transforms.attributes import HINT_OPS, is_at_default, is_droppable
+
+_UNCHECKED_TYPES = ("tensor", "shape", "list(shape)", "func", "list(func)", "list(int)", "float")
+_REPAIR = "Run `tb-modelview convert IN OUT --for tf:{}`."
+_REPAIRABLE = ("unknown-attribute-at-default", "missing-hint-op")
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Nodes that use an op in the same way, as far as loading cares."""
+
+    sample: schema.NodeDef
+    nodes: list[str]
+    in_function: bool
+    is_reachable: bool
+
+
+@dataclass(frozen=True)
+class Oldest:
+    release: str | None  # None if no release loads the model
+    with_repairs: str | None  # after `convert --for`
+    held_by: tuple[Finding, ...]  # what stops the release before it, or every release
+
+
+def usages(meta: MetaGraph) -> list[Usage]:
+    return meta.memo.get("usages", lambda: _usages(meta))
+
+
+def _usages(meta: MetaGraph) -> list[Usage]:
+    graph, found = meta.graph, {}
+    reachable = {None, *graph.used_functions}
+    oldest = releases()[0]
+    ignored: dict[str, set[str]] = {}
+    for op in graph.op_counts:
+        always = (
+            {attr.name for attr in definition.attr} if (definition := oldest.op_def(op)) else set()
+        )
+        attrs = registered_ops()[op].attr if op in registered_ops() else ()
+        ignored[op] = {a.name for a in attrs if a.type in _UNCHECKED_TYPES and a.name in always}
+    for function in (None, *graph.functions):
+        place = (function is not None, function in reachable)
+        for node in graph.node_protos(function):
+            op, attrs = node.op, node.attr
+            if op in ignored and op not in INTERNAL_OPS:
+                skipped = ignored[op]
+                values = [
+                    name if name in skipped else (name, attrs[name].SerializeToString())
+                    for name in attrs
+                    if name[:1] != "_"
+                ]
+                key = (op, place, frozenset(values))
+                if key not in found:
+                    found[key] = Usage(node, [], *place)
+                found[key].nodes.append(qualified(node.name, function))
+    return list(found.values())
+
+
+def merged(findings: Iterator[Finding]) -> list[Finding]:
+    """Findings that say the same become one, with all their nodes."""
+    nodes: dict[Finding, list[str]] = {}
+    for finding in findings:
+        nodes.setdefault(replace(finding, nodes=()), []).extend(finding.nodes)
+    return [replace(finding, nodes=tuple(names)) for finding, names in nodes.items()]
+
+
+def load_findings(meta: MetaGraph, release: Release) -> list[Finding]:
+    found = merged(f for usage in usages(meta) for f in _usage_findings(meta, release, usage))
+    return [*_version_findings(meta, release), *found, *_xla_findings(meta, release)]
+
+
+def unrepairable(meta: MetaGraph, release: Release) -> list[Finding]:
+    findings = load_findings(meta, release)
+    return [f for f in findings if f.severity == "blocker" and f.code not in _REPAIRABLE]
+
+
+def oldest_release(meta: MetaGraph) -> Oldest:
+    def compute() -> Oldest:
+        repaired, blockers = None, []
+        for release in releases():
+            before, blockers = (
+                blockers,
+                [f for f in load_findings(meta, release) if f.severity == "blocker"],
+            )
+            if repaired is None and all(finding.code in _REPAIRABLE for finding in blockers):
+                repaired = release.name
+            if not blockers:
+                return Oldest(release.name, repaired, tuple(before))
+        return Oldest(None, repaired, tuple(blockers))
+
+    return meta.memo.get("oldest", compute)
+
+
+def _version_findings(meta: MetaGraph, release: Release) -> Iterator[Finding]:
+    versions = meta.graph.proto.versions
+    is_barred = (
+        versions.min_consumer > release.graph_version
+        or release.graph_version in versions.bad_consumers
+    )
+    if is_barred or versions.producer < release.min_producer:
+        message = (
+            f"The graph (version {versions.producer}) needs a reader of version {versions.min_consumer} "
+            f"or later that it does not bar; TensorFlow {release.name} is version {release.graph_version}."
+        )
+        yield Finding("graph-version", "blocker", message, (), "Use a newer release.")
+    if meta.model.encoding == "chunked":
+        message = "The model is chunked (.cpb), which the TensorFlow wheels cannot read."
+        yield Finding("chunked-model", "warning", message, (), "Run `tb-modelview convert IN OUT`.")
+
+
+def _usage_findings(meta: MetaGraph, release: Release, usage: Usage) -> Iterator[Finding]:
+    node, nodes, where = usage.sample, tuple(usage.nodes), f"TensorFlow {release.name}"
+    # Python's TF2 loader builds every function; other loaders only those that are called.
+    severity: Severity = "blocker" if usage.is_reachable or meta.object_graph.nodes else "warning"
+    definition = release.op_def(node.op)
+    if definition is None:
+        code = "missing-hint-op" if node.op in HINT_OPS else "missing-op"
+        yield Finding(
+            code, severity, f"{where} has no op {node.op}.", nodes, _missing_step(node.op, release)
+        )
+        return
+    if (
+        definition.HasField("deprecation")
+        and meta.graph.proto.versions.producer >= definition.deprecation.version
+    ):
+        message = f"{node.op} was removed in GraphDef version {definition.deprecation.version}."
+        yield Finding("removed-op", severity, message, nodes, definition.deprecation.explanation)
+    known = {attr.name: attr for attr in definition.attr}
+    for name in sorted(
+        name for name in node.attr if name not in known and not name.startswith("_")
+    ):
+        yield _unknown_attribute(meta, release, usage, name, severity)
+    for name, attr in known.items():
+        value = node.attr.get(name)
+        if value is None and not attr.HasField("default_value"):
+            message = f'{node.op} lacks the attribute "{name}", which {where} requires.'
+            yield Finding(
+                "missing-attribute", severity, message, nodes, "Export with a matching release."
+            )
+        elif value is not None and not _is_allowed(value, attr):
+            code = "disallowed-dtype" if "type" in attr.type else "disallowed-value"
+            message = f"{where} does not allow {name}={attr_text(value)} on {node.op}."
+            yield Finding(
+                code, severity, message, nodes, "Use a newer release, or change the model."
+            )
+
+
+def _missing_step(op: str, release: Release) -> str:
+    if op in HINT_OPS:
+        return "It only tunes performance. " + _REPAIR.format(release.name)
+    if provider := provider_of(op):
+        return f"Load {provider} before the model."
+    having = [other.name for other in releases() if other.op_def(op)]
+    return (
+        f"It is in {having[0]} to {having[-1]}."
+        if having
+        else "Load the library that defines it first."
+    )
+
+
+def _unknown_attribute(
+    meta: MetaGraph, release: Release, usage: Usage, name: str, severity: Severity
+) -> Finding:
+    node, nodes = usage.sample, tuple(usage.nodes)
+    said = f'TensorFlow {release.name} does not know the attribute "{name}" of {node.op}'
+    if not is_droppable(meta.graph, node, name):
+        if release.ignores_unknown_attributes:
+            said, severity = (
+                f"{said}. It loads the model but ignores the attribute, so results may differ",
+                "warning",
+            )
+        return Finding(
+            "unknown-attribute", severity, f"{said}.", nodes, "Use a release that knows it."
+        )
+    stored = meta.graph.stored_ops.get(node.op)
+    if release.ignores_unknown_attributes:
+        said, severity = f"{said}, and ignores it", "info"
+    elif (
+        not usage.in_function and not meta.object_graph.nodes and is_at_default(stored, node, name)
+    ):
+        said, severity = f"{said}. Python's loader drops it; the C++ loader fails on it", "warning"
+    message = f"{said}. It is harmless: it is at its default, or only a label."
+    return Finding(
+        "unknown-attribute-at-default", severity, message, nodes, _REPAIR.format(release.name)
+    )
+
+
+def _is_allowed(value: schema.AttrValue, attr: schema.Message) -> bool:
+    allowed, kind = attr.allowed_values.list, value.WhichOneof("value")
+    if allowed.type and kind in ("type", "list"):
+        return all(t in allowed.type for t in ([value.type] if kind == "type" else value.list.type))
+    if kind == "type" and dtype_name(value.type) is None:
+        return False
+    return not allowed.s or kind != "s" or value.s in allowed.s
+
+
+def _xla_findings(meta: MetaGraph, release: Release) -> Iterator[Finding]:
+    newest = release.xla_call_module_version
+    for node in (
+        meta.graph.nodes_with_op(["XlaCallModule"]) if release.op_def("XlaCallModule") else ()
+    ):
+        version, step = (
+            meta.graph.attr(node, "version", 0),
+            "Use a newer release, or export an older version.",
+        )
+        said = f"XlaCallModule has serialization version {version}; TensorFlow {release.name}"
+        if newest is None:
+            yield Finding(
+                "xla-version-unknown",
+                "warning",
+                f"{said} does not say which it reads.",
+                (node.origin,),
+                step,
+            )
+        elif isinstance(version, int) and version > newest:
+            yield Finding(
+                "xla-version", "blocker", f"{said} reads up to {newest}.", (node.origin,), step
+            )

@@ -1,0 +1,112 @@
+"""Signatures with what it takes to call them: feature specs and code to paste."""
+
+import shlex
+from dataclasses import dataclass
+
+from tb_modelview.analysis import requests
+from tb_modelview.analysis.features import ExampleSpec, example_specs
+from tb_modelview.analysis.sample_inputs import filled_shape, sample_inputs
+from tb_modelview.errors import Refused
+from tb_modelview.formats.dtypes import element_count
+from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.objects import ConcreteFunction, concrete_functions
+from tb_modelview.model.signatures import Signature, dense_parts
+
+_LARGEST_SHOWN = 600  # elements; a larger request is written by a command
+
+
+@dataclass(frozen=True)
+class SignatureUsage:
+    signature: Signature
+    examples: tuple[ExampleSpec, ...]
+    snippets: dict[str, str]  # python, curl, grpc, command
+
+
+@dataclass(frozen=True)
+class Signatures:
+    signatures: tuple[SignatureUsage, ...]
+    concrete_functions: tuple[ConcreteFunction, ...]
+
+
+def signatures(meta: MetaGraph, key: str | None = None) -> Signatures:
+    """The default signature comes first."""
+    default = meta.signature(key)
+    chosen = [default, *(s for s in meta.all_signatures() if s is not default and key is None)]
+    chosen = [s for s in chosen if s.outputs or not s.inferred]
+    usages = (SignatureUsage(s, example_specs(meta, s), _snippets(meta, s)) for s in chosen)
+    return Signatures(tuple(usages), tuple(concrete_functions(meta.object_graph)))
+
+
+def _snippets(meta: MetaGraph, signature: Signature) -> dict[str, str]:
+    specs = dense_parts(signature.inputs)
+    try:
+        inputs = sample_inputs(meta, signature, batch=1)
+    except Refused:
+        sources = {key: "..." for key in specs}
+    else:
+        sources = {
+            key: requests.array_source(array, specs[key].dtype) for key, array in inputs.items()
+        }
+    snippets = {"python": _python(meta, signature, sources)}
+    if (
+        meta.model.kind == "saved_model"
+        and not signature.inferred
+        and "..." not in sources.values()
+    ):
+        size = sum(element_count(filled_shape(spec, 1)) or 0 for spec in specs.values())
+        write = shlex.join(requests.request_command(meta, signature))
+        by_file = f"{write} > request.json\n{requests.curl_command(meta, '@request.json')}"
+        snippets["curl"] = (
+            requests.request(meta, signature).curl if size <= _LARGEST_SHOWN else by_file
+        )
+        snippets["grpc"] = requests.grpc_client(meta, signature, inputs)
+    snippets["command"] = shlex.join(requests.request_command(meta, signature, "run"))
+    return snippets
+
+
+def _python(meta: MetaGraph, signature: Signature, sources: dict[str, str]) -> str:
+    model, specs = meta.model, dense_parts(signature.inputs)
+    lines = ["import numpy as np", "import tensorflow as tf", ""]
+    if (
+        model.folder
+        and meta.object_graph.nodes
+        and not signature.inferred
+        and specs.keys() == signature.inputs.keys()
+    ):
+        lines += [
+            f"model = tf.saved_model.load({str(model)!r})",
+            "inputs = {",
+            *(f"    {key!r}: tf.constant({source})," for key, source in sources.items()),
+            "}",
+            f"print(model.signatures[{signature.key!r}](**inputs))",
+        ]
+        return "\n".join(lines)
+    fetches = {key: spec.name for key, spec in dense_parts(signature.outputs).items()}
+    lines += [
+        "with tf.Graph().as_default(), tf.compat.v1.Session() as session:",
+        *(f"    {line}" for line in _session_loader(meta)),
+        "    feeds = {",
+        *(f"        {specs[key].name!r}: {source}," for key, source in sources.items()),
+        "    }",
+        f"    print(session.run({fetches!r}, feeds))",
+    ]
+    return "\n".join(lines)
+
+
+def _session_loader(meta: MetaGraph) -> list[str]:
+    model, path = meta.model, repr(str(meta.model.file))
+    if model.folder and model.kind == "saved_model":
+        return [f"tf.compat.v1.saved_model.load(session, {list(meta.tags)!r}, {str(model)!r})"]
+    if model.kind == "meta_graph":
+        prefix = str(model.checkpoint_index).removesuffix(".index")
+        restore = [f"saver.restore(session, {prefix!r})"] * bool(model.checkpoint_index)
+        return [
+            f"saver = tf.compat.v1.train.import_meta_graph({path}, clear_devices=True)",
+            *restore,
+        ]
+    note = []
+    if (model.kind, model.encoding) != ("graph_def", "binary"):
+        note = ["# First: tb-modelview convert MODEL graph.pb --to graph_def"]
+        path = '"graph.pb"'
+    read = f'graph_def = tf.compat.v1.GraphDef.FromString(open({path}, "rb").read())'
+    return [*note, read, 'tf.import_graph_def(graph_def, name="")']

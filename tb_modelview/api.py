@@ -1,0 +1,336 @@
+"""The public face. Each method imports what it needs, since start-up is most of a command's time."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from tb_modelview import limits
+from tb_modelview.analysis.paging import Query
+from tb_modelview.analysis.shapes.inputs import InputShapes, overrides
+from tb_modelview.errors import ModelViewError
+from tb_modelview.model.stored import StoredModel, Tags
+from tb_modelview.operations.opening import BareCheckpoint, open_model
+from tb_modelview.operations.writing import Progress, silent
+from tb_modelview.results import to_json
+from tb_modelview.storage.locate import PathLike, locate
+
+if TYPE_CHECKING:
+    from tb_modelview.analysis.audit import Audit
+    from tb_modelview.analysis.collections import Collection
+    from tb_modelview.analysis.cost import Cost
+    from tb_modelview.analysis.diff.models import Diff
+    from tb_modelview.analysis.op_list import OpList
+    from tb_modelview.analysis.ops import NodeTable, OpCounts, TensorTable
+    from tb_modelview.analysis.overview import Overview
+    from tb_modelview.analysis.requests import Request
+    from tb_modelview.analysis.targets.check import Check
+    from tb_modelview.analysis.usage import Signatures
+    from tb_modelview.analysis.weights import Weights, WeightStore
+    from tb_modelview.formats.values import Array
+    from tb_modelview.operations.convert import Conversion
+    from tb_modelview.operations.discover import Listing
+    from tb_modelview.operations.freeze import Frozen
+    from tb_modelview.operations.input_files import Inputs
+    from tb_modelview.operations.run import Run
+    from tb_modelview.operations.scan import ScanRow
+    from tb_modelview.operations.to_events import EventFiles
+
+__all__ = ["Model", "ModelViewError", "diff", "ls", "open", "scan", "to_json", "weights"]
+
+
+def open(path: PathLike, tags: Tags = None, *, meta_graph: int | None = None) -> Model:
+    """Opens a model's file, folder, archive or URL. `tags` or a position picks a meta graph."""
+    return Model(open_model(locate(path)), tags, meta_graph)
+
+
+def ls(root: PathLike) -> Listing:
+    """Every model under `root`, with a reason for each that cannot be opened."""
+    from tb_modelview.operations.discover import list_models
+
+    return list_models(locate(root))
+
+
+def scan(
+    root: PathLike,
+    *,
+    scheduler: str | None = None,
+    on_found: Callable[[int], None] = lambda count: None,
+) -> Iterator[ScanRow]:
+    """One row for each model under `root`, from all cores or from a Dask cluster."""
+    from tb_modelview.operations.scan import scan
+
+    return scan(root, scheduler, on_found)
+
+
+def weight_store(path: PathLike, tags: Tags = None, meta_graph: int | None = None) -> WeightStore:
+    from tb_modelview.analysis.weights import checkpoint_weights, model_weights
+
+    try:
+        return model_weights(open_model(locate(path)).select(tags, meta_graph))
+    except BareCheckpoint as checkpoint:
+        return checkpoint_weights(checkpoint.open())
+
+
+def weights(path: PathLike, *, stats: bool = False) -> Weights:
+    """Like `Model.weights`, but a bare checkpoint is accepted too."""
+    from tb_modelview.analysis.weights import with_statistics
+
+    store = weight_store(path)
+    return with_statistics(store) if stats else store.listing
+
+
+def diff(
+    old: Model | PathLike,
+    new: Model | PathLike,
+    *,
+    run: bool = False,
+    progress: Progress = silent,
+    **run_options: Any,
+) -> Diff:
+    """What changed. With `run`, both also run on the same inputs; see `Model.run` for options."""
+    from tb_modelview.analysis.diff import models
+    from tb_modelview.operations.compare import diff_and_run
+    from tb_modelview.operations.run import RunOptions
+
+    a, b = ((side if isinstance(side, Model) else open(side))._meta for side in (old, new))
+    if not run:
+        return models.diff(a, b)
+    shapes = overrides(run_options.pop("input_shapes", None))
+    return diff_and_run(a, b, RunOptions(shapes=shapes, **run_options), progress)
+
+
+class Model:
+    """One model, made by `open`. Results are frozen dataclasses; `to_json` gives their JSON."""
+
+    def __init__(self, stored: StoredModel, tags: Tags = None, index: int | None = None) -> None:
+        self._stored = stored
+        self._meta = stored.select(tags, index)
+        self._choice: dict[str, Any] = {"tags": tags, "index": index}
+        is_picked = tags is not None or index is not None
+        self._metas = [self._meta] if is_picked else stored.meta_graphs
+
+    def __repr__(self) -> str:
+        return f"<Model {self._stored} ({self._stored.kind}, {self._meta.label})>"
+
+    def _repr_html_(self) -> str:
+        from tb_modelview.analysis.notebook import summary_html
+
+        return summary_html(self.inspect())
+
+    def inspect(self) -> Overview:
+        """Kind, sizes, findings and every meta graph, or the one that was picked."""
+        from tb_modelview.analysis.overview import overview
+
+        return self._meta.memo.get(
+            ("overview", len(self._metas)), lambda: overview(self._stored, self._metas)
+        )
+
+    def signatures(self, signature: str | None = None) -> Signatures:
+        """Inputs, outputs, `tf.Example` features and code to call each signature."""
+        from tb_modelview.analysis.usage import signatures
+
+        return signatures(self._meta, signature)
+
+    def ops(self, signature: str | None = None) -> OpCounts:
+        """The number of nodes of each op, in the whole graph or in what a signature reaches."""
+        from tb_modelview.analysis.ops import op_counts
+
+        return op_counts(self._meta, signature)
+
+    def nodes(
+        self,
+        signature: str | None = None,
+        *,
+        op: str | None = None,
+        sources: bool = False,
+        **query: Any,
+    ) -> NodeTable:
+        """`query` takes `search`, `sort`, `offset` and `limit`. `sources` keeps nodes without inputs."""
+        from tb_modelview.analysis.ops import node_table
+
+        return node_table(self._meta, Query(**query), signature, op, sources)
+
+    def tensors(
+        self, signature: str | None = None, *, input_shapes: InputShapes = None, **query: Any
+    ) -> TensorTable:
+        """The dtype and inferred shape of every tensor. `query` is as for `nodes`."""
+        from tb_modelview.analysis.ops import tensor_table
+
+        return tensor_table(self._meta, Query(**query), signature, overrides(input_shapes))
+
+    def text(self, node: str | None = None, *, function: str | None = None) -> str:
+        """A node (`name` or `name@function`) or a function as protobuf text, without weights."""
+        from tb_modelview.analysis.source_text import source_text
+
+        return source_text(self._meta, node, function).text
+
+    def op_list(self) -> OpList:
+        """The stripped op list as computed, beside the stored one."""
+        from tb_modelview.analysis.op_list import op_list
+
+        return op_list(self._meta)
+
+    def op_list_bytes(self, *, text: bool = False) -> bytes:
+        """The computed stripped op list as an OpList message."""
+        from tb_modelview.operations.writing import encoded
+        from tb_modelview.transforms.wrap import stripped_op_list
+
+        return b"".join(encoded(stripped_op_list(self._meta.graph), "text" if text else "binary"))
+
+    def collections(self) -> tuple[Collection, ...]:
+        """Every collection, with variables, savers and assets decoded."""
+        from tb_modelview.analysis.collections import collections
+
+        return collections(self._meta)
+
+    def weights(self, *, stats: bool = False) -> Weights:
+        """Stored tensors and lookup tables. `stats` reads every value and checks the checksums."""
+        from tb_modelview.analysis.weights import model_weights, with_statistics
+
+        store = model_weights(self._meta)
+        return (
+            self._meta.memo.get("statistics", lambda: with_statistics(store))
+            if stats
+            else store.listing
+        )
+
+    def weight(self, name: str) -> Array:
+        """The values of one stored tensor, by key or by name."""
+        from tb_modelview.analysis.weights import model_weights
+
+        return model_weights(self._meta).values(name).whole()
+
+    def cost(self, signature: str | None = None, *, input_shapes: InputShapes = None) -> Cost:
+        """FLOPs, parameters and activation bytes of one call. An open batch size counts as 1."""
+        from tb_modelview.analysis.cost import cost
+        from tb_modelview.analysis.flows import Subject
+
+        return cost(
+            self._meta, Subject(self._meta.signature(signature).key), overrides(input_shapes)
+        )
+
+    def check(self, target: str = "tf:latest", *, device: str | None = None) -> Check:
+        """Whether it will load on `tf:X.Y`, `serving:X.Y`, `tflite`, `onnx`, `tfjs` or `oplist:FILE`."""
+        from tb_modelview.analysis.targets.check import check
+
+        return check(self._meta, target, device)
+
+    def audit(self) -> Audit:
+        """What the model could do to the machine that loads it."""
+        from tb_modelview.analysis.audit import audit
+
+        return audit(self._stored)
+
+    def request(
+        self, signature: str | None = None, *, input_shapes: InputShapes = None, seed: int = 0
+    ) -> Request:
+        """A valid TF Serving request."""
+        from tb_modelview.analysis.requests import request
+
+        return request(
+            self._meta,
+            self._meta.signature(signature, must_be_clear=True),
+            seed,
+            overrides(input_shapes),
+        )
+
+    def write_warmup(
+        self,
+        out: PathLike | None = None,
+        *,
+        signature: str | None = None,
+        input_shapes: InputShapes = None,
+        seed: int = 0,
+        force: bool = False,
+    ) -> str:
+        """Writes TF Serving's warmup file, by default into the model, and returns its path."""
+        from tb_modelview.operations.warmup import write_warmup
+
+        return write_warmup(self._meta, signature, out, seed, overrides(input_shapes), force)
+
+    def convert(
+        self, out: PathLike, *, force: bool = False, progress: Progress = silent, **options: Any
+    ) -> Conversion:
+        """Writes the model in another kind or encoding. docs/api.md lists the options."""
+        from tb_modelview.operations.convert import ConvertOptions, convert
+
+        return convert(
+            self._stored, out, ConvertOptions(**{**self._choice, **options}), force, progress
+        )
+
+    def extract(
+        self,
+        out: PathLike,
+        *,
+        inputs: Sequence[str] = (),
+        outputs: Sequence[str] = (),
+        force: bool = False,
+    ) -> Conversion:
+        """Writes what lies between some tensors as a GraphDef."""
+        from tb_modelview.operations.extract import extract
+
+        return extract(self._meta, out, inputs, outputs, force)
+
+    def to_events(self, out: PathLike, *, force: bool = False) -> EventFiles:
+        """Writes the graphs as event files, for a TensorBoard without this plugin."""
+        from tb_modelview.operations.to_events import to_events
+
+        return to_events(self._stored, self._metas, out, force)
+
+    def freeze(
+        self,
+        out: PathLike,
+        *,
+        signature: str | None = None,
+        inputs: Sequence[str] = (),
+        outputs: Sequence[str] = (),
+        input_shapes: InputShapes = None,
+        bind: Mapping[str, Any] | None = None,
+        verify: bool = True,
+        sample: Inputs | None = None,
+        seed: int = 0,
+        trust: bool = False,
+        imports: Sequence[str] = (),
+        timeout: float = limits.JOB_SECONDS,
+        force: bool = False,
+        progress: Progress = silent,
+    ) -> Frozen:
+        """Writes one GraphDef with the variables as constants, and checks it against the original."""
+        from tb_modelview.operations.freeze import FreezeOptions, freeze
+
+        ends = (signature, inputs, outputs, overrides(input_shapes), bind or {})
+        options = FreezeOptions(*ends, verify, sample, seed, trust, imports, timeout)
+        return freeze(self._meta, out, options, force, progress)
+
+    def run(
+        self,
+        inputs: Inputs | None = None,
+        *,
+        signature: str | None = None,
+        input_shapes: InputShapes = None,
+        seed: int = 0,
+        fetch: Sequence[str] = (),
+        first_nan: bool = False,
+        trust: bool = False,
+        imports: Sequence[str] = (),
+        timeout: float = limits.JOB_SECONDS,
+        out: PathLike | None = None,
+        force: bool = False,
+        progress: Progress = silent,
+    ) -> Run:
+        """Calls a signature in a child process. The result's `arrays` holds the outputs."""
+        from tb_modelview.operations.run import RunOptions, run
+
+        options = RunOptions(
+            signature,
+            inputs,
+            overrides(input_shapes),
+            seed,
+            fetch,
+            first_nan,
+            trust,
+            imports,
+            timeout,
+        )
+        return run(self._meta, options, progress, out, force)

@@ -1,0 +1,101 @@
+"""Commands that can gate a pipeline."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from tb_modelview import api
+from tb_modelview.cli import console
+from tb_modelview.cli.arguments import EXECUTION, MODEL, Arguments, command, execution_of, model_of
+from tb_modelview.cli.console import emit, say
+from tb_modelview.phrases import listed
+
+if TYPE_CHECKING:
+    from tb_modelview.analysis.audit import Audit
+    from tb_modelview.analysis.targets.check import Check
+
+_VERDICTS = {
+    "ok": "no blocker found",
+    "warning": "no blocker found, but see the warnings",
+    "blocked": "blocked",
+}
+
+
+def register(commands: Any) -> None:
+    parser = command(commands, "check", check, MODEL)
+    targets = "tf:X.Y, serving:X.Y, tflite, onnx, tfjs or oplist:FILE (default: the newest tf); repeatable"
+    parser.add_argument("--target", action="append", metavar="T", help=targets)
+    parser.add_argument("--device", choices=["cpu"], help="also require kernels for this device")
+    command(commands, "audit", audit, MODEL)
+    parser = command(commands, "diff", diff, f"tags signature shapes {EXECUTION}")
+    parser.add_argument("old", metavar="A")
+    parser.add_argument("new", metavar="B")
+    parser.add_argument("--fail-on", choices=("breaking", "any"), help="exit 1 on such a change")
+    parser.add_argument("--format", choices=("text", "markdown"), default="text")
+    parser.add_argument("--run", action="store_true", help="run both on the same inputs")
+    parser.add_argument("--inputs", metavar="FILE", help="inputs for --run (default: made up)")
+
+
+def check(arguments: Arguments) -> int:
+    """Tell whether a model will load on a target. Exits 1 on a blocker."""
+    model = model_of(arguments)
+    results = [
+        model.check(target, device=arguments.device) for target in arguments.target or ["tf:latest"]
+    ]
+    together = {
+        "findings": [finding for result in results for finding in result.findings],
+        "checks": results,
+    }
+    emit(
+        arguments.json,
+        results[0] if len(results) == 1 else together,
+        lambda _: _show_checks(results),
+    )
+    return any(result.verdict == "blocked" for result in results)
+
+
+def _show_checks(results: list[Check]) -> None:
+    oldest = results[0].oldest_tensorflow
+    repaired = f" ({oldest.with_repairs} after `convert --for tf:{oldest.with_repairs}`)"
+    is_repairable = oldest.with_repairs not in (None, oldest.release)
+    say(f"Oldest TensorFlow that loads this: {oldest.release or 'none'}{repaired * is_repairable}")
+    for finding in oldest.held_by[:5]:
+        say(f"  {finding.message} {listed(finding.nodes, 1)}")
+    for result in results:
+        basis = f"a prediction, from {result.basis}" if result.prediction else result.basis
+        say(f"\n{result.target}: {_VERDICTS[result.verdict]} ({basis})")
+        for support in result.signatures:
+            say(
+                f"  {support.signature}: "
+                + ", ".join(
+                    f"{len(ops)} {kind.replace('_', ' ')}"
+                    for kind, ops in support.ops.items()
+                    if ops
+                )
+            )
+        console.findings(result.findings)
+
+
+def audit(arguments: Arguments) -> int:
+    """Look for ops that touch files, the network or Python. Exits 1 on a high finding."""
+    result = model_of(arguments).audit()
+    emit(arguments.json, result, _show_audit)
+    return any(finding.severity == "high" for finding in result.findings)
+
+
+def _show_audit(result: Audit) -> None:
+    console.findings(result.findings)
+    say(
+        f"{'Looked for' if result.findings else 'Found none of these'}: {'; '.join(result.looked_for)}."
+    )
+
+
+def diff(arguments: Arguments) -> int:
+    """Show what changed between two exports."""
+    from tb_modelview.cli.diff_report import show_diff
+
+    old, new = (api.open(path, arguments.tags) for path in (arguments.old, arguments.new))
+    options = {**execution_of(arguments), "inputs": arguments.inputs}
+    result = api.diff(old, new, run=arguments.run, progress=console.progress(), **options)
+    emit(arguments.json, result, lambda found: show_diff(found, arguments.format == "markdown"))
+    return {"breaking": result.breaking, "any": not result.identical}.get(arguments.fail_on, False)

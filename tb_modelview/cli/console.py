@@ -1,0 +1,79 @@
+"""Printing: results to stdout, messages and progress to stderr."""
+
+import re
+import sys
+import time
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TextIO
+
+from tb_modelview.findings import Finding
+from tb_modelview.phrases import listed
+from tb_modelview.results import dumps
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_WIDEST_PADDED = 72
+_QUIET_SECONDS = 0.5
+
+
+def _write(text: str, stream: TextIO) -> None:
+    """A model's names must not be able to send escape codes to the terminal."""
+    text = _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
+    encoding = stream.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream)
+
+
+def say(text: str = "") -> None:
+    _write(text, sys.stdout)
+
+
+def note(text: str) -> None:
+    _write(text, sys.stderr)
+
+
+def emit(as_json: bool, result: Any, render: Callable[[Any], None]) -> None:
+    if as_json:
+        print(dumps(result))
+    else:
+        render(result)
+
+
+def cell(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, int | float):
+        return f"{value:,}" if isinstance(value, int) else f"{value:.4g}"
+    return "" if value is None else str(value).replace("\n", "\\n")
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[Any]], indent: str = "") -> None:
+    """A heading that ends in `>` is of a right-aligned column."""
+    lines = [[title.rstrip(">") for title in header], *([*map(cell, row)] for row in rows)]
+    widths = [min(max(map(len, column)), _WIDEST_PADDED) for column in zip(*lines, strict=True)]
+    for line in lines if any(header) else lines[1:]:
+        cells = zip(line, widths, header, strict=True)
+        say(
+            indent
+            + "  ".join(c.rjust(w) if h.endswith(">") else c.ljust(w) for c, w, h in cells).rstrip()
+        )
+
+
+def findings(found: Iterable[Finding], write: Callable[[str], None] = say) -> None:
+    for finding in found:
+        write(f"{finding.severity} [{finding.code}] {finding.message}")
+        if finding.nodes:
+            write(f"    nodes: {listed(finding.nodes, 3)}")
+        if finding.next_step:
+            write(f"    next: {finding.next_step}")
+
+
+def progress() -> Callable[[str], None]:
+    """Names each step of a job, once the job has proved to be slow."""
+    started, last = time.monotonic(), ""
+
+    def report(step: str) -> None:
+        nonlocal last
+        if step != last and (elapsed := time.monotonic() - started) > _QUIET_SECONDS:
+            last = step
+            note(f"[{elapsed:5.1f} s] {step}")
+
+    return report

@@ -1,0 +1,93 @@
+"""A diff as text, or as Markdown for a pull request."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from tb_modelview.analysis.diff.models import Diff
+from tb_modelview.cli.console import cell, say, table
+from tb_modelview.phrases import byte_size
+
+_MOST_ROWS = 40
+_FIGURES = {
+    "size": "Size",
+    "parameters": "Parameters",
+    "flops": "FLOPs",
+    "oldest_tensorflow": "Oldest TensorFlow",
+}
+
+
+def _markdown(value: Any) -> str:
+    """Names from a model stay text: no link, mention, tag or table cell of their own."""
+    text = re.sub(r"[\\`*\[\]<>|&~!#]|(?<!\w)_|_(?!\w)", lambda match: f"\\{match[0]}", cell(value))
+    return text.replace("@", "@&#8203;").replace("://", ":&#8203;//")
+
+
+def _section(title: str, header: Sequence[str], rows: list[Sequence[Any]], markdown: bool) -> None:
+    if not rows:
+        return
+    say(f"\n### {title}\n" if markdown else f"\n{title}")
+    if markdown:
+        say("| " + " | ".join(heading.rstrip(">") for heading in header) + " |")
+        say("|" + "".join("---:|" if heading.endswith(">") else "---|" for heading in header))
+        for row in rows[:_MOST_ROWS]:
+            say("| " + " | ".join(map(_markdown, row)) + " |")
+    else:
+        table(header, rows[:_MOST_ROWS], "  ")
+    if len(rows) > _MOST_ROWS:
+        say(f"\nand {len(rows) - _MOST_ROWS:,} more; --json lists them all")
+
+
+def show_diff(diff: Diff, markdown: bool) -> None:
+    verdict = (
+        "No difference"
+        if diff.identical
+        else "Breaking changes"
+        if diff.breaking
+        else "Compatible changes"
+    )
+    say(
+        f"## {verdict}\n\n{_markdown(diff.old)} → {_markdown(diff.new)}"
+        if markdown
+        else f"{verdict}: {diff.old} -> {diff.new}"
+    )
+    changes = [
+        ("breaking" if f.severity == "breaking" else "compatible", f.message) for f in diff.findings
+    ]
+    figures = [
+        (
+            _FIGURES[f.name],
+            *(
+                byte_size(v) if f.name == "size" else "unknown" if v is None else v
+                for v in (f.before, f.after)
+            ),
+        )
+        for f in diff.figures
+    ]
+    ops = [*(("added", op) for op in diff.ops_added), *(("removed", op) for op in diff.ops_removed)]
+    counts = ", ".join(f"{count:,} {status}" for status, count in diff.weight_counts.items())
+    sections: list[tuple[str, Sequence[str], list[Any]]] = [
+        ("Signatures and assets", ("For callers", "Change"), changes),
+        ("Figures", ("Figure", "Old>", "New>"), figures),
+        ("Ops", ("Change", "Op"), ops + [("redefined", change) for change in diff.op_definitions]),
+        (
+            "Graph",
+            ("Change", "Node", "Op", "Signature", "Details"),
+            [(n.status, n.node, n.op, n.signature, "; ".join(n.details)) for n in diff.nodes],
+        ),
+        (
+            f"Weights ({counts})",
+            ("Change", "Name", "Old", "New", "Largest>", "Relative>"),
+            [
+                (w.status, w.name, w.before, w.after, w.largest_difference, w.relative_difference)
+                for w in diff.weights
+            ],
+        ),
+        (
+            "Outputs on the same inputs",
+            ("Output", "Largest difference>", "Equal"),
+            [(o.key, o.largest, o.matches) for o in diff.outputs or ()],
+        ),
+    ]
+    for section in sections:
+        _section(*section, markdown)

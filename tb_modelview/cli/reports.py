@@ -1,0 +1,204 @@
+"""The readable form of what the viewing commands find."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from tb_modelview.cli.console import findings, note, say, table
+from tb_modelview.formats.identify import KIND_NAMES
+from tb_modelview.phrases import byte_size, counted, listed, shape_text, tensor_type
+
+if TYPE_CHECKING:
+    from tb_modelview.analysis.cost import Cost
+    from tb_modelview.analysis.op_list import OpList
+    from tb_modelview.analysis.ops import NodeTable, OpCounts, TensorTable
+    from tb_modelview.analysis.overview import Overview
+    from tb_modelview.analysis.tensor_values import TensorValues
+    from tb_modelview.analysis.usage import Signatures
+    from tb_modelview.analysis.weights import Weights
+    from tb_modelview.model.signatures import Signature
+    from tb_modelview.operations.discover import Listing
+
+
+def listing(result: Listing) -> None:
+    if not result.models:
+        return note("No models were found.")
+    rows = (
+        (
+            model.path,
+            KIND_NAMES.get(model.kind, model.kind),
+            model.size and byte_size(model.size),
+            model.error
+            or listed(dict.fromkeys(key for m in model.meta_graphs for key in m.signatures), 4),
+        )
+        for model in result.models
+    )
+    return table(("Path", "Kind", "Size>", "Signatures"), rows)
+
+
+def signature(shown: Signature) -> None:
+    title = "Likely inputs and outputs (inferred)" if shown.inferred else f"Signature {shown.key}"
+    say(title + (f" ({shown.method_name})" if shown.method_name else ""))
+    rows: list[tuple[Any, ...]] = []
+    for side, specs in (("in", shown.inputs), ("out", shown.outputs)):
+        for key, spec in specs.items():
+            rows.append(
+                (
+                    side,
+                    key,
+                    f"{spec.composite or ''} {tensor_type(spec.dtype, spec.shape)}".strip(),
+                    spec.name,
+                )
+            )
+            parts = (spec.components or {}).items()
+            rows += [
+                ("", f"  {role}", tensor_type(part.dtype, part.shape), part.name)
+                for role, part in parts
+            ]
+    table(("", "", "", ""), rows, "  ")
+
+
+def overview(result: Overview) -> None:
+    kind = KIND_NAMES[result.kind] + " (TF Hub module)" * result.is_hub_module
+    say(f"{result.path}: {kind}, {result.encoding}, {byte_size(result.sizes.total)}")
+    findings(result.findings)
+    for meta in result.meta_graphs:
+        say()
+        if result.kind != "graph_def":
+            say(f"Meta graph {meta.index}: {meta.label}")
+        for shown in filter(None, [*meta.signatures.values(), meta.inferred_signature]):
+            if shown.outputs or not shown.inferred:
+                signature(shown)
+        counts = [counted(meta.node_count, "node"), counted(meta.function_count, "function")]
+        say(f"TensorFlow {meta.tensorflow_version or 'version unknown'}; {', '.join(counts)}")
+        say(f"Ops ({len(meta.used_ops)}): {listed(meta.used_ops, 60)}")
+        if meta.assets:
+            say(f"Assets: {listed(dict.fromkeys(asset.filename for asset in meta.assets), 10)}")
+    parts = {
+        "graph": result.sizes.graph,
+        "variables": result.sizes.variables,
+        "assets": result.sizes.assets,
+    }
+    say("\nSize: " + ", ".join(f"{name} {byte_size(size)}" for name, size in parts.items() if size))
+    if checksum := (result.fingerprint or {}).get("saved_model_checksum"):
+        say(f"Fingerprint: {checksum}")
+
+
+def signatures(result: Signatures, with_snippets: bool) -> None:
+    if not result.signatures:
+        note("The model has no signature.")
+    for usage in result.signatures:
+        signature(usage.signature)
+        for spec in usage.examples:
+            say(f'  "{spec.input}" holds serialized tf.{spec.message} messages:')
+            rows = (
+                (
+                    f.key,
+                    f.kind,
+                    tensor_type(f.dtype, f.shape),
+                    f.required,
+                    f.default and list(f.default),
+                )
+                for f in spec.features
+            )
+            table(("Feature", "Kind", "Type", "Required", "Default"), rows, "    ")
+        for name, code in usage.snippets.items() if with_snippets else ():
+            say(f"\n# {name}\n{code}")
+        say()
+    if result.concrete_functions:
+        say("Concrete functions")
+        for function in result.concrete_functions[:20]:
+            say(f"  {function.path}({function.arguments}) -> {function.returns}")
+        if len(result.concrete_functions) > 20:
+            say(f"  and {len(result.concrete_functions) - 20:,} more; --json lists them all")
+
+
+def op_counts(result: OpCounts) -> None:
+    counts = sorted(result.op_counts.items(), key=lambda item: -item[1])
+    table(("Op", "Count>", ""), ((op, n, "custom" * (op in result.custom_ops)) for op, n in counts))
+
+
+def nodes(result: NodeTable) -> None:
+    rows = (
+        (n.name, n.op, n.function, n.device, n.output_count, len(n.consumers), listed(n.inputs, 3))
+        for n in result.nodes
+    )
+    table(("Name", "Op", "Function", "Device", "Outputs>", "Consumers>", "Inputs"), rows)
+
+
+def tensors(result: TensorTable) -> None:
+    rows = (
+        (t.name, tensor_type(t.dtype, t.shape), t.function, t.stopped_by) for t in result.tensors
+    )
+    table(("Tensor", "Type", "Function", "Unknown since"), rows)
+
+
+def op_list(result: OpList) -> None:
+    rows = (
+        (op.name, op.status, op.source, listed(op.differences or op.nodes, 2)) for op in result.ops
+    )
+    table(("Op", "Stored list", "Definition", "Notes"), rows)
+    findings(result.findings)
+
+
+def collections(result: dict[str, Any]) -> None:
+    if not result["collections"]:
+        note("The model has no collections.")
+    for collection in result["collections"]:
+        say(f"{collection.name} ({collection.kind}, {len(collection.items):,})")
+        for item in collection.items:
+            say("  " + " ".join(item.text.split()))
+
+
+def weights(result: Weights, with_stats: bool) -> None:
+    header = ["Name", "Type", "Size>", "Role", "Trainable"]
+    header += ["Min>", "Max>", "Mean>", "Std>", "Zeros>", "NaN>", "Inf>"] * with_stats
+    rows = (
+        [t.name, tensor_type(t.dtype, t.shape), byte_size(t.bytes), t.role, t.trainable]
+        + [t.min, t.max, t.mean, t.std, t.zero_count, t.nan_count, t.inf_count] * with_stats
+        for t in result.tensors
+    )
+    table(header, rows)
+    say(
+        f"\nParameters: {'unknown' if result.parameter_count is None else f'{result.parameter_count:,}'}"
+    )
+    if apart := [
+        f"{role} {n:,}" for role, n in result.elements_by_role.items() if role != "parameter" and n
+    ]:
+        say(f"Counted apart: {', '.join(apart)}")
+    for found in result.lookup_tables:
+        size = "unknown size" if found.size is None else f"size {found.size:,}"
+        entries = ", ".join(f"{key!r}: {value!r}" for key, value in found.entries[:3])
+        say(f"Table {found.node}: {size}, from {found.asset or found.source}. {entries}".rstrip())
+    findings(result.findings)
+
+
+def tensor(result: TensorValues) -> None:
+    say(tensor_type(result.dtype, result.shape))
+    if result.statistics:
+        table(("", ">"), vars(result.statistics).items(), "  ")
+    say(f"From {list(result.index)}: {list(result.values)}")
+
+
+def cost(result: Cost, by: str) -> None:
+    chosen = {"layer": result.layers, "op": result.by_op, "node": result.by_node}[by]
+    rows = (
+        (
+            row.name,
+            listed(row.ops, 2) if by != "op" else "",
+            tensor_type(row.output_dtype, row.output_shape) if by != "op" else "",
+            row.parameters,
+            f"{row.flops:,}{'+?' * bool(row.uncosted_nodes)}",
+            byte_size(row.activation_bytes),
+        )
+        for row in chosen
+    )
+    detail = ("", "") if by == "op" else ("Ops", "Output")
+    table((by.title(), *detail, "Parameters>", "FLOPs>", "Activations>"), rows)
+    inputs = ", ".join(f"{key}{shape_text(shape)}" for key, shape in result.input_shapes.items())
+    say(f"\n{result.signature}({inputs})")
+    say(f"Parameters: {result.parameters:,}\nFLOPs: {result.flops:,}")
+    say(
+        f"Activations: {byte_size(result.activation_bytes)}\nNodes not costed: {result.uncosted_share:.1%}"
+    )
+    findings(result.findings)

@@ -1,0 +1,132 @@
+"""Commands that execute a model, with TensorFlow in a child process."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+from typing import TYPE_CHECKING, Any
+
+from tb_modelview.cli import console
+from tb_modelview.cli.arguments import (
+    EXECUTION,
+    MODEL,
+    Arguments,
+    command,
+    execution_of,
+    model_of,
+    names,
+    pairs,
+)
+from tb_modelview.cli.console import emit, note, say, table
+from tb_modelview.phrases import counted, listed, tensor_type
+
+if TYPE_CHECKING:
+    from tb_modelview.operations.freeze import Frozen
+    from tb_modelview.operations.run import Run
+
+
+def register(commands: Any) -> None:
+    parser = command(
+        commands, "freeze", freeze, f"{MODEL} signature inputs outputs shapes force {EXECUTION}"
+    )
+    parser.add_argument("out", metavar="OUT", help="a .pb or .pbtxt file")
+    parser.add_argument(
+        "--bind",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="fix an input to a JSON value",
+    )
+    parser.add_argument("--sample", metavar="FILE", help="inputs to verify with (default: made up)")
+    parser.add_argument("--no-verify", action="store_true", help="do not compare with the original")
+    parser = command(commands, "run", run, f"{MODEL} signature shapes force {EXECUTION}")
+    parser.add_argument(
+        "--inputs",
+        metavar="FILE",
+        help=".npz, .npy, or JSON in a file or in place (default: made up)",
+    )
+    parser.add_argument("--out", metavar="FILE.npz", help="save the outputs")
+    parser.add_argument(
+        "--fetch", action="append", default=[], metavar="A,B", help="inner tensors to give as well"
+    )
+    parser.add_argument(
+        "--first-nan", action="store_true", help="name the first node that yields NaN or Inf"
+    )
+
+
+def _value(text: str) -> Any:
+    """JSON, with Python's spelling of booleans; anything else is a string."""
+    with contextlib.suppress(ValueError):
+        return json.loads(text.lower() if text in ("True", "False") else text)
+    return text
+
+
+def freeze(arguments: Arguments) -> int:
+    """Turn variables into constants, and check the result. Exits 1 if it differs."""
+    result = model_of(arguments).freeze(
+        arguments.out,
+        inputs=names(arguments.inputs),
+        outputs=names(arguments.outputs),
+        bind={name: _value(text) for name, text in pairs(arguments.bind).items()},
+        verify=not arguments.no_verify,
+        sample=arguments.sample,
+        force=arguments.force,
+        progress=console.progress(),
+        **execution_of(arguments),
+    )
+    emit(arguments.json, result, _show_frozen)
+    if result.reason:
+        note(
+            f"{'Not verified' if result.path else 'Verification failed, and nothing was written'}: {result.reason}"
+        )
+    return result.path is None
+
+
+def _show_frozen(result: Frozen) -> None:
+    if result.path:
+        say(f"Wrote {result.path} ({counted(result.node_count, 'node')})")
+    sides = (("in", result.inputs), ("out", result.outputs))
+    table(
+        ("", "Key", "Tensor"),
+        ((side, *pair) for side, ends in sides for pair in ends.items()),
+        "  ",
+    )
+    if result.largest_difference is not None:
+        say(
+            f"{'Verified' if result.verified else 'Differs'}: the largest difference is {result.largest_difference:.3g}."
+        )
+
+
+def run(arguments: Arguments) -> int:
+    """Call a signature. Exits 1 if only Python's loader can."""
+    result = model_of(arguments).run(
+        arguments.inputs,
+        fetch=names(arguments.fetch),
+        first_nan=arguments.first_nan,
+        out=arguments.out,
+        force=arguments.force,
+        progress=console.progress(),
+        **execution_of(arguments),
+    )
+    emit(arguments.json, result, lambda found: _show_run(found, arguments.first_nan))
+    console.findings(result.findings, note)
+    return result.loader != "session"
+
+
+def _show_run(result: Run, with_first_nan: bool) -> None:
+    rows = (
+        (
+            key,
+            tensor_type(output.dtype, output.shape),
+            *(getattr(output.statistics, name, None) for name in ("min", "max", "nan_count")),
+            listed(output.values[:6], 6) + ", ..." * (len(output.values) > 6),
+        )
+        for key, output in result.outputs.items()
+    )
+    table(("Output", "Type", "Min>", "Max>", "NaN>", "Values"), rows)
+    if with_first_nan:
+        say(
+            f"First NaN or Inf: {result.first_nan}"
+            if result.first_nan
+            else "No node yields NaN or Inf."
+        )

@@ -1,0 +1,50 @@
+"""`serve`: TensorBoard on the Models tab, without TensorFlow's slow import."""
+
+import signal
+import sys
+import threading
+import types
+import webbrowser
+from typing import Any
+
+from tb_modelview.cli.arguments import Arguments, command
+from tb_modelview.cli.console import emit, say
+from tb_modelview.errors import Refused
+from tb_modelview.storage.locate import locate
+
+_PAGE = "data/plugin_entry.html?name=modelview"
+
+
+def register(commands: Any) -> None:
+    parser = command(commands, "serve", serve)
+    parser.add_argument("path", metavar="PATH", help="a model, or a folder or URL of models")
+    parser.add_argument("--port", type=int, help="default: 6006 or the next that is free")
+    parser.add_argument("--no-browser", action="store_true", help="do not open a browser")
+    parser.epilog = "Other flags, such as --host and --path_prefix, go to TensorBoard."
+    parser.set_defaults(tensorboard_flags=[])
+
+
+def serve(arguments: Arguments) -> None:
+    """Open the Models tab in a browser."""
+    locate(arguments.path).require()
+    # TensorBoard uses its own stub in place of TensorFlow when this module can be imported.
+    sys.modules["tensorboard.compat.notf"] = types.ModuleType("tensorboard.compat.notf")
+    from absl import logging
+    from tensorboard import default, program
+    from tensorboard.plugins.base_plugin import FlagsError
+
+    logging.set_verbosity(logging.ERROR)
+    flags = [f"--logdir={arguments.path}", "--load_fast=false", *arguments.tensorboard_flags]
+    flags += [f"--port={arguments.port}"] * (arguments.port is not None)
+    board = program.TensorBoard(plugins=default.get_plugins())
+    try:
+        board.configure(["tb-modelview serve", *flags])
+        url = board.launch() + _PAGE
+    except (FlagsError, program.TensorBoardServerException) as error:
+        raise Refused(f"TensorBoard cannot start: {getattr(error, 'msg', error)}") from error
+    emit(arguments.json, {"url": url}, lambda _: say(f"Models: {url}  (Ctrl+C stops it)"))
+    sys.stdout.flush()
+    if not arguments.no_browser and sys.stdout.isatty():
+        webbrowser.open(url)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    threading.Event().wait()

@@ -1,0 +1,157 @@
+"""Freezing a model into one GraphDef that is checked against the original."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from tb_modelview import limits
+from tb_modelview.analysis.flows import with_inferred_shapes
+from tb_modelview.analysis.freezing import prepare
+from tb_modelview.analysis.sample_inputs import sample_inputs
+from tb_modelview.analysis.shapes.inputs import Overrides, with_shapes
+from tb_modelview.analysis.variables import never_restored
+from tb_modelview.errors import Refused, unknown
+from tb_modelview.formats import schema
+from tb_modelview.formats.values import Array
+from tb_modelview.model import op_groups as groups
+from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.refs import parse_tensor
+from tb_modelview.model.signatures import Signature, dense_parts
+from tb_modelview.operations.input_files import Inputs, fitted, read_inputs
+from tb_modelview.operations.run import optional_inputs
+from tb_modelview.operations.staging import require_runnable, stage
+from tb_modelview.operations.writing import Progress, encoded, file_encoding
+from tb_modelview.runtime.exchange import FROZEN, save_arrays
+from tb_modelview.runtime.launcher import launch, require_tensorflow
+from tb_modelview.storage.locate import PathLike, locate
+from tb_modelview.storage.output import check_target, scratch_folder, write_file
+from tb_modelview.transforms.extract import find_tensor
+from tb_modelview.transforms.wrap import chosen_signature
+
+
+@dataclass(frozen=True)
+class FreezeOptions:
+    signature: str | None = None
+    inputs: Sequence[str] = ()
+    outputs: Sequence[str] = ()
+    shapes: Overrides = ()
+    bind: Mapping[str, Any] = field(default_factory=dict)
+    verify: bool = True
+    sample: Inputs | None = None
+    seed: int = 0
+    trust: bool = False
+    imports: Sequence[str] = ()
+    timeout: float = limits.JOB_SECONDS
+
+
+@dataclass(frozen=True)
+class Frozen:
+    path: str | None  # None if verification failed, in which case nothing is written
+    inputs: dict[str, str]
+    outputs: dict[str, str]
+    verified: bool
+    largest_difference: float | None
+    reason: str | None  # why it is not verified
+    node_count: int
+
+
+def freeze(
+    meta: MetaGraph, out: PathLike, options: FreezeOptions, force: bool, progress: Progress
+) -> Frozen:
+    encoding = file_encoding(out)
+    if encoding is None:
+        raise Refused(f"A frozen graph is one file: end {out} in .pb or .pbtxt.")
+    if locate(check_target(out, force)).resolved() == meta.model.file.location.resolved():
+        raise Refused(f"{out} is the model itself. Choose another name.")
+    declared, bound = _with_bindings(
+        meta,
+        chosen_signature(meta, options.signature, options.inputs, options.outputs),
+        options.bind,
+    )
+    if not declared.outputs:
+        raise Refused(f"No output of {meta} can be told. Name some with --outputs.")
+    signature = with_shapes(declared, options.shapes)
+    require_runnable(meta, signature, options.trust, options.imports)
+    flow = prepare(meta, replace(signature, outputs=dense_parts(signature.outputs)), bound)
+    for finding in never_restored(meta):
+        if any(name in flow.body.nodes for name in finding.nodes):
+            raise Refused(f"{finding.message} {finding.next_step}")
+    inputs, reason = _verification_inputs(meta, declared, bound, options)
+    require_tensorflow("freeze")
+    with scratch_folder() as scratch:
+        job = stage("freeze", meta, signature, scratch, options.imports, verify=reason is None)
+        save_arrays(scratch / "inputs", inputs)
+        save_arrays(scratch / "bound", bound)
+        answer = launch(job, scratch, options.timeout, progress)
+        differences = answer.get("differences")
+        wrong = [difference["key"] for difference in differences or () if not difference["matches"]]
+        reason = (
+            f'the output "{wrong[0]}" differs from the original.'
+            if wrong
+            else answer.get("reason", reason)
+        )
+        if not wrong:
+            progress("writing")
+            file = locate(scratch / FROZEN).open()
+            as_text = encoding == "text"
+            write_file(
+                out,
+                encoded(schema.GraphDef.FromString(file.read()), encoding)
+                if as_text
+                else file.pieces(),
+                force,
+            )
+    largest = (
+        None
+        if differences is None
+        else max((float(d["largest"]) for d in differences), default=0.0)
+    )
+    ends = (answer["inputs"], answer["outputs"])
+    return Frozen(
+        None if wrong else str(out), *ends, reason is None, largest, reason, answer["node_count"]
+    )
+
+
+def _with_bindings(
+    meta: MetaGraph, signature: Signature, bind: Mapping[str, Any]
+) -> tuple[Signature, dict[str, Array]]:
+    """A bound name is a key of the signature, or any placeholder."""
+    inputs, bound, main = dict(signature.inputs), {}, meta.graph.main
+    for name, value in bind.items():
+        tensor = parse_tensor(name)
+        key = next(
+            (k for k, s in inputs.items() if name == k or tensor == parse_tensor(s.name or "")),
+            name,
+        )
+        if key not in inputs:
+            placeholders = [node.name for node in main.listed if node.op in groups.PLACEHOLDERS]
+            if tensor[0] not in placeholders:
+                raise unknown(
+                    "input",
+                    name,
+                    str(meta),
+                    {*inputs, *placeholders} - set(meta.housekeeping_nodes()),
+                )
+            inputs[key] = find_tensor(meta.graph, main, name, str(meta))
+        bound[key] = fitted(key, value, inputs[key])
+    signature = replace(signature, inputs=inputs)
+    if (
+        signature.key not in meta.signatures
+        or signature.inputs != meta.signatures[signature.key].inputs
+    ):
+        signature = with_inferred_shapes(meta.graph, main, signature)
+    return signature, bound
+
+
+def _verification_inputs(
+    meta: MetaGraph, signature: Signature, bound: dict[str, Array], options: FreezeOptions
+) -> tuple[dict[str, Array], str | None]:
+    if not options.verify:
+        return {}, "verification was turned off."
+    if options.sample is not None:
+        optional = optional_inputs(meta, signature) | bound.keys()
+        return read_inputs(options.sample, with_shapes(signature, options.shapes), optional), None
+    try:
+        return sample_inputs(meta, signature, options.seed, shapes=options.shapes), None
+    except Refused as error:
+        return {}, f"{error} Give inputs with --sample."

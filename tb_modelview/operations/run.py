@@ -1,0 +1,127 @@
+"""Calling a signature, in the child process."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from tb_modelview import limits
+from tb_modelview.analysis.sample_inputs import sample_inputs
+from tb_modelview.analysis.shapes.inputs import Overrides
+from tb_modelview.analysis.statistics import Statistics, statistics
+from tb_modelview.analysis.tensor_values import npy_pieces
+from tb_modelview.findings import Finding
+from tb_modelview.formats.values import Array, ListedValues, Values, plain
+from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.refs import parse_tensor
+from tb_modelview.model.signatures import Signature, dense_parts
+from tb_modelview.operations.input_files import Inputs, read_inputs
+from tb_modelview.operations.staging import require_runnable, stage
+from tb_modelview.operations.writing import Progress
+from tb_modelview.runtime.exchange import dtype_of, load_arrays, save_arrays
+from tb_modelview.runtime.launcher import launch, require_tensorflow
+from tb_modelview.storage.locate import PathLike
+from tb_modelview.storage.output import check_target, scratch_folder, write_file
+from tb_modelview.storage.zipping import zip_pieces
+from tb_modelview.transforms.probing import probed
+
+_SHOWN = 12
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    signature: str | None = None
+    inputs: Inputs | None = None  # by default made up from the seed
+    shapes: Overrides = ()
+    seed: int = 0
+    fetch: Sequence[str] = ()
+    first_nan: bool = False
+    trust: bool = False
+    imports: Sequence[str] = ()
+    timeout: float = limits.JOB_SECONDS
+
+
+@dataclass(frozen=True)
+class Output:
+    dtype: str
+    shape: tuple[int, ...]
+    values: tuple[Any, ...]  # the first few
+    statistics: Statistics | None
+
+
+@dataclass(frozen=True)
+class Run:
+    signature: str
+    loader: str  # session, or python if only that one works
+    outputs: dict[str, Output]
+    first_nan: str | None
+    findings: tuple[Finding, ...]
+    arrays: dict[str, Array] = field(repr=False, compare=False)  # the whole outputs; not in JSON
+
+
+def optional_inputs(meta: MetaGraph, signature: Signature) -> frozenset[str]:
+    """Inputs that the graph can do without: they have a default, or other inputs lead to them."""
+    nodes = meta.graph.main.nodes
+    specs = dense_parts(signature.inputs).items()
+    fed = {key: nodes.get(parse_tensor(spec.name or "")[0]) for key, spec in specs}
+    return frozenset(key for key, node in fed.items() if node and node.inputs)
+
+
+def given_or_made_up(
+    meta: MetaGraph, signature: Signature, options: RunOptions
+) -> dict[str, Array]:
+    if options.inputs is None:
+        return sample_inputs(meta, signature, options.seed, shapes=options.shapes)
+    return read_inputs(options.inputs, signature, optional_inputs(meta, signature))
+
+
+def run(
+    meta: MetaGraph,
+    options: RunOptions,
+    progress: Progress,
+    out: PathLike | None = None,
+    force: bool = False,
+) -> Run:
+    signature = meta.signature(options.signature, must_be_clear=True)
+    if out is not None:
+        check_target(out, force)
+    require_runnable(meta, signature, options.trust, options.imports)
+    inputs = given_or_made_up(meta, signature, options)
+    if options.fetch:
+        view = probed(meta.graph, signature)
+        for name in options.fetch:
+            view.find(name)
+    require_tensorflow("run")
+    with scratch_folder() as scratch:
+        job = stage(
+            "run",
+            meta,
+            signature,
+            scratch,
+            options.imports,
+            fetch=list(options.fetch),
+            first_nan=options.first_nan,
+        )
+        save_arrays(scratch / "inputs", inputs)
+        answer = launch(job, scratch, options.timeout, progress)
+        arrays = load_arrays(scratch / "outputs")
+    if out is not None:
+        write_file(out, _npz_pieces(arrays), force)
+    findings = tuple(
+        Finding(**{**found, "nodes": tuple(found["nodes"])}) for found in answer["findings"]
+    )
+    outputs = {key: _summary(array) for key, array in arrays.items()}
+    return Run(signature.key, answer["loader"], outputs, answer["first_nan"], findings, arrays)
+
+
+def _values(array: Array) -> Values:
+    return ListedValues(dtype_of(array), array.shape, lambda _: array.reshape(-1))
+
+
+def _summary(array: Array) -> Output:
+    shown = tuple(plain(array.reshape(-1)[:_SHOWN]))
+    return Output(dtype_of(array), array.shape, shown, statistics(_values(array)))
+
+
+def _npz_pieces(arrays: Mapping[str, Array]) -> Iterator[bytes]:
+    """Not `np.savez`, whose own parameter names would clash with keys such as `file`."""
+    return zip_pieces((f"{key}.npy", npy_pieces(_values(array))) for key, array in arrays.items())

@@ -1,0 +1,79 @@
+"""The graphs of a model for TensorBoard's Graphs tab: as they are served, or as event files."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from tb_modelview.errors import Refused
+from tb_modelview.formats import schema
+from tb_modelview.formats.events import event_records
+from tb_modelview.formats.proto_file import copied
+from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.stored import StoredModel
+from tb_modelview.operations.writing import guard_folder
+from tb_modelview.storage.locate import PathLike
+from tb_modelview.storage.output import Content, write_folder
+from tb_modelview.transforms.for_graphs_tab import drop_large_constants, graphs_tab_graph
+from tb_modelview.transforms.naming import node_name_for
+
+TAGGED_GRAPH_PLUGIN = "graph_run_metadata_graph"
+_EVENT_PREFIX = "events.out.tfevents."
+
+
+@dataclass(frozen=True)
+class EventFiles:
+    files: tuple[str, ...]
+    graphs: tuple[str, ...]
+
+
+def graph_tags(label: str, signatures: Sequence[str]) -> dict[str, str | None]:
+    """The tag of each graph of a meta graph, with its signature; None is the whole graph."""
+    return {**{f"{label}: {key}": key for key in signatures}, f"{label}: (whole graph)": None}
+
+
+def default_graph(meta: MetaGraph) -> schema.GraphDef:
+    return graphs_tab_graph(meta.graph, meta.signature() if meta.signatures else None)
+
+
+def tagged_graph(meta: MetaGraph, key: str | None) -> bytes:
+    """The Graphs tab takes a run's further graphs wrapped in a RunMetadata."""
+    graph = graphs_tab_graph(meta.graph, None if key is None else meta.signature(key))
+    wrapped = schema.RunMetadata(function_graphs=[{"pre_optimization_graph": graph}])
+    return bytes(wrapped.SerializeToString())
+
+
+def _events(meta: MetaGraph) -> Iterator[schema.Event]:
+    whole = copied(meta.head)
+    whole.graph_def.CopyFrom(meta.graph.proto)
+    drop_large_constants(whole.graph_def)
+    # First, so that the inlined graph after it is the one that the tab shows.
+    yield schema.Event(meta_graph_def=whole.SerializeToString())
+    yield schema.Event(graph_def=default_graph(meta).SerializeToString())
+    for tag, key in graph_tags(meta.label, list(meta.signatures)).items():
+        tensor = {"dtype": "DT_STRING", "string_val": [tagged_graph(meta, key)]}
+        metadata = {"plugin_data": {"plugin_name": TAGGED_GRAPH_PLUGIN, "content": b"1"}}
+        yield schema.Event(
+            summary={"value": [{"tag": tag, "tensor": tensor, "metadata": metadata}]}
+        )
+
+
+def to_events(model: StoredModel, metas: list[MetaGraph], out: PathLike, force: bool) -> EventFiles:
+    """One run for each meta graph; a single one is written into `out` itself."""
+    if str(out).endswith((".pb", ".pbtxt")):
+        raise Refused(f"{out} names a file, but event files go in a folder.")
+    guard_folder(
+        out,
+        force,
+        model,
+        lambda name: name.rpartition("/")[2].startswith(_EVENT_PREFIX),
+        every=True,
+    )
+    name = f"{_EVENT_PREFIX}{int(time.time())}.modelview"
+    files: dict[str, Content] = {}
+    for meta in metas:
+        run = node_name_for(meta.label.replace("/", "_").replace(".", "_"))
+        run += f"_{meta.index}" * (f"{run}/{name}" in files)
+        files[f"{run}/{name}" if len(metas) > 1 else name] = event_records(_events(meta))
+    write_folder(out, files.items(), force)
+    graphs = (tag for meta in metas for tag in graph_tags(meta.label, list(meta.signatures)))
+    return EventFiles(tuple(files), tuple(graphs))

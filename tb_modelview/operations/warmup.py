@@ -1,0 +1,32 @@
+"""Writing TF Serving's warmup file."""
+
+import os
+
+from tb_modelview.analysis.requests import warmup_record
+from tb_modelview.analysis.shapes.inputs import Overrides
+from tb_modelview.analysis.targets.serving import WARMUP_FILE
+from tb_modelview.errors import Refused
+from tb_modelview.formats.events import framed
+from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.storage.locate import PathLike, locate
+from tb_modelview.storage.output import write_file
+
+
+def write_warmup(
+    meta: MetaGraph,
+    signature: str | None,
+    out: PathLike | None,
+    seed: int,
+    shapes: Overrides,
+    force: bool,
+) -> str:
+    """By default where TF Serving looks for it; `out` may be a file or a model's folder."""
+    folder = meta.model.folder
+    if out is None and (folder is None or folder.backend is not locate(".").backend):
+        raise Refused(f"{meta.model} is no local SavedModel folder. Name the warmup file to write.")
+    target = os.fspath(out) if out is not None else str(folder)
+    if (stat := locate(target).stat()) and stat.is_dir:
+        target = os.path.join(target, WARMUP_FILE)
+    record = warmup_record(meta, meta.signature(signature, must_be_clear=True), seed, shapes)
+    write_file(target, framed(record), force)
+    return target

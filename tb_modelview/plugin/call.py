@@ -1,0 +1,81 @@
+"""One HTTP request, with its arguments parsed, and the two kinds of answer."""
+
+import itertools
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from werkzeug.wrappers import Request, Response
+
+from tb_modelview import api
+from tb_modelview.analysis.shapes.inputs import parse_input_shapes
+from tb_modelview.errors import Refused
+from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.plugin.cache import ModelCache
+from tb_modelview.plugin.catalog import Catalog
+from tb_modelview.plugin.jobs import ExecutionPolicy, Jobs
+from tb_modelview.plugin.repository import Repository
+from tb_modelview.results import dumps
+
+HEADERS = {"X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"}
+
+
+@dataclass(frozen=True)
+class Services:
+    catalog: Catalog
+    cache: ModelCache
+    repository: Repository
+    jobs: Jobs
+    policy: ExecutionPolicy
+    graphs_tab_notice: str | None
+
+
+class Call:
+    def __init__(self, services: Services, request: Request) -> None:
+        self.services = services
+        self.request = request
+
+    def text(self, name: str) -> str | None:
+        return self.request.args.get(name) or None
+
+    def flag(self, name: str) -> bool:
+        return self.text(name) not in (None, "0", "false")
+
+    def number(self, name: str) -> int | None:
+        text = self.text(name)
+        if text is not None and not re.fullmatch(r"[0-9]{1,15}", text):
+            raise Refused(f'"{name}" must be a whole number.')
+        return None if text is None else int(text)
+
+    def shapes(self) -> dict[str, list[int | None]]:
+        return parse_input_shapes(filter(str.strip, (self.text("shapes") or "").split(";")))
+
+    def meta(self, argument: str = "model") -> MetaGraph:
+        stored = self.services.cache.get(self.services.catalog.entry(self.text(argument) or "."))
+        if argument != "model":  # the other side of a diff: the same tags, if it has them
+            tags = self.meta().tags
+            return stored.select(
+                tags if any(meta.tags == tags for meta in stored.meta_graphs) else None
+            )
+        return stored.select(self.request.args.get("tags"), self.number("meta_graph"))
+
+    def model(self) -> api.Model:
+        return api.Model(
+            self.meta().model, self.request.args.get("tags"), self.number("meta_graph")
+        )
+
+
+def json_response(result: Any, status: int = 200) -> Response:
+    return Response(dumps(result), status, HEADERS, content_type="application/json")
+
+
+def download(
+    name: str, content: Iterable[bytes], content_type: str = "application/octet-stream"
+) -> Response:
+    """The first piece is made at once, so that a refusal is still an error status."""
+    pieces = filter(None, content)
+    first = next(pieces, b"")
+    filename = re.sub(r"[^A-Za-z0-9_.\-]+", "_", name)[-120:].lstrip("._")
+    headers = {**HEADERS, "Content-Disposition": f'attachment; filename="{filename}"'}
+    return Response(itertools.chain([first], pieces), headers=headers, content_type=content_type)

@@ -1,0 +1,98 @@
+"""Routes that execute a model, and those that follow and cancel such a job."""
+
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from tb_modelview.errors import NotFound, Refused
+from tb_modelview.plugin.call import Call, download
+from tb_modelview.plugin.jobs import Forbidden, JobStatus
+from tb_modelview.storage.locate import locate
+
+_MOST_BODY_BYTES = 64 * 2**20
+
+
+@dataclass(frozen=True)
+class Execution:
+    obstacle: str | None  # why the tab cannot run this model
+    run_command: str
+    freeze_command: str
+
+
+def _obstacle(call: Call) -> str | None:
+    from tb_modelview.operations.staging import distrust
+    from tb_modelview.runtime.launcher import has_tensorflow
+
+    missing = None if has_tensorflow() else "TensorFlow is not installed beside TensorBoard."
+    return call.services.policy.obstacle(call.request) or distrust(call.meta().model) or missing
+
+
+def execution(call: Call) -> Execution:
+    from tb_modelview.analysis.requests import request_command
+
+    meta = call.meta()
+    run, freeze = (
+        request_command(meta, meta.signature(call.text("signature")), task)
+        for task in ("run", "freeze")
+    )
+    return Execution(_obstacle(call), shlex.join(run), shlex.join([*freeze, "frozen.pb"]))
+
+
+def _permitted_options(call: Call) -> dict[str, Any]:
+    call.services.policy.require(call.request)
+    if obstacle := _obstacle(call):
+        raise Forbidden(obstacle)
+    return {"signature": call.text("signature"), "input_shapes": call.shapes()}
+
+
+def run(call: Call) -> JobStatus:
+    """The body holds the inputs as JSON, or `{}` to have them made up."""
+    from tb_modelview.operations.input_files import parse_json
+
+    options, model = _permitted_options(call), call.model()
+    call.request.max_content_length = _MOST_BODY_BYTES
+    inputs = parse_json(call.request.get_data() or b"{}", "The input")
+    if not isinstance(inputs, dict):  # a string would be taken for a path
+        raise Refused("The inputs must be a JSON object.")
+    options.update(
+        first_nan=call.flag("first_nan"), fetch=(call.text("fetch") or "").replace(",", " ").split()
+    )
+    return call.services.jobs.start(
+        "outputs.npz",
+        lambda out, progress: model.run(inputs or None, out=out, progress=progress, **options),
+    )
+
+
+def freeze(call: Call) -> JobStatus:
+    options, model = _permitted_options(call), call.model()
+    return call.services.jobs.start(
+        "frozen.pb", lambda out, progress: model.freeze(out, progress=progress, **options)
+    )
+
+
+def _job(call: Call) -> JobStatus:
+    return call.services.jobs.get(call.text("id") or "")
+
+
+def cancel(call: Call) -> JobStatus:
+    call.services.policy.require(call.request)
+    _job(call).cancel.set()
+    return _job(call)
+
+
+def result_file(call: Call) -> Any:
+    job = _job(call)
+    if job.state != "done":
+        raise NotFound("The job has no file.")
+    return download(job.output.name, locate(job.output).open().pieces())
+
+
+ROUTES: dict[str, Callable[[Call], Any]] = {
+    "execution": execution,
+    "run": run,
+    "freeze": freeze,
+    "job": _job,
+    "job_cancel": cancel,
+    "job_file": result_file,
+}

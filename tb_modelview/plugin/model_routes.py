@@ -1,0 +1,171 @@
+"""Routes that answer a question about the logdir or one model. docs/routes.md lists them."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from tb_modelview.errors import Refused
+from tb_modelview.operations.discover import ModelSummary
+from tb_modelview.plugin.call import Call, download
+from tb_modelview.results import dumps
+
+_PAGE = 100
+
+
+@dataclass(frozen=True)
+class ModelList:
+    complete: bool
+    revision: int
+    roots: tuple[str, ...]
+    notices: tuple[str, ...]
+    models: tuple[ModelSummary, ...] | None  # None if the caller has this revision
+
+
+def models(call: Call) -> ModelList:
+    catalog = call.services.catalog
+    catalog.entries(wait=0.15)  # a small logdir is then complete at the first request
+    complete, revision = catalog.complete, catalog.revision
+    notices = tuple(filter(None, [catalog.problem, call.services.graphs_tab_notice]))
+    found = None if call.number("revision") == revision else catalog.summaries()
+    return ModelList(complete, revision, tuple(catalog.roots), notices, found)
+
+
+def _table(
+    call: Call, name: str, fetch: Callable[..., Any], rows_of: Callable[[Any], Iterable[Any]]
+) -> Any:
+    """A page of a table or, with `format`, all of it as a file."""
+    from tb_modelview.spreadsheet import to_csv
+
+    query = {"search": call.text("search") or "", "sort": call.text("sort")}
+    if call.text("format") == "csv":
+        return download(
+            f"{name}.csv",
+            [to_csv(rows_of(fetch(**query))).encode(errors="replace")],
+            "text/csv; charset=utf-8",
+        )
+    if call.text("format") == "json":
+        return download(f"{name}.json", [dumps(fetch(**query)).encode()], "application/json")
+    return fetch(**query, offset=call.number("offset") or 0, limit=call.number("limit") or _PAGE)
+
+
+def ops(call: Call) -> Any:
+    counts = call.model().ops(call.text("signature"))
+    return _table(
+        call,
+        "ops",
+        lambda **_: counts,
+        lambda _: ({"op": op, "count": n} for op, n in counts.op_counts.items()),
+    )
+
+
+def nodes(call: Call) -> Any:
+    def fetch(**query: Any) -> Any:
+        return call.model().nodes(
+            call.text("signature"), op=call.text("op"), sources=call.flag("sources"), **query
+        )
+
+    return _table(call, "nodes", fetch, lambda table: table.nodes)
+
+
+def tensors(call: Call) -> Any:
+    def fetch(**query: Any) -> Any:
+        return call.model().tensors(call.text("signature"), input_shapes=call.shapes(), **query)
+
+    return _table(call, "tensors", fetch, lambda table: table.tensors)
+
+
+def op_list(call: Call) -> Any:
+    if suffix := call.text("format"):
+        is_text = suffix != "pb"
+        return download(
+            "ops.pbtxt" if is_text else "ops.pb", [call.model().op_list_bytes(text=is_text)]
+        )
+    return call.model().op_list()
+
+
+def tensor(call: Call) -> Any:
+    from tb_modelview.analysis.tensor_values import npy_pieces, parse_index, tensor_values
+    from tb_modelview.analysis.weights import model_weights
+
+    store, name = model_weights(call.meta()), call.text("tensor") or ""
+    if call.text("format") == "npy":
+        return download(f"{store.find(name).name}.npy", npy_pieces(store.values(name)))
+    index = parse_index(call.text("index") or "")
+    return tensor_values(store.values(name), index, call.number("limit") or 64, call.flag("stats"))
+
+
+def cost(call: Call) -> Any:
+    found = call.model().cost(call.text("signature"), input_shapes=call.shapes())
+    most = call.number("limit")
+    costliest = (
+        found.by_node
+        if most is None
+        else tuple(sorted(found.by_node, key=lambda row: -row.flops)[:most])
+    )
+    return replace(found, by_node=costliest, layers=found.layers[:most])
+
+
+def check(call: Call) -> Any:
+    target = call.text("target") or "tf:latest"
+    if target.startswith("oplist"):
+        raise Refused("An op list is a file outside the logdir. Use `tb-modelview check`.")
+    return call.model().check(target, device=call.text("device"))
+
+
+def targets(call: Call) -> Any:
+    from tb_modelview.analysis.targets.check import default_targets
+    from tb_modelview.model.releases import releases
+
+    return {"defaults": default_targets(), "releases": [release.name for release in releases()]}
+
+
+def diff(call: Call) -> Any:
+    from tb_modelview.analysis.diff.models import diff
+
+    return diff(call.meta("base"), call.meta())
+
+
+def convert(call: Call) -> Any:
+    from tb_modelview.operations.convert import ConvertOptions, converted_download
+
+    switches = (
+        "elide_weights",
+        "drop_unknown_fields",
+        "strip_default_attrs",
+        "clear_devices",
+        "refresh_op_list",
+    )
+    options: dict[str, Any] = {name: call.flag(name) for name in switches}
+    options.update(to=call.text("to"), for_target=call.text("for"), index=call.number("meta_graph"))
+    name, content = converted_download(
+        call.meta().model, ConvertOptions(**options), call.text("format") or "pb"
+    )
+    return {"name": name} if call.flag("dry_run") else download(name, content)
+
+
+ROUTES: dict[str, Callable[[Call], Any]] = {
+    "models": models,
+    "timeline": lambda call: call.services.repository.timeline(call.text("group") or "."),
+    "op_search": lambda call: call.services.repository.search(call.text("op") or ""),
+    "inspect": lambda call: call.model().inspect(),
+    "signatures": lambda call: call.model().signatures(call.text("signature")),
+    "ops": ops,
+    "nodes": nodes,
+    "tensors": tensors,
+    "text": lambda call: {
+        "text": call.model().text(call.text("node"), function=call.text("function"))
+    },
+    "op_list": op_list,
+    "collections": lambda call: {"collections": call.model().collections()},
+    "weights": lambda call: call.model().weights(stats=call.flag("stats")),
+    "tensor": tensor,
+    "cost": cost,
+    "check": check,
+    "targets": targets,
+    "audit": lambda call: call.model().audit(),
+    "request": lambda call: (
+        call.model().request(call.text("signature"), input_shapes=call.shapes()).body
+    ),
+    "diff": diff,
+    "convert": convert,
+}

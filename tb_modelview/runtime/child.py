@@ -1,0 +1,44 @@
+"""The entry point of the child process. It runs in the job's scratch folder."""
+
+import importlib
+import json
+import os
+import sys
+import threading
+from pathlib import Path
+from typing import Any
+
+from tb_modelview.errors import ModelViewError
+from tb_modelview.formats.identify import identify
+from tb_modelview.formats.proto_file import ProtoFile
+from tb_modelview.model.stored import StoredModel
+from tb_modelview.results import dumps
+from tb_modelview.runtime.exchange import ANSWER, JOB, Job
+from tb_modelview.storage.locate import locate
+
+
+def _exit_with_parent() -> None:
+    os.read(sys.stdin.fileno(), 1)  # the launcher never writes: this returns when it is gone
+    os._exit(1)
+
+
+def _work(job: Job) -> Any:
+    from tb_modelview.runtime import freezing, running
+
+    for module in job.imports:
+        importlib.import_module(module)
+    file = locate(job.model_file).open()
+    meta = StoredModel(ProtoFile(file, identify(file))).meta_graphs[job.index]
+    return (freezing.freeze if job.task == "freeze" else running.run)(meta, job)
+
+
+def main() -> None:
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    try:
+        answer = _work(Job(**json.loads(Path(JOB).read_text())))
+    except ModelViewError as error:
+        answer = {"error": str(error)}
+    except Exception as error:  # whatever a model makes TensorFlow raise
+        answer = {"error": f"TensorFlow failed: {type(error).__name__}: {str(error)[:600]}"}
+    Path(ANSWER).write_text(dumps(answer))
+    os._exit(0)  # a model's threads could hold up an ordinary exit

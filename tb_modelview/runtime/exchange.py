@@ -1,0 +1,65 @@
+"""What the launcher and the child tell each other, through files in a scratch folder.
+
+Nothing is pickled: the child runs an untrusted model, so its answers are only ever data.
+"""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from tb_modelview.formats import schema
+from tb_modelview.formats.values import Array, constant_values, tensor_proto
+from tb_modelview.model.signatures import Signature, TensorSpec
+
+JOB, ANSWER, PROGRESS, FROZEN = "job.json", "answer.json", "progress.txt", "frozen.pb"
+
+
+@dataclass(frozen=True)
+class Job:
+    task: str  # run or freeze
+    model_file: str
+    index: int
+    checkpoint: str | None
+    assets: dict[str, str]  # tensor to path
+    python_folder: str | None  # for Python's loader, if it can load the model
+    key: str
+    inputs: dict[str, Any]  # key to the fields of a TensorSpec
+    outputs: dict[str, Any]
+    imports: list[str]
+    options: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def signature(self) -> Signature:
+        def specs(side: dict[str, Any]) -> dict[str, TensorSpec]:
+            return {
+                key: TensorSpec(
+                    s["name"], s["dtype"], None if s["shape"] is None else tuple(s["shape"])
+                )
+                for key, s in side.items()
+            }
+
+        return Signature(self.key, None, specs(self.inputs), specs(self.outputs))
+
+
+def dtype_of(array: Array) -> str:
+    if array.dtype.names:  # how NumPy holds a quantized type
+        return str(array.dtype.names[0])
+    return "string" if array.dtype.kind in "OSU" else array.dtype.name
+
+
+def save_arrays(folder: Path, arrays: Mapping[str, Array]) -> None:
+    """As TensorProtos, since `.npz` loses the zero bytes at the end of a string."""
+    folder.mkdir()
+    (folder / "keys.json").write_text(json.dumps(list(arrays)))
+    for index, array in enumerate(arrays.values()):
+        (folder / str(index)).write_bytes(tensor_proto(array, dtype_of(array)).SerializeToString())
+
+
+def load_arrays(folder: Path) -> dict[str, Array]:
+    keys = json.loads((folder / "keys.json").read_text()) if folder.exists() else []
+    tensors = (
+        schema.TensorProto.FromString((folder / str(i)).read_bytes()) for i in range(len(keys))
+    )
+    return {key: constant_values(tensor).whole() for key, tensor in zip(keys, tensors, strict=True)}

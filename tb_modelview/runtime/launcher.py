@@ -1,0 +1,83 @@
+"""Starting the child, watching its progress, and ending it when its time is up."""
+
+import contextlib
+import importlib.util
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from tb_modelview.errors import Refused
+from tb_modelview.results import dumps
+from tb_modelview.runtime.exchange import ANSWER, JOB, PROGRESS, Job
+
+_POLL_SECONDS = 0.05
+
+
+def has_tensorflow() -> bool:
+    return importlib.util.find_spec("tensorflow") is not None
+
+
+def require_tensorflow(task: str) -> None:
+    if not has_tensorflow():
+        step = "Install it with `pip install tensorflow`, or tb-modelview's [tensorflow] extra."
+        raise Refused(f"`{task}` needs TensorFlow. {step}")
+
+
+def launch(job: Job, scratch: Path, timeout: float, progress: Callable[[str], None]) -> Any:
+    """`progress` is called many times a second, and can raise to cancel the job."""
+    (scratch / JOB).write_text(dumps(job))
+    (scratch / PROGRESS).write_text("starting TensorFlow")
+    # The child must find this very copy of the package, installed or not.
+    bootstrap = f"import sys; sys.path[:] = {[os.path.abspath(p) for p in sys.path]!r}; "
+    command = [
+        sys.executable,
+        "-c",
+        bootstrap + "from tb_modelview.runtime.child import main; main()",
+    ]
+    environment = {**os.environ, "TF_CPP_MIN_LOG_LEVEL": "3", "CUDA_VISIBLE_DEVICES": "-1"}
+    deadline = time.monotonic() + timeout
+    with open(scratch / "log", "wb") as log:
+        child = subprocess.Popen(
+            command,
+            cwd=scratch,
+            env=environment,
+            stdin=subprocess.PIPE,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+    try:
+        while child.poll() is None:
+            step = (scratch / PROGRESS).read_text().splitlines()[-1]
+            progress(step)
+            if time.monotonic() > deadline:
+                raise Refused(
+                    f"The time limit of {timeout:g} s passed while {step}. Raise it with --timeout."
+                )
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                child.wait(_POLL_SECONDS)
+    finally:
+        _end(child)
+    if not (scratch / ANSWER).exists():
+        last = (scratch / "log").read_text(errors="replace").strip().splitlines()[-1:]
+        raise Refused(
+            f"TensorFlow crashed (status {child.returncode}). {''.join(last)[:300]}".strip()
+        )
+    answer = json.loads((scratch / ANSWER).read_text())
+    if "error" in answer:
+        raise Refused(answer["error"])
+    return answer
+
+
+def _end(child: subprocess.Popen[bytes]) -> None:
+    if child.poll() is None:
+        if hasattr(os, "killpg"):
+            os.killpg(child.pid, signal.SIGKILL)
+        child.kill()
+    child.communicate()

@@ -1,0 +1,129 @@
+"""The child's `run` task."""
+
+from pathlib import Path
+from typing import Any
+
+import tensorflow as tf
+
+from tb_modelview.analysis.comparison import compare_outputs
+from tb_modelview.errors import Refused
+from tb_modelview.findings import Finding
+from tb_modelview.formats.values import Array
+from tb_modelview.model import op_groups as groups
+from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.refs import parse_tensor
+from tb_modelview.phrases import listed
+from tb_modelview.runtime.exchange import Job, load_arrays, save_arrays
+from tb_modelview.runtime.session import Loaded, as_array, explained, load
+from tb_modelview.transforms.assemble import assemble_graph
+from tb_modelview.transforms.probing import Probed, probed
+
+
+def run(meta: MetaGraph, job: Job) -> dict[str, Any]:
+    inputs = load_arrays(Path("inputs"))
+    answer: dict[str, Any] = {"loader": "session", "findings": [], "first_nan": None}
+    try:
+        outputs = _session_run(meta, job, inputs, answer)
+    except Refused as failure:
+        try:
+            outputs = _python_run(meta, job, inputs)
+        except Refused:
+            raise failure from None
+        if not outputs:
+            raise
+        message = f"Python's loader runs the model, but the Session loader, which TF Serving uses, does not. {failure}"
+        step = "Export it again; `tb-modelview check --target serving` says more."
+        answer.update(
+            loader="python", findings=[Finding("loaders-disagree", "error", message, (), step)]
+        )
+    else:
+        answer["findings"] = _disagreement(meta, job, inputs, outputs)
+    save_arrays(Path("outputs"), outputs)
+    return answer
+
+
+def _session_run(
+    meta: MetaGraph, job: Job, inputs: dict[str, Array], answer: dict[str, Any]
+) -> dict[str, Array]:
+    signature, fetch = job.signature, job.options["fetch"]
+    if not fetch and not job.options["first_nan"]:
+        loaded = load(meta, job)
+        feeds = {
+            parse_tensor(signature.inputs[key].name or ""): value for key, value in inputs.items()
+        }
+        with explained("running the signature"):
+            return loaded.run(
+                {key: parse_tensor(s.name or "") for key, s in signature.outputs.items()}, feeds
+            )
+    view = probed(meta.graph, signature)
+    graph_def = assemble_graph(meta.graph, view.body)
+    meta.model.source.restore_tensors(graph_def)
+    loaded = load(meta, job, graph_def)
+    checks = _finite_checks(loaded, view) if job.options["first_nan"] else {}
+    fetches = {**view.outputs, **{name: view.find(name) for name in fetch}}
+    with explained("running the signature"):
+        found = loaded.run(
+            {**fetches, **checks}, {view.inputs[key]: value for key, value in inputs.items()}
+        )
+    answer["first_nan"] = next((name[1:] for name in checks if found[name]), None)
+    return {key: value for key, value in found.items() if key not in checks}
+
+
+def _finite_checks(loaded: Loaded, view: Probed) -> dict[str, Any]:
+    """For each node in order, whether it yields NaN or Inf. A constant may mean its Inf."""
+    checks = {}
+    with loaded.graph.as_default():
+        for shown, node in view.fetchable():
+            outputs = [
+                t
+                for t in loaded.graph.get_operation_by_name(node.name).outputs
+                if t.dtype.is_floating
+            ]
+            # The further outputs of batch normalization are scratch space.
+            for tensor in outputs[:1] if "BatchNorm" in node.op else outputs:
+                bad = (
+                    tf.math.is_nan(tensor)
+                    if node.op in groups.CONSTANTS
+                    else ~tf.math.is_finite(tensor)
+                )
+                checks[f"\0{shown}"] = tf.reduce_any(bad) | checks.get(f"\0{shown}", False)
+    return checks
+
+
+def _python_run(meta: MetaGraph, job: Job, inputs: dict[str, Array]) -> dict[str, Array]:
+    """Empty where Python's loader has nothing different to say."""
+    if not job.python_folder:
+        return {}
+    with explained("running it with Python's loader"):
+        model = tf.saved_model.load(job.python_folder, tags=list(meta.tags))
+        results = model.signatures[job.key](
+            **{key: tf.constant(value) for key, value in inputs.items()}
+        )
+    outputs = {}
+    for key, value in results.items():
+        components = meta.signatures[job.key].outputs[key].components
+        names = [f"{key}/{role}" for role in components] if components else [key]
+        parts = tf.nest.flatten(value, expand_composites=True)
+        outputs.update(
+            {name: as_array(part.numpy()) for name, part in zip(names, parts, strict=True)}
+        )
+    return outputs
+
+
+def _disagreement(
+    meta: MetaGraph, job: Job, inputs: dict[str, Array], outputs: dict[str, Array]
+) -> list[Finding]:
+    try:
+        other = _python_run(meta, job, inputs)
+    except Refused as failure:
+        message = f"The Session loader runs the model, but tf.saved_model.load does not. {failure}"
+        return [Finding("loaders-disagree", "warning", message)]
+    compared = compare_outputs({key: outputs[key] for key in other if key in outputs}, other)
+    if keys := [difference.key for difference in compared if not difference.matches]:
+        message = f"Python's loader gives other values for {listed(keys)}."
+        return [
+            Finding(
+                "loaders-disagree", "warning", message, (), "This is expected only of random ops."
+            )
+        ]
+    return []

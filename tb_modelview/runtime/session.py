@@ -1,0 +1,104 @@
+"""Loading a graph into a Session as TF Serving and the C++ API do: restore op, then init op."""
+
+import contextlib
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from tb_modelview.errors import Refused
+from tb_modelview.formats import schema
+from tb_modelview.formats.values import Array
+from tb_modelview.model import op_groups as groups
+from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.refs import Tensor
+from tb_modelview.runtime.exchange import PROGRESS, Job
+from tb_modelview.transforms.attributes import clear_devices
+
+
+def report(step: str) -> None:
+    with open(PROGRESS, "a") as file:
+        file.write(f"\n{step}")
+
+
+@contextlib.contextmanager
+def explained(doing: str) -> Iterator[None]:
+    """TensorFlow's errors, without their Python stacks."""
+    report(doing)
+    try:
+        yield
+    except (tf.errors.OpError, ValueError, TypeError, KeyError, RuntimeError, OSError) as error:
+        text = str(getattr(error, "message", error)).partition("Original stack trace")[0]
+        lines = [
+            line.strip() for line in text.splitlines() if line.strip() and not line.startswith("  ")
+        ]
+        lines = [
+            line
+            for line in lines
+            if not re.match(r"Graph execution error|Detected at|\[\[|Node: ", line)
+        ]
+        raise Refused(
+            f"TensorFlow failed while {doing}: {' '.join(lines)[:700] or text[:700]}"
+        ) from error
+
+
+class Loaded:
+    def __init__(self, graph_def: schema.GraphDef) -> None:
+        clear_devices(graph_def)
+        self.graph = tf.Graph()
+        with self.graph.as_default():
+            tf.import_graph_def(
+                tf.compat.v1.GraphDef.FromString(graph_def.SerializeToString()), name=""
+            )
+        config = tf.compat.v1.ConfigProto(allow_soft_placement=True)
+        self.session = tf.compat.v1.Session(graph=self.graph, config=config)
+
+    def element(self, tensor: Tensor) -> Any:
+        """A tensor, or the op itself if it has no outputs."""
+        op = self.graph.get_operation_by_name(tensor[0])
+        return op.outputs[tensor[1]] if op.outputs else op
+
+    def run(self, fetches: Mapping[str, Any], feeds: Mapping[Tensor, Array]) -> dict[str, Array]:
+        wanted = {key: self.element(f) if isinstance(f, tuple) else f for key, f in fetches.items()}
+        found = self.session.run(
+            wanted, {self.element(tensor): value for tensor, value in feeds.items()}
+        )
+        return {key: as_array(value) for key, value in found.items() if value is not None}
+
+    def restore(self, meta: MetaGraph, job: Job) -> None:
+        saver, feeds = meta.head.saver_def, dict(job.assets)
+        if job.checkpoint and saver.restore_op_name:
+            self.session.run(
+                saver.restore_op_name, {**feeds, saver.filename_tensor_name: job.checkpoint}
+            )
+        elif job.checkpoint:
+            self._restore_by_name(meta, job.checkpoint)
+        if meta.init_nodes:
+            self.session.run(meta.init_nodes, feeds)
+
+    def _restore_by_name(self, meta: MetaGraph, prefix: str) -> None:
+        """A Hub module has no saver: each variable has the key of its own name."""
+        reader = tf.train.load_checkpoint(prefix)
+        for node in meta.graph.main.listed:
+            if node.op in groups.VARIABLES and reader.has_tensor(node.name):
+                variable, value = self.element((node.name, 0)), reader.get_tensor(node.name)
+                with self.graph.as_default():
+                    if node.op == "VarHandleOp":
+                        self.session.run(
+                            tf.raw_ops.AssignVariableOp(resource=variable, value=value)
+                        )
+                    else:
+                        self.session.run(tf.raw_ops.Assign(ref=variable, value=value).op)
+
+
+def as_array(value: Any) -> Array:
+    return np.array(value, object) if isinstance(value, bytes) else np.asarray(value)
+
+
+def load(meta: MetaGraph, job: Job, graph_def: schema.GraphDef | None = None) -> Loaded:
+    with explained("loading the model"):
+        loaded = Loaded(graph_def or meta.part.whole().graph_def)
+        loaded.restore(meta, job)
+    return loaded

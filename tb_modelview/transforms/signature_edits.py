@@ -1,0 +1,175 @@
+"""Renaming and removing signatures and their keys, in place, for both of TensorFlow's loaders.
+
+The Session loader reads the SignatureDefs. `tf.saved_model.load` ignores them: it finds
+signatures in the object graph, and pairs output keys, sorted, with the function's results.
+"""
+
+from collections.abc import Mapping, Sequence
+
+from tb_modelview.errors import Refused, unknown
+from tb_modelview.formats import schema
+from tb_modelview.formats.proto_file import copied
+from tb_modelview.model.signatures import INTERNAL_PREFIX
+
+
+def _public_keys(meta: schema.MetaGraphDef) -> list[str]:
+    return [key for key in meta.signature_def if not key.startswith(INTERNAL_PREFIX)]
+
+
+def _require(what: str, names: Sequence[str] | Mapping[str, str], valid: Sequence[str]) -> None:
+    for name in names:
+        if name not in valid:
+            raise unknown(what, name, "the model", set(valid))
+
+
+def _rename_keys(mapping: schema.Message, renames: Mapping[str, str]) -> None:
+    values = {key: copied(mapping[key]) for key in mapping}
+    new_keys = [renames.get(key, key) for key in values]
+    for key in new_keys:
+        if new_keys.count(key) > 1 or not key:
+            raise Refused(f'Cannot rename to "{key}": the name is {"taken" if key else "empty"}.')
+    mapping.clear()
+    for key, value in zip(new_keys, values.values(), strict=True):
+        mapping[key].CopyFrom(value)
+
+
+def _signature_children(meta: schema.MetaGraphDef) -> schema.Message:
+    nodes = meta.object_graph_def.nodes
+    holders = (
+        [child.node_id for child in nodes[0].children if child.local_name == "signatures"]
+        if nodes
+        else []
+    )
+    return nodes[holders[0]].children if holders and 0 <= holders[0] < len(nodes) else []
+
+
+def edit_signatures(
+    metas: Sequence[schema.MetaGraphDef],
+    keep: Sequence[str],
+    signatures: Mapping[str, str],
+    inputs: Mapping[str, str],
+    outputs: Mapping[str, str],
+) -> None:
+    """Every name is one that the model has now. Keys are renamed in every signature that has them."""
+    defined = [(key, meta.signature_def[key]) for meta in metas for key in _public_keys(meta)]
+    _require("signature", [*keep, *signatures], [key for key, _ in defined])
+    kept = [signature for key, signature in defined if not keep or key in keep]
+    _require("input", inputs, [name for signature in kept for name in signature.inputs])
+    _require("output", outputs, [name for signature in kept for name in signature.outputs])
+    if any(name.startswith(INTERNAL_PREFIX) for name in signatures.values()):
+        raise Refused(f"Keys that start with {INTERNAL_PREFIX} are reserved.")
+    for meta in metas:
+        children = _signature_children(meta)
+        for key in _public_keys(meta):
+            if keep and key not in keep:
+                del meta.signature_def[key]
+                continue
+            _rename_keys(meta.signature_def[key].inputs, inputs)
+            _rename_keys(meta.signature_def[key].defaults, inputs)
+            _rename_keys(meta.signature_def[key].outputs, outputs)
+        for index in reversed(range(len(children))):
+            if children[index].local_name not in meta.signature_def:
+                del children[index]
+        for node_id in {child.node_id for child in children} if inputs or outputs else ():
+            _edit_function(
+                meta, meta.object_graph_def.nodes[node_id].bare_concrete_function, inputs, outputs
+            )
+        for child in children:
+            child.local_name = signatures.get(child.local_name, child.local_name)
+        _rename_keys(meta.signature_def, signatures)
+
+
+def _edit_function(
+    meta: schema.MetaGraphDef,
+    bare: schema.Message,
+    inputs: Mapping[str, str],
+    outputs: Mapping[str, str],
+) -> None:
+    """Works on a copy of the function, which the main graph and other signatures may share."""
+    library, concretes = meta.graph_def.library.function, meta.object_graph_def.concrete_functions
+    names = [function.signature.name for function in library]
+    old = bare.concrete_function_name
+    if old not in names or old not in concretes:
+        raise Refused(f'The object graph names the function "{old}", which the model lacks.')
+    # The loader takes the number at the end of a name for an id, and the rest for the name.
+    new = next(name for n in range(1, len(names) + 2) if (name := f"{old}_{n}") not in names)
+    library.append(library[names.index(old)])
+    function, concrete = library[-1], copied(concretes[old])
+    function.signature.name = bare.concrete_function_name = new
+    fields = concrete.output_signature.dict_value.fields
+    _reorder(function.signature.output_arg, _new_order(fields, outputs))
+    _rename_specs(fields, outputs)
+    keywords = concrete.canonicalized_input_signature.tuple_value.values[1].dict_value.fields
+    if inputs.keys() & set(bare.argument_keywords):
+        _edit_arguments(function, bare, keywords, inputs)
+    concretes[new].CopyFrom(concrete)
+
+
+def _width(value: schema.Message) -> int:
+    """How many plain tensors a value is made of."""
+    return (
+        max(value.type_spec_value.num_flat_components, 1)
+        if value.HasField("type_spec_value")
+        else 1
+    )
+
+
+def _new_order(fields: schema.Message, renames: Mapping[str, str]) -> list[int]:
+    """The old positions of the flattened tensors, in the order of the new keys."""
+    positions, count = {}, 0
+    for key in sorted(fields):
+        positions[key] = range(count, count := count + _width(fields[key]))
+    return [
+        i for key in sorted(fields, key=lambda key: renames.get(key, key)) for i in positions[key]
+    ]
+
+
+def _reorder(items: schema.Message, order: list[int]) -> None:
+    old = [copied(item) for item in items]
+    for position, source in enumerate(order if len(order) <= len(old) else ()):
+        items[position].CopyFrom(old[source])
+
+
+def _rename_specs(fields: schema.Message, renames: Mapping[str, str]) -> None:
+    for key in renames.keys() & set(fields):
+        if fields[key].HasField("tensor_spec_value"):
+            fields[key].tensor_spec_value.name = renames[key]
+    _rename_keys(fields, renames)
+
+
+def _edit_arguments(
+    function: schema.FunctionDef,
+    bare: schema.Message,
+    keywords: schema.Message,
+    renames: Mapping[str, str],
+) -> None:
+    old_names = list(bare.argument_keywords)
+    for name in (renames[key] for key in old_names if key in renames):
+        if not name.isidentifier():
+            raise Refused(
+                f'"{name}" cannot name an input of a TF2 model: it must be a Python name.'
+            )
+    order = (
+        _new_order(keywords, renames)
+        if sorted(keywords) == old_names
+        else list(range(len(old_names)))
+    )
+    attributes = {index: copied(function.arg_attr[index]) for index in function.arg_attr}
+    _reorder(function.signature.input_arg, order)
+    if "_input_shapes" in function.attr:
+        _reorder(function.attr["_input_shapes"].list.shape, order)
+    bare.argument_keywords[:] = [renames.get(old_names[i], old_names[i]) for i in order]
+    for position, source in enumerate(order):
+        function.arg_attr[position].Clear()
+        if source in attributes:
+            function.arg_attr[position].CopyFrom(attributes[source])
+        function.arg_attr[position].attr["_user_specified_name"].s = bare.argument_keywords[
+            position
+        ].encode()
+    _rename_specs(keywords, renames)
+    for pair in bare.function_spec.fullargspec.named_tuple_value.values:
+        if pair.key in ("args", "kwonlyargs"):
+            for value in pair.value.list_value.values:
+                value.string_value = renames.get(value.string_value, value.string_value)
+        elif pair.key == "kwonlydefaults" and pair.value.HasField("dict_value"):
+            _rename_keys(pair.value.dict_value.fields, renames)

@@ -1,0 +1,120 @@
+"""Removing what a frozen graph no longer needs: decided branches, identities and control edges."""
+
+from collections.abc import Mapping
+
+from tb_modelview.errors import Refused
+from tb_modelview.formats import schema
+from tb_modelview.model import op_groups as groups
+from tb_modelview.model.body import Body, Node
+from tb_modelview.model.graph import Graph
+from tb_modelview.model.refs import Tensor
+from tb_modelview.transforms.extract import Flow
+
+_NEVER = ("", 0)  # the output of a Switch that is not taken
+
+
+def decide_branches(graph: Graph, flow: Flow, conditions: Mapping[str, int]) -> Flow:
+    """`conditions` gives the constant condition of some If, Case and Switch nodes."""
+    nodes: list[Node] = []
+    dead: set[str] = set()
+    moved: dict[Tensor, Tensor] = {}
+
+    def is_dead(tensor: Tensor) -> bool:
+        return tensor[0] in dead or tensor == _NEVER
+
+    for node in flow.body.ordered:
+        node = node.rewired([moved.get(tensor, tensor) for tensor in node.inputs], node.controls)
+        live = [tensor for tensor in node.inputs if not is_dead(tensor)]
+        if node.op in groups.MERGES:
+            is_loop = any(flow.body.nodes[name].op in groups.BACK_EDGES for name, _ in live)
+            if len(live) <= is_loop:
+                dead.add(node.name)
+            elif len(live) == 1:
+                nodes.append(Node.new(node.name, "Identity", live, T=node.proto.attr["T"]))
+            else:
+                nodes.append(
+                    Node.new(node.name, node.op, live, T=node.proto.attr["T"], N={"i": len(live)})
+                )
+        elif len(live) < len(node.inputs) or dead.intersection(node.controls):
+            dead.add(node.name)
+        elif node.name not in conditions:
+            nodes.append(node)
+        elif node.op in groups.SWITCHES:
+            taken = int(bool(conditions[node.name]))
+            moved[node.name, taken], moved[node.name, 1 - taken] = (node.name, 0), _NEVER
+            nodes.append(
+                Node.new(
+                    node.name, "Identity", node.inputs[:1], node.controls, T=node.proto.attr["T"]
+                )
+            )
+        else:
+            nodes.append(_taken_branch(graph, node, conditions[node.name]))
+    outputs = {key: moved.get(tensor, tensor) for key, tensor in flow.outputs.items()}
+    if lost := [key for key, tensor in outputs.items() if is_dead(tensor)]:
+        raise Refused(f'The output "{lost[0]}" lies in a branch that is never taken.')
+    return Flow(flow.body.with_nodes(nodes), flow.inputs, outputs).inlined(graph).pruned()
+
+
+def _taken_branch(graph: Graph, node: Node, condition: int) -> Node:
+    functions = [function for _, function in graph.branches(node)]
+    index = int(not condition) if node.op in groups.IFS else condition
+    chosen = functions[index if 0 <= index < len(functions) else -1]
+    types = {
+        name: node.proto.attr.get(name) or schema.AttrValue(list={}) for name in ("Tin", "Tout")
+    }
+    call = {"func": {"name": chosen}}
+    return Node.new(
+        node.name, "StatefulPartitionedCall", node.inputs[1:], node.controls, f=call, **types
+    )
+
+
+def _has_effect(graph: Graph, node: Node) -> bool:
+    ops = {node.op}
+    for function in graph.reachable_functions([node.proto]):
+        ops = ops - groups.BRANCHING.keys() | {proto.op for proto in graph.node_protos(function)}
+    definitions = (graph.op_def(op) for op in ops - groups.CALLS - groups.BRANCHING.keys())
+    return any(definition is None or definition.is_stateful for definition in definitions)
+
+
+def clean(graph: Graph, flow: Flow) -> Flow:
+    """A control edge stays if it leads to an effect, or ties a node to a TF1 branch or loop."""
+    body = flow.body
+    framed = body.downstream(n.name for n in body.listed if n.op in groups.SWITCHES | groups.ENTERS)
+    waits: dict[str, list[str]] = {}  # what to wait for in place of each node
+    moved: dict[Tensor, Tensor] = {}
+    carried: dict[str, list[str]] = {}
+    kept, ends = [], {name for name, _ in flow.outputs.values()}
+    for node in body.ordered:
+        inputs = [moved.get(tensor, tensor) for tensor in node.inputs]
+        controls = [name for control in node.controls for name in waits.get(control, [control])]
+        controls += [name for source, _ in node.inputs for name in carried.get(source, ())]
+        controls = [name for name in dict.fromkeys(controls) if all(name != s for s, _ in inputs)]
+        is_pinned = node.name in framed
+        is_effect = is_pinned or _has_effect(graph, node)
+        earlier = [name for source, _ in inputs for name in waits.get(source, ())]
+        waits[node.name] = [node.name] if is_effect else list(dict.fromkeys(controls + earlier))
+        if (
+            node.op in ("Identity", "IdentityN")
+            and not is_pinned
+            and not (node.name in ends and controls)
+        ):
+            moved.update({(node.name, port): tensor for port, tensor in enumerate(inputs)})
+            carried[node.name] = controls
+        else:
+            kept.append(node.rewired(inputs, controls))
+    outputs = {key: moved.get(tensor, tensor) for key, tensor in flow.outputs.items()}
+    return Flow(body.with_nodes(kept), flow.inputs, outputs).pruned()
+
+
+def without_hints(body: Body) -> Body:
+    """Drops devices and the exporter's own annotations, which importers may reject."""
+    nodes = []
+    for node in body.nodes.values():
+        hints = [name for name in node.proto.attr if name.startswith("_")]
+        if hints or node.proto.device:
+            proto = schema.NodeDef(
+                name=node.name, attr={n: v for n, v in node.proto.attr.items() if n not in hints}
+            )
+            node = Node(node.name, node.op, node.inputs, node.controls, proto, node.function)
+        nodes.append(node)
+    return body.with_nodes(nodes)

@@ -1,0 +1,47 @@
+"""Write what TFLite, tf2onnx and TensorFlow.js support, from those projects' own packages.
+
+Usage: python -m tools.make_converter_tables. Probing TFLite takes some minutes.
+"""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+from tools.environments import CACHE, RELEASES, converter_environment, tensorflow_environment
+from tools.make_release_tables import write_table
+
+PROBES = Path(__file__).parent / "probes"
+_MOST_CRASHES = 100
+
+
+def tflite() -> Any:
+    log = CACHE / "tflite.jsonl"
+    command = [tensorflow_environment(RELEASES[-1]), "-P", PROBES / "tflite.py", log]
+    if all(subprocess.run(command, capture_output=True).returncode for _ in range(_MOST_CRASHES)):
+        sys.exit(f"The TFLite probe keeps failing: {command}")
+    header, *rows = map(json.loads, log.read_text().splitlines())
+    probed: dict[str, dict[str, bool]] = {}
+    for row in rows:
+        if row.get("built_in") is not None:
+            probed.setdefault(row["op"], {})[row["dtype"]] = row["built_in"]
+    return {"version": header["version"], "fallback": header["flex"], "probed": probed}
+
+
+def onnx() -> Any:
+    return json.loads(subprocess.check_output([converter_environment(), PROBES / "onnx_ops.py"]))
+
+
+def tfjs() -> Any:
+    folder = CACHE / "tensorflowjs"
+    install = ["pip", "install", "--quiet", "--no-deps", "--target", str(folder), "tensorflowjs"]
+    subprocess.run([sys.executable, "-m", "uv", *install], check=True)
+    lists = folder.glob("tensorflowjs/op_list/*.json")
+    ops = {op["tfOpName"] for path in lists for op in json.loads(path.read_text())}
+    version = next(folder.glob("tensorflowjs-*.dist-info")).stem.partition("-")[2]
+    return {"version": version, "built_in": sorted(ops), "fallback": []}
+
+
+if __name__ == "__main__":
+    write_table("converters", {"onnx": onnx(), "tfjs": tfjs(), "tflite": tflite()})
