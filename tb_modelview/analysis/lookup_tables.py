@@ -33,22 +33,26 @@ class LookupTable:
 
 def lookup_tables(meta: MetaGraph) -> tuple[LookupTable, ...]:
     graph = meta.graph
+    if groups.TABLES.isdisjoint(graph.op_counts):
+        return ()
+    flow = load_flow(meta)
+    origin = origins(flow)
+
+    def shared_name(node: Node) -> str:
+        """Nodes with one shared name are one table, wherever they stand."""
+        return str(graph.attr(node, "shared_name") or node.origin)
+
     tables = {
-        node.name: LookupTable(
-            node.name, graph.attr(node, "key_dtype"), graph.attr(node, "value_dtype")
-        )
-        for node in graph.main.listed
+        shared_name(node): LookupTable(node.origin, graph.attr(node, "key_dtype"), graph.attr(node, "value_dtype"))
+        for node in (*flow.body.listed, *graph.main.listed)
         if node.op in groups.TABLES
     }
-    if tables:
-        flow = load_flow(meta)
-        origin = origins(flow)
-        for node in flow.body.listed:
-            if node.op in groups.TABLE_INITIALIZERS and len(node.inputs) > 1:
-                name = origin(node.inputs[0])[0]
-                if name in tables:
-                    fill = _from_file if node.op in groups.TABLE_FILES else _from_tensors
-                    tables[name] = fill(meta, tables[name], node, origin)
+    for node in flow.body.listed:
+        if node.op in groups.TABLE_INITIALIZERS and len(node.inputs) > 1:
+            table = flow.body.nodes.get(origin(node.inputs[0])[0])
+            if table and table.op in groups.TABLES:
+                fill = _from_file if node.op in groups.TABLE_FILES else _from_tensors
+                tables[shared_name(table)] = fill(meta, tables[shared_name(table)], node, origin)
     return tuple(tables.values())
 
 

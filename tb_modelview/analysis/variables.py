@@ -114,6 +114,14 @@ def never_restored(meta: MetaGraph) -> Iterator[Finding]:
         yield Finding("variable-never-restored", "error", message, tuple(names), step)
 
 
+def uninitialized_tables(meta: MetaGraph) -> Iterator[Finding]:
+    is_export = meta.model.kind == "saved_model" and not meta.model.is_hub_module
+    if is_export and meta.has_loose_table_initializers:
+        message = "No init op fills the lookup tables. Python's loader does; TF Serving does not."
+        step = "Export with main_op=tf.tables_initializer(), or freeze the model."
+        yield Finding("tables-not-initialized", "warning", message, tuple(meta.init_nodes), step)
+
+
 def mismatches(meta: MetaGraph, checkpoint: Checkpoint) -> Iterator[Finding]:
     plan = loading(meta)
     for name, key in plan.keys.items():

@@ -133,12 +133,16 @@ class MetaGraph:
         """What a loader runs after restoring the variables."""
         if (signature := self.head.signature_def.get(_INIT_KEY)) is not None:
             return [parse_tensor(info.name)[0] for info in signature.outputs.values()]
-        # A SavedModel's loader leaves tables alone unless its init op covers them.
-        is_export = self.model.kind == "saved_model" and not self.model.is_hub_module
-        for name in _INIT_COLLECTIONS[: 2 if is_export else None]:
+        for name in _INIT_COLLECTIONS:
             if values := self.collection(name).node_list.value:
                 return [parse_tensor(value)[0] for value in values]
         return []
+
+    @property
+    def has_loose_table_initializers(self) -> bool:
+        """Python's loader runs them if there is no init op; the C++ loader never does."""
+        main_op, legacy, tables = (self.collection(n).node_list.value for n in _INIT_COLLECTIONS)
+        return bool(tables) and not (main_op or legacy or _INIT_KEY in self.head.signature_def)
 
     def housekeeping_nodes(self) -> list[str]:
         saver = self.head.saver_def

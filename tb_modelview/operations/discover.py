@@ -41,6 +41,7 @@ class ModelSummary:
     modified: float | None = None
     tensorflow_version: str | None = None
     meta_graphs: tuple[TagSetSummary, ...] = ()
+    default_meta_graph: int = 0
     group: str = ""  # the versions of one model share it
     version: int | None = None
 
@@ -215,6 +216,7 @@ class Discovery:
             path,
             model.kind,
             encoding=model.encoding,
+            default_meta_graph=model.select().index,
             size=size,
             modified=file.stat.modified,
             tensorflow_version=metas[-1].head.meta_info_def.tensorflow_version or None,

@@ -9,6 +9,7 @@ from tb_modelview.analysis.sample_inputs import sample_inputs
 from tb_modelview.analysis.shapes.inputs import Overrides
 from tb_modelview.analysis.statistics import Statistics, statistics
 from tb_modelview.analysis.tensor_values import npy_pieces
+from tb_modelview.analysis.variables import uninitialized_tables
 from tb_modelview.findings import Finding
 from tb_modelview.formats.values import Array, ListedValues, Values, plain
 from tb_modelview.model.meta_graph import MetaGraph
@@ -109,6 +110,7 @@ def run(
     findings = tuple(
         Finding(**{**found, "nodes": tuple(found["nodes"])}) for found in answer["findings"]
     )
+    findings += tuple(uninitialized_tables(meta))
     outputs = {key: _summary(array) for key, array in arrays.items()}
     return Run(signature.key, answer["loader"], outputs, answer["first_nan"], findings, arrays)
 

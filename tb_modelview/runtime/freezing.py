@@ -50,9 +50,21 @@ def freeze(meta: MetaGraph, job: Job) -> dict[str, Any]:
     return answer
 
 
+def _handle(meta: MetaGraph, loaded: Loaded, node: Node) -> Any:
+    """State that a function declares is reached through a twin with the same shared name."""
+    if node.function is None:
+        return loaded.element((node.name, 0))
+    twin = tf.compat.v1.GraphDef()
+    twin.node.add().ParseFromString(node.proto.SerializeToString())
+    twin.node[0].ClearField("input")
+    if not meta.graph.attr(node, "shared_name"):
+        twin.node[0].attr["shared_name"].s = node.proto.name.encode()
+    return tf.import_graph_def(twin, return_elements=[f"{node.proto.name}:0"])[0]
+
+
 def _variables(meta: MetaGraph, loaded: Loaded, nodes: list[Node]) -> dict[str, schema.TensorProto]:
     dtypes = {node.name: meta.graph.attr(node, "dtype") for node in nodes}
-    reads = {node.name: loaded.element((node.name, 0)) for node in nodes}
+    reads = {node.name: _handle(meta, loaded, node) for node in nodes}
     for node in nodes:
         if node.op == "VarHandleOp":
             dtype = tf.as_dtype(dtype_number(dtypes[node.name]))
@@ -66,7 +78,7 @@ def _table(
     meta: MetaGraph, loaded: Loaded, node: Node
 ) -> tuple[schema.TensorProto, schema.TensorProto]:
     key_type, value_type = (meta.graph.attr(node, name) for name in ("key_dtype", "value_dtype"))
-    handle = loaded.element((node.name, 0))
+    handle = _handle(meta, loaded, node)
     keys, values = tf.raw_ops.LookupTableExportV2(
         table_handle=handle, Tkeys=key_type, Tvalues=value_type
     )

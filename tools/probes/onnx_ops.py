@@ -3,7 +3,7 @@
 import json
 
 import tf2onnx
-from tf2onnx import handler
+from tf2onnx import custom_opsets, handler, onnx_opset  # noqa: F401 - importing registers them
 
 opsets = handler.tf_op.get_opsets()
 handled = {op for domain in ("", "ai.onnx.ml") for ops in opsets.get(domain, ()) for op in ops}

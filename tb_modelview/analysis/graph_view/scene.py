@@ -58,6 +58,7 @@ class Scene:
     edges: tuple[SceneEdge, ...]
     start: str | None  # the item to look at first
     revealed: str | None
+    toggled: tuple[str, ...]  # what gives this scene without `reveal`
     node_count: int
     truncated: bool  # some groups were left closed to keep the scene drawable
 
@@ -92,7 +93,8 @@ def scene(meta: MetaGraph, outline: Outline, view: Viewpoint) -> Scene:
     revealed = find_box(outline, view.reveal) if view.reveal else None
     path = outline.ancestors(revealed) if revealed else []
     root = root if not path or root in path else outline.root
-    opened = (outline.default_open(root) ^ set(view.toggled)) | {group.id for group in path}
+    default = outline.default_open(root)
+    opened = (default ^ set(view.toggled)) | {group.id for group in path if group is not root}
     items: list[SceneItem] = []
     edges: list[SceneEdge] = []
     pending, count, truncated = [root], len(root.children), False
@@ -114,7 +116,7 @@ def scene(meta: MetaGraph, outline: Outline, view: Viewpoint) -> Scene:
     start = next((name for name in reversed(trail) if name in visible), None)
     boxes = len(outline.picture.boxes)
     return Scene(
-        root.id, tuple(crumbs[1:]), tuple(items), tuple(edges), start, revealed, boxes, truncated
+        root.id, tuple(crumbs[1:]), tuple(items), tuple(edges), start, revealed, tuple(sorted(opened ^ default)), boxes, truncated
     )
 
 

@@ -10,7 +10,7 @@ from tb_modelview.analysis.targets.cpu import cpu_findings
 from tb_modelview.analysis.targets.op_list_file import op_list_findings
 from tb_modelview.analysis.targets.serving import serving_findings
 from tb_modelview.analysis.targets.tensorflow import Oldest, load_findings, oldest_release
-from tb_modelview.analysis.variables import restore_findings
+from tb_modelview.analysis.variables import restore_findings, uninitialized_tables
 from tb_modelview.errors import Refused
 from tb_modelview.findings import Finding, worst_first
 from tb_modelview.model.meta_graph import MetaGraph
@@ -20,11 +20,7 @@ from tb_modelview.storage.locate import locate
 
 TARGET_FORMS = "tf:X.Y, serving:X.Y, tflite, onnx, tfjs, oplist:FILE"
 # Python's loader gets past these; the C++ loader that TF Serving uses does not.
-_ONLY_BLOCK_SERVING = (
-    "variable-never-restored",
-    "signature-tensor-missing",
-    "missing-checkpoint-key",
-)
+_ONLY_BLOCK_SERVING = ("variable-never-restored", "signature-tensor-missing", "tables-not-initialized")
 
 
 @dataclass(frozen=True)
@@ -89,8 +85,9 @@ def check(meta: MetaGraph, target: str, device: str | None = None) -> Check:
 
 def _tensorflow(meta: MetaGraph, release: Release, is_serving: bool) -> list[Finding]:
     findings = load_findings(meta, release)
-    for finding in (*graph_findings(meta), *variable_findings(meta), *restore_findings(meta)):
-        blocks = is_serving or finding.code not in _ONLY_BLOCK_SERVING
+    for finding in (*graph_findings(meta), *variable_findings(meta), *restore_findings(meta), *uninitialized_tables(meta)):
+        is_skipped = finding.code == "missing-checkpoint-key" and bool(meta.object_graph.nodes)
+        blocks = is_serving or not (is_skipped or finding.code in _ONLY_BLOCK_SERVING)
         findings.append(replace(finding, severity="blocker" if blocks else "warning"))
     if is_serving:
         is_strict = not release.ignores_unknown_attributes

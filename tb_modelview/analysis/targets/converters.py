@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from tb_modelview.analysis.flows import Subject, flow_facts, shown_flow
+from tb_modelview.analysis.risky_ops import risk_of
 from tb_modelview.findings import Finding, Severity
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Body, Node
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.registry import generated_table
+from tb_modelview.model.signatures import Signature
 
 Support = Literal["built_in", "fallback", "unsupported", "unknown"]
 NAMES = {"tflite": "TFLite", "onnx": "tf2onnx", "tfjs": "TensorFlow.js"}
@@ -45,6 +47,7 @@ _REWRITTEN = {
     "onnx": _TF1_FLOW | groups.ops("HashTableV2 RandomUniform"),
     "tfjs": groups.ops("Rsqrt FusedBatchNormV3"),
 }
+_REF_WRITERS = groups.ops("Assign AssignAdd AssignSub ScatterUpdate ScatterAdd")
 _FALLBACKS = {
     "tflite": "It needs the Flex delegate: add SELECT_TF_OPS to supported_ops.",
     "onnx": "It needs onnxruntime-extensions: pass --extra_opset ai.onnx.contrib:1.",
@@ -72,6 +75,8 @@ def converter_support(
         for node in body.listed:
             if node.op not in _VANISHING and node.name not in folded:
                 verdicts.setdefault(_support(meta, subject, node, target), []).append(node.origin)
+        for obstacle, nodes in _obstacles(meta, signature, body, target):
+            verdicts["unsupported", obstacle] = nodes
         kinds: tuple[Support, ...] = ("built_in", "fallback", "unsupported", "unknown")
         ops = {kind: tuple(sorted(op for found, op in verdicts if found == kind)) for kind in kinds}
         findings = [
@@ -80,6 +85,20 @@ def converter_support(
             if kind != "built_in"
         ]
         yield SignatureSupport(signature.key, ops), findings
+
+
+def _obstacles(meta: MetaGraph, signature: Signature, body: Body, target: str) -> Iterator[tuple[str, list[str]]]:
+    """What stops a converter whichever ops it has."""
+    specs = [*signature.inputs.values(), *signature.outputs.values()]
+    if target == "tflite" and any(spec.components for spec in specs):
+        yield "a sparse or ragged input or output", []
+    # A converter loads every signature, and TFLite's takes in the init op as well.
+    loaded = [meta.signature_reach(other) for other in meta.all_signatures()]
+    loaded += [meta.reach(meta.init_nodes)] * (target == "tflite")
+    if writers := [n.origin for reach in loaded for n in reach[None] if n.op in _REF_WRITERS]:
+        yield "a write to a TF1 variable", writers
+    if merges := [node.origin for node in body.listed if node.op in groups.MERGES and len(node.inputs) > 2]:
+        yield "a Merge of over two inputs", merges
 
 
 def _folded(meta: MetaGraph, subject: Subject, body: Body) -> set[str]:
@@ -98,11 +117,11 @@ def _folded(meta: MetaGraph, subject: Subject, body: Body) -> set[str]:
             f.value is not None and None not in list(f.value.flat) for f in facts[node.name]
         )
         has_constant_inputs = bool(node.inputs) and all(name in constant for name, _ in node.inputs)
-        is_list = node.op.startswith("TensorList")
+        must_run = node.op.startswith("TensorList") or risk_of(node.op) is not None
         if (
             is_source
             or (is_pure and is_known and facts[node.name])
-            or (has_constant_inputs and not is_list and (is_pure or node.op == "ReadVariableOp"))
+            or (has_constant_inputs and not must_run and (is_pure or node.op == "ReadVariableOp"))
         ):
             constant.add(node.name)
     return constant

@@ -7,7 +7,7 @@ from tb_modelview.findings import Finding, Severity
 from tb_modelview.formats import schema
 from tb_modelview.formats.dtypes import dtype_name
 from tb_modelview.model.meta_graph import MetaGraph
-from tb_modelview.model.op_groups import ops
+from tb_modelview.model.op_groups import PYTHON_CALLBACKS, ops
 from tb_modelview.model.releases import Release
 
 _CHANNELS_LAST_ONLY = ops("""
@@ -37,7 +37,10 @@ def _findings(meta: MetaGraph, release: Release) -> Iterator[Finding]:
         severity: Severity = "blocker" if nodes else "warning"
         nodes = nodes or tuple(usage.nodes)
         layout, platforms = node.attr.get("data_format"), node.attr.get("platforms")
-        if node.op == "XlaCallModule":
+        if node.op in PYTHON_CALLBACKS:
+            message = f"{node.op} cannot run: its Python code is not in the export."
+            yield Finding("python-callback", severity, message, nodes, "Rewrite it with TensorFlow ops.")
+        elif node.op == "XlaCallModule":
             names = (
                 [name.decode(errors="replace").upper() for name in platforms.list.s]
                 if platforms

@@ -1,0 +1,36 @@
+"""Freeze the default signature of every SavedModel, and print the table in docs/freezing.md.
+
+Usage: python -m benchmarks.accuracy.freezing ROOT...
+"""
+
+import re
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import tb_modelview
+from benchmarks.accuracy.corpus import models
+
+
+def row(name: str, path: Path) -> str | None:
+    model = tb_modelview.open(path)
+    signatures = [s.signature for s in model.signatures().signatures if not s.signature.inferred]
+    if not signatures:
+        return None
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            frozen = model.freeze(f"{folder}/frozen.pb", signature=signatures[0].key)
+        outcome = f"verified, largest difference {frozen.largest_difference or 0:.1g}"
+        if not frozen.verified:
+            outcome = f"{'not verified' if frozen.path else 'MISMATCH'}: {frozen.reason}"
+    except tb_modelview.ModelViewError as error:
+        outcome = f"refused: {error}"
+    outcome = re.sub(r"/\S*tb-modelview-\w+/model/", "", outcome.replace(str(path), "the model"))
+    return f"| `{name}` | `{signatures[0].key}` | {outcome[:230]} |"
+
+
+if __name__ == "__main__":
+    print("| Model | Signature | Outcome |\n|---|---|---|")
+    with ThreadPoolExecutor(2) as threads:
+        for line in filter(None, threads.map(lambda found: row(*found), models("saved_model"))):
+            print(line, flush=True)

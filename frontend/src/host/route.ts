@@ -1,0 +1,51 @@
+// All view state lives in TensorBoard's URL, as `#modelview&p.modelview.KEY=value`.
+import { useEffect, useState } from "preact/hooks";
+import { hostWindow } from "./tensorboard";
+
+export type Route = Record<string, string | undefined>;
+const PREFIX = "p.modelview.";
+const MOVED = "modelview-route";
+
+const hashParts = () => hostWindow.location.hash.slice(1).split("&");
+
+export function currentRoute(): Route {
+  const ours = hashParts().filter((part) => part.startsWith(PREFIX));
+  const entries = [...new URLSearchParams(ours.join("&"))];
+  return Object.fromEntries(entries.map(([key, value]) => [key.slice(PREFIX.length), value]));
+}
+
+export function hrefOf(route: Route): string {
+  const others = hashParts().filter((part) => part && !part.startsWith(PREFIX));
+  const ours = Object.entries(route).flatMap(([key, value]) =>
+    value ? [`${PREFIX}${key}=${encodeURIComponent(value)}`] : [],
+  );
+  const hash = [...(others.length ? others : ["modelview"]), ...ours].join("&");
+  return `${hostWindow.location.href.split("#")[0]}#${hash}`;
+}
+
+export function go(route: Route, replace = false) {
+  hostWindow.location[replace ? "replace" : "assign"](hrefOf(route));
+  dispatchEvent(new Event(MOVED));
+}
+
+/** A small change within a view, which Back need not step through. */
+export const adjust = (change: Route) => go({ ...currentRoute(), ...change }, true);
+
+/** Another view of the same model; what all views share is kept. */
+export function toView(view: string, rest: Route = {}): Route {
+  const { model, meta_graph, signature, shapes } = currentRoute();
+  return { model, meta_graph, signature, shapes, view, ...rest };
+}
+
+export function useRoute(): Route {
+  const [hash, setHash] = useState(hostWindow.location.hash);
+  useEffect(() => {
+    const update = () => setHash(hostWindow.location.hash);
+    const listening = new AbortController();
+    hostWindow.addEventListener("hashchange", update, { signal: listening.signal });
+    addEventListener(MOVED, update, { signal: listening.signal });
+    if (hash !== hostWindow.location.hash) update();
+    return () => listening.abort();
+  }, []);
+  return currentRoute();
+}

@@ -1,0 +1,35 @@
+import { useEffect, useState } from "preact/hooks";
+import type { ModelList, ModelSummary } from "../results.gen";
+import { get } from "./server";
+import { RELOAD } from "./tensorboard";
+
+export interface Models extends Omit<ModelList, "models"> {
+  models: ModelSummary[];
+}
+
+/** The models in the logdir, kept up to date while the page is visible. */
+export function useModels(): { list?: Models; error?: string } {
+  const [state, setState] = useState<{ list?: Models; error?: string }>({});
+  useEffect(() => {
+    let list: Models | undefined;
+    let timer = 0;
+    async function poll() {
+      try {
+        if (!list?.complete || !document.hidden) {
+          const found = await get<ModelList>("models", { revision: list?.revision });
+          const next = { ...found, models: found.models ?? list?.models ?? [] };
+          const facts = (of?: Models) => JSON.stringify([of?.revision, of?.complete, of?.notices]);
+          if (facts(next) !== facts(list)) list = next;
+          setState((old) => (old.list === list && !old.error ? old : { list }));
+        }
+      } catch (error) {
+        setState({ list, error: (error as Error).message });
+      }
+      clearTimeout(timer);
+      timer = setTimeout(poll, list?.complete === false ? 100 + list.models.length / 4 : 2500);
+    }
+    addEventListener(RELOAD, poll);
+    poll();
+  }, []);
+  return state;
+}

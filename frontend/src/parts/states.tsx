@@ -1,0 +1,111 @@
+import type { ComponentChildren } from "preact";
+import type { Answer } from "../host/server";
+import type { Finding } from "../results.gen";
+import { Few, NodeLink } from "./links";
+
+export const Problem = ({ text }: { text: string }) => (
+  <p class="problem" role="alert">
+    {text}
+  </p>
+);
+
+export const Busy = ({ text = "Reading the model…" }: { text?: string }) => (
+  <p class="busy" role="status">
+    {text}
+  </p>
+);
+
+export function Loaded<T>(props: { answer: Answer<T>; children: (data: T) => ComponentChildren }) {
+  const { data, error, loading } = props.answer;
+  if (error) return <Problem text={error} />;
+  if (data === undefined) return <Busy />;
+  return (
+    <div class="stack" aria-busy={loading}>
+      {props.children(data)}
+    </div>
+  );
+}
+
+const TONES: Record<string, string> = {
+  ...Object.fromEntries(
+    "blocker blocked error high breaking missing removed unknown"
+      .split(" ")
+      .map((word) => [word, "bad"]),
+  ),
+  ...Object.fromEntries(
+    "warning medium changed different reshaped custom inferred"
+      .split(" ")
+      .map((word) => [word, "warn"]),
+  ),
+  ...Object.fromEntries("ok added new verified".split(" ").map((word) => [word, "good"])),
+};
+
+export const Badge = ({ word }: { word: string }) => (
+  <span class={`badge ${TONES[word] ?? ""}`}>{word}</span>
+);
+
+export function Findings({ findings }: { findings: Finding[] }) {
+  if (!findings.length) return null;
+  return (
+    <ul class="findings">
+      {findings.map((finding) => (
+        <li>
+          <Badge word={finding.severity} />
+          <div>
+            {finding.message} <span class="muted">{finding.next_step}</span>
+            {finding.nodes.length > 0 && (
+              <div>
+                <Few items={finding.nodes} each={(node) => <NodeLink node={node} />} />
+              </div>
+            )}
+          </div>
+          <span class="name muted">{finding.code}</span>
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+export function Card(props: {
+  title: ComponentChildren;
+  aside?: ComponentChildren;
+  children: ComponentChildren;
+}) {
+  return (
+    <section class="card">
+      <header>
+        <h2>{props.title}</h2>
+        {props.aside}
+      </header>
+      {props.children}
+    </section>
+  );
+}
+
+export const Figures = ({ figures }: { figures: [string, ComponentChildren][] }) => (
+  <dl class="figures">
+    {figures.map(([name, value]) => (
+      <div>
+        <dt>{name}</dt>
+        <dd>{value}</dd>
+      </div>
+    ))}
+  </dl>
+);
+
+export const Pairs = ({ pairs }: { pairs: [string, ComponentChildren][] }) => (
+  <dl class="pairs">
+    {pairs.map(([name, value]) => (
+      <>
+        <dt>{name}</dt>
+        <dd>{value}</dd>
+      </>
+    ))}
+  </dl>
+);
+
+export const Bar = ({ share }: { share: number }) => (
+  <span class="bar">
+    <span style={{ width: `${100 * (share || 0)}%` }} />
+  </span>
+);

@@ -1,0 +1,514 @@
+// Written by tools/make_frontend_types.py. Do not edit.
+
+export interface Audit {
+  findings: Finding[];
+  looked_for: string[];
+}
+
+export interface Collection {
+  name: string;
+  kind: string;
+  items: CollectionItem[];
+}
+
+export interface Cost {
+  signature: string;
+  input_shapes: Record<string, number[] | null>;
+  flops: number;
+  parameters: number;
+  activation_bytes: number;
+  uncosted_share: number;
+  layers: CostRow[];
+  by_op: CostRow[];
+  by_node: CostRow[];
+  findings: Finding[];
+}
+
+export interface Diff {
+  old: string;
+  new: string;
+  identical: boolean;
+  breaking: boolean;
+  findings: Finding[];
+  figures: Figure[];
+  ops_added: string[];
+  ops_removed: string[];
+  op_definitions: string[];
+  nodes: NodeChange[];
+  weight_counts: Record<string, number>;
+  weights: WeightChange[];
+  outputs: OutputDifference[] | null;
+}
+
+export interface NodeDetails {
+  id: string;
+  op: string | null;
+  origin: string | null;
+  device: string;
+  attributes: Record<string, string>;
+  inputs: Port[];
+  outputs: Port[];
+  controls: string[];
+  consumers: string[];
+  functions: string[];
+  op_def: Record<string, string> | null;
+  op_counts: Record<string, number>;
+  changes: string[];
+}
+
+export interface Whereabouts {
+  subject: Subject;
+  box: string;
+}
+
+export interface SceneShapes {
+  edges: string[];
+}
+
+export interface SceneValues {
+  values: Record<string, number>;
+}
+
+export interface SearchHits {
+  total: number;
+  hits: SearchHit[];
+}
+
+export interface Scene {
+  root: string;
+  breadcrumbs: Crumb[];
+  items: SceneItem[];
+  edges: SceneEdge[];
+  start: string | null;
+  revealed: string | null;
+  toggled: string[];
+  node_count: number;
+  truncated: boolean;
+}
+
+export interface OpList {
+  has_stored_list: boolean;
+  ops: ListedOp[];
+  findings: Finding[];
+}
+
+export interface OpCounts {
+  op_counts: Record<string, number>;
+  custom_ops: string[];
+  functions: string[];
+}
+
+export interface NodeTable {
+  total: number;
+  nodes: NodeRow[];
+}
+
+export interface TensorTable {
+  total: number;
+  tensors: TensorRow[];
+}
+
+export interface Overview {
+  path: string;
+  kind: string;
+  encoding: string;
+  is_hub_module: boolean;
+  sizes: Sizes;
+  fingerprint: Record<string, string> | null;
+  findings: Finding[];
+  meta_graphs: MetaGraphOverview[];
+}
+
+export interface SourceText {
+  text: string;
+}
+
+export interface Check {
+  target: string;
+  verdict: "ok" | "warning" | "blocked";
+  prediction: boolean;
+  basis: string;
+  oldest_tensorflow: Oldest;
+  findings: Finding[];
+  signatures: SignatureSupport[];
+}
+
+export interface TensorValues {
+  dtype: string;
+  shape: number[];
+  index: number[];
+  values: unknown[];
+  statistics: Statistics | null;
+  histogram: Histogram | null;
+}
+
+export interface Signatures {
+  signatures: SignatureUsage[];
+  concrete_functions: ConcreteFunction[];
+}
+
+export interface Weights {
+  parameter_count: number | null;
+  elements_by_role: Record<string, number>;
+  bytes_by_role: Record<string, number>;
+  tensors: Weight[];
+  lookup_tables: LookupTable[];
+  findings: Finding[];
+}
+
+export interface Frozen {
+  path: string | null;
+  inputs: Record<string, string>;
+  outputs: Record<string, string>;
+  verified: boolean;
+  largest_difference: number | null;
+  reason: string | null;
+  node_count: number;
+}
+
+export interface Run {
+  signature: string;
+  loader: string;
+  outputs: Record<string, Output>;
+  first_nan: string | null;
+  findings: Finding[];
+}
+
+export interface Execution {
+  obstacle: string | null;
+  run_command: string;
+  freeze_command: string;
+}
+
+export interface JobStatus {
+  id: string;
+  state: "running" | "done" | "failed" | "cancelled";
+  step: string;
+  result: unknown;
+  error: string | null;
+}
+
+export interface ModelList {
+  complete: boolean;
+  revision: number;
+  roots: string[];
+  notices: string[];
+  models: ModelSummary[] | null;
+}
+
+export interface Timeline {
+  versions: VersionPoint[];
+}
+
+export interface OpSearch {
+  searched: number;
+  total: number;
+  matches: Record<string, string[]>;
+}
+
+export interface Finding {
+  code: string;
+  severity: "blocker" | "error" | "high" | "breaking" | "medium" | "warning" | "low" | "info";
+  message: string;
+  nodes: string[];
+  next_step: string | null;
+}
+
+export interface CollectionItem {
+  text: string;
+  node: string | null;
+  message_type: string | null;
+}
+
+export interface CostRow {
+  name: string;
+  ops: string[];
+  output_dtype: string | null;
+  output_shape: number[] | null;
+  flops: number;
+  parameters: number;
+  activation_bytes: number;
+  uncosted_nodes: number;
+  node: string;
+}
+
+export interface Figure {
+  name: string;
+  before: unknown;
+  after: unknown;
+}
+
+export interface NodeChange {
+  signature: string;
+  status: "added" | "removed" | "changed";
+  node: string;
+  op: string;
+  details: string[];
+}
+
+export interface WeightChange {
+  name: string;
+  status: "unchanged" | "changed" | "reshaped" | "new" | "removed" | "unknown";
+  role: string;
+  before: string | null;
+  after: string | null;
+  largest_difference: number | null;
+  relative_difference: number | null;
+}
+
+export interface OutputDifference {
+  key: string;
+  largest: number;
+  matches: boolean;
+}
+
+export interface Port {
+  role: string;
+  tensor: string;
+  box: string | null;
+  dtype: string | null;
+  shape: number[] | null;
+  stopped_by: string | null;
+  weight: string | null;
+  preview: string | null;
+}
+
+export interface Subject {
+  signature: string | null;
+  function: string | null;
+  whole: boolean;
+  plumbing: boolean;
+  inlined: boolean;
+}
+
+export interface SearchHit {
+  id: string;
+  op: string;
+}
+
+export interface Crumb {
+  id: string;
+  label: string;
+}
+
+export interface SceneItem {
+  id: string;
+  parent: string;
+  kind: "node" | "input" | "output" | "missing" | "group" | "section";
+  label: string;
+  ops: string[];
+  family: string;
+  device: string;
+  weights: string[];
+  node_count: number;
+  open: boolean;
+  status: string;
+}
+
+export interface SceneEdge {
+  source: string;
+  target: string;
+  control: boolean;
+  tensors: [string, number][];
+  count: number;
+}
+
+export interface ListedOp {
+  name: string;
+  status: "same" | "missing" | "surplus" | "different" | "computed";
+  source: "registry" | "model" | "unknown";
+  definition: Record<string, string>;
+  differences: string[];
+  nodes: string[];
+}
+
+export interface NodeRow {
+  name: string;
+  op: string;
+  function: string | null;
+  device: string;
+  inputs: string[];
+  consumers: string[];
+  output_count: number | null;
+  attributes: Record<string, string>;
+}
+
+export interface TensorRow {
+  name: string;
+  function: string | null;
+  op: string;
+  dtype: string | null;
+  shape: number[] | null;
+  recorded_shape: number[] | null;
+  stopped_by: string | null;
+}
+
+export interface Sizes {
+  graph: number;
+  variables: number;
+  assets: number;
+  total: number;
+}
+
+export interface MetaGraphOverview {
+  index: number;
+  label: string;
+  tags: string[];
+  tensorflow_version: string | null;
+  graph_version: number | null;
+  signatures: Record<string, Signature>;
+  inferred_signature: Signature | null;
+  stored_ops: string[] | null;
+  used_ops: string[];
+  op_counts: Record<string, number>;
+  node_count: number;
+  function_count: number;
+  assets: Asset[];
+}
+
+export interface Oldest {
+  release: string | null;
+  with_repairs: string | null;
+  held_by: Finding[];
+}
+
+export interface SignatureSupport {
+  signature: string;
+  ops: Record<string, string[]>;
+}
+
+export interface Statistics {
+  min: number | null;
+  max: number | null;
+  mean: number | null;
+  std: number | null;
+  zero_count: number;
+  nan_count: number;
+  inf_count: number;
+}
+
+export interface Histogram {
+  edges: number[];
+  counts: number[];
+}
+
+export interface SignatureUsage {
+  signature: Signature;
+  examples: ExampleSpec[];
+  snippets: Record<string, string>;
+}
+
+export interface ConcreteFunction {
+  path: string;
+  function: string;
+  arguments: string;
+  returns: string;
+}
+
+export interface Weight {
+  key: string;
+  name: string;
+  role: "parameter" | "optimizer" | "rng" | "metric" | "state" | "duplicate" | "constant";
+  dtype: string | null;
+  shape: number[] | null;
+  elements: number;
+  bytes: number;
+  stored_bytes: number;
+  trainable: boolean | null;
+  served: boolean | null;
+  nodes: string[];
+  used_by: string[];
+  min?: number | null;
+  max: number | null;
+  mean?: number | null;
+  std?: number | null;
+  zero_count?: number | null;
+  nan_count: number | null;
+  inf_count?: number | null;
+  error?: string | null;
+}
+
+export interface LookupTable {
+  node: string;
+  key_dtype: string | null;
+  value_dtype: string | null;
+  source: "asset" | "constants" | "checkpoint" | "unknown";
+  asset: string | null;
+  size: number | null;
+  entries: [unknown, unknown][];
+}
+
+export interface Output {
+  dtype: string;
+  shape: number[];
+  values: unknown[];
+  statistics: Statistics | null;
+}
+
+export interface ModelSummary {
+  path: string;
+  kind: string;
+  error: string | null;
+  encoding: string | null;
+  size: number | null;
+  modified: number | null;
+  tensorflow_version: string | null;
+  meta_graphs: TagSetSummary[];
+  default_meta_graph: number;
+  group: string;
+  version: number | null;
+}
+
+export interface VersionPoint {
+  path: string;
+  version: number | null;
+  size: number | null;
+  parameter_count: number | null;
+  breaking: string[];
+  error: string | null;
+}
+
+export interface Signature {
+  key: string;
+  method_name: string | null;
+  inputs: Record<string, TensorSpec>;
+  outputs: Record<string, TensorSpec>;
+  inferred: boolean;
+}
+
+export interface Asset {
+  filename: string;
+  tensor: string;
+  size: number | null;
+}
+
+export interface ExampleSpec {
+  input: string;
+  message: "Example" | "SequenceExample";
+  features: Feature[];
+}
+
+export interface TagSetSummary {
+  label: string;
+  tags: string[];
+  signatures: string[];
+}
+
+export interface TensorSpec {
+  name: string | null;
+  dtype: string | null;
+  shape: number[] | null;
+  encoding?: string | null;
+  composite?: string | null;
+  components?: Record<string, TensorSpec> | null;
+}
+
+export interface Feature {
+  key: string;
+  kind: "dense" | "sparse" | "ragged";
+  dtype: string | null;
+  shape: number[] | null;
+  required: boolean | null;
+  default: unknown[] | null;
+  in_feature_list: boolean;
+}

@@ -1,0 +1,108 @@
+import type { ComponentType } from "preact";
+import { go, type Route, toView } from "../host/route";
+import type { Models } from "../host/useModels";
+import { Select } from "../parts/controls";
+import { bytes, kindName } from "../parts/format";
+import { Link, Name } from "../parts/links";
+import { Badge, Problem } from "../parts/states";
+import type { ModelSummary } from "../results.gen";
+import { CheckView } from "./check/CheckView";
+import { CostView } from "./cost/CostView";
+import { DiffView } from "./diff/DiffView";
+import { ExportView } from "./export/ExportView";
+import { GraphView } from "./graph/GraphView";
+import { CollectionsView } from "./ops/CollectionsView";
+import { OpListView } from "./ops/OpListView";
+import { OpsView } from "./ops/OpsView";
+import { SignaturesView } from "./signatures/SignaturesView";
+import type { ViewProps } from "./view";
+import { WeightsView } from "./weights/WeightsView";
+
+const VIEWS: Record<string, [string, ComponentType<ViewProps>]> = {
+  signatures: ["Signatures", SignaturesView],
+  graph: ["Graph", GraphView],
+  ops: ["Ops", OpsView],
+  op_list: ["Op list", OpListView],
+  weights: ["Weights", WeightsView],
+  cost: ["Cost", CostView],
+  check: ["Check", CheckView],
+  diff: ["Diff", DiffView],
+  export: ["Convert", ExportView],
+  collections: ["Collections", CollectionsView],
+};
+
+export function ModelPage({
+  model,
+  list,
+  route,
+}: {
+  model: ModelSummary;
+  list: Models;
+  route: Route;
+}) {
+  const view = route.view && Object.hasOwn(VIEWS, route.view) ? route.view : "signatures";
+  const View = VIEWS[view]?.[1] ?? SignaturesView;
+  const index = Number(route.meta_graph ?? model.default_meta_graph);
+  const versions = list.models.filter(({ group }) => group === model.group);
+  const title = model.path === "." ? (list.roots[0] ?? ".") : model.path;
+  const props: ViewProps = {
+    model,
+    models: list.models,
+    route,
+    params: { model: model.path, meta_graph: index },
+    signatures: model.meta_graphs[index]?.signatures ?? [],
+  };
+  return (
+    <main class="model">
+      <div class="heading">
+        {list.models.length > 1 && (
+          <Link to={{}} class="back">
+            All models
+          </Link>
+        )}
+        <h1>
+          <Name text={title} most={64} />
+        </h1>
+        <Badge word={kindName(model.kind)} />
+        <span class="muted">{bytes(model.size)}</span>
+        {versions.length > 1 && (
+          <Select
+            label="Version"
+            value={model.path}
+            options={versions.map(({ path, version }) => [path, String(version ?? path)])}
+            onChange={(path) => go({ model: path, view })}
+          />
+        )}
+        {model.meta_graphs.length > 1 && (
+          <Select
+            label={model.kind === "event_file" ? "Graph" : "Tags"}
+            value={String(index)}
+            options={model.meta_graphs.map(({ label }, i) => [
+              String(i),
+              model.kind === "event_file" ? `${i + 1}. ${label}` : label,
+            ])}
+            onChange={(meta_graph) => go({ model: model.path, meta_graph, view })}
+          />
+        )}
+      </div>
+      {model.error ? (
+        <div class="page">
+          <Problem text={model.error} />
+        </div>
+      ) : (
+        <>
+          <nav class="tabs" aria-label="Views">
+            {Object.entries(VIEWS).map(([key, [label]]) => (
+              <Link to={toView(key, { model: model.path })} current={key === view}>
+                {label}
+              </Link>
+            ))}
+          </nav>
+          <div class={view === "graph" ? "fill" : "page stack"} key={`${view} ${index}`}>
+            <View {...props} />
+          </div>
+        </>
+      )}
+    </main>
+  );
+}

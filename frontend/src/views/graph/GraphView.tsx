@@ -1,0 +1,203 @@
+import { useEffect, useRef, useState } from "preact/hooks";
+import { adjust, go, toView } from "../../host/route";
+import { useAnswer } from "../../host/server";
+import { type Options, Select, ShapesField, Switch } from "../../parts/controls";
+import { counted } from "../../parts/format";
+import { Link, Name } from "../../parts/links";
+import { Busy, Problem } from "../../parts/states";
+import type { OpCounts, Scene, SceneShapes, SceneValues, Whereabouts } from "../../results.gen";
+import type { ViewProps } from "../view";
+import { Canvas } from "./Canvas";
+import { MEASURES, painter } from "./painter";
+import { Panel } from "./Panel";
+import { Search } from "./Search";
+import { useLayout } from "./useLayout";
+
+const flag = (on: boolean) => (on ? "1" : "");
+
+/** Turns a link to a node as the file names it into the view that shows it. */
+function Finder({ params, route }: ViewProps) {
+  const { data, error } = useAnswer<Whereabouts>("graph_locate", { ...params, node: route.find });
+  useEffect(() => {
+    if (!data) return;
+    const { signature, whole, plumbing, inlined, function: name } = data.subject;
+    const shown = {
+      signature: signature === "inferred" ? "" : (signature ?? ""),
+      function: name ?? "",
+    };
+    go(
+      toView("graph", {
+        ...shown,
+        whole: flag(whole),
+        plumbing: flag(plumbing),
+        calls: flag(!inlined),
+        node: data.box,
+      }),
+      true,
+    );
+  }, [data]);
+  return (
+    <div class="page">{error ? <Problem text={error} /> : <Busy text="Finding the node…" />}</div>
+  );
+}
+
+function SubjectField({ params, route, signatures, isReady }: ViewProps & { isReady: boolean }) {
+  const functions =
+    useAnswer<OpCounts>("ops", isReady && !route.base ? params : null).data?.functions ?? [];
+  const options: Options = [
+    ["", signatures.length ? "default signature" : "main graph"],
+    ...signatures.map((key): [string, string] => [`signature ${key}`, key]),
+    ...(signatures.length && !route.base ? [["whole 1", "whole graph"] as [string, string]] : []),
+    ...functions.map((name): [string, string] => [`function ${name}`, `ƒ ${name}`]),
+  ];
+  const kind = (["function", "whole", "signature"] as const).find((key) => route[key]);
+  const choose = (choice: string) => {
+    const [key = "", ...value] = choice.split(" ");
+    go(
+      toView("graph", {
+        signature: "",
+        base: route.base,
+        colour: route.colour,
+        ...(key && { [key]: value.join(" ") }),
+      }),
+    );
+  };
+  return (
+    <Select
+      label="Show"
+      value={kind && (signatures.length || kind === "function") ? `${kind} ${route[kind]}` : ""}
+      options={options}
+      onChange={choose}
+    />
+  );
+}
+
+function Explorer(props: ViewProps) {
+  const { params, route } = props;
+  const {
+    signature,
+    whole,
+    plumbing,
+    calls,
+    base,
+    root,
+    toggled = "",
+    node,
+    shapes,
+    trace,
+  } = route;
+  const subject = { ...params, signature, function: route.function, whole, plumbing, calls, base };
+  // The server is asked to reveal a selection only when it is not already drawn.
+  const [reveal, setReveal] = useState(node);
+  const shown = { ...subject, root, toggled, reveal };
+  const answer = useAnswer<Scene>("graph", shown);
+  const { drawing, error: layoutError } = useLayout(answer.data);
+  const isCurrent = !answer.loading && !!drawing && drawing.scene === answer.data;
+  const drawnSubject = useRef("");
+  if (isCurrent) drawnSubject.current = JSON.stringify([subject, drawing.scene.root]);
+  useEffect(() => {
+    if (node && isCurrent && !drawing.layout.boxes.has(node)) setReveal(node);
+  }, [node]);
+
+  const colour = base ? "status" : (route.colour ?? "family");
+  const overlay = <T,>(name: string, wanted: unknown, more = {}) => {
+    const found = useAnswer<T>(name, isCurrent && wanted ? { ...shown, shapes, ...more } : null);
+    return { data: found.loading ? undefined : found.data, error: found.error };
+  };
+  const labels = overlay<SceneShapes>("graph_shapes", true);
+  const costs = overlay<SceneValues>("graph_cost", colour in MEASURES, { measure: colour });
+  const traced = overlay<SceneValues>("graph_trace", trace && node, { node, direction: trace });
+  const { paint, legend } = painter({
+    colour,
+    items: drawing?.scene.items ?? [],
+    costs: costs.data?.values,
+    traced: traced.data?.values,
+  });
+
+  const toggle = (id: string) => {
+    const flipped = new Set(drawing?.scene.toggled);
+    if (!flipped.delete(id)) flipped.add(id);
+    setReveal(undefined);
+    adjust({ toggled: [...flipped].join("\n"), node: node?.startsWith(id) ? id : node });
+  };
+  const error = answer.error ?? layoutError ?? labels.error ?? costs.error;
+  const selected =
+    node &&
+    drawing &&
+    (drawing.layout.boxes.has(node) || node !== reveal ? node : (drawing.scene.revealed ?? node));
+  return (
+    <>
+      <div class="toolbar strip">
+        <SubjectField {...props} isReady={!!drawing || !!error} />
+        <Search params={subject} onPick={(id) => adjust({ node: id })} />
+        {base ? (
+          <Link to={toView("diff", { base })}>
+            Changes since <Name text={base} most={30} />
+          </Link>
+        ) : (
+          <>
+            <Select
+              label="Colour"
+              value={colour}
+              options={[["family", "Op family"], ["device", "Device"], ...Object.entries(MEASURES)]}
+              onChange={(key) => adjust({ colour: key })}
+            />
+            <Switch
+              label="Plumbing"
+              on={!!plumbing}
+              onChange={(on) => adjust({ plumbing: flag(on), toggled: "", node: "" })}
+            />
+            <Switch
+              label="Inline calls"
+              on={!calls}
+              onChange={(on) => adjust({ calls: flag(!on), toggled: "", node: "" })}
+            />
+          </>
+        )}
+        <ShapesField />
+      </div>
+      <div class="explorer">
+        <div class="stage" aria-busy={!isCurrent && !error}>
+          {drawing && !answer.error && (
+            <Canvas
+              drawing={drawing}
+              subject={drawnSubject.current}
+              selected={selected}
+              labels={labels.data?.edges}
+              paint={paint}
+              onSelect={(id) => adjust({ node: id })}
+              onToggle={toggle}
+            />
+          )}
+          <div class="overlay">
+            {drawing && (
+              <nav class="crumbs" aria-label="Breadcrumbs">
+                <Link to={{ ...route, root: "", toggled: "" }}>
+                  {counted(drawing.scene.node_count, "node")}
+                </Link>
+                {drawing.scene.breadcrumbs.map((crumb) => (
+                  <Link to={{ ...route, root: crumb.id, toggled: "" }}>
+                    <Name text={crumb.label} most={28} />
+                  </Link>
+                ))}
+                {drawing.scene.truncated && (
+                  <span class="muted">Too much is open, so some groups stay closed.</span>
+                )}
+              </nav>
+            )}
+            {error ? <Problem text={error} /> : !isCurrent && <Busy text="Drawing…" />}
+          </div>
+          <div class="legends">
+            {legend.map(([text, tone]) => (
+              <span class={`legend tone-${tone}`}>{text}</span>
+            ))}
+          </div>
+        </div>
+        {node && <Panel params={{ ...subject, shapes }} node={node} />}
+      </div>
+    </>
+  );
+}
+
+export const GraphView = (props: ViewProps) =>
+  props.route.find ? <Finder {...props} /> : <Explorer {...props} />;

@@ -1,0 +1,57 @@
+// How cards are coloured: by op family, device, cost or diff status.
+import { bytes, compact } from "../../parts/format";
+import type { SceneItem } from "../../results.gen";
+import type { Paint } from "./Shapes";
+
+export const MEASURES: Record<string, string> = {
+  flops: "FLOPs",
+  parameters: "Parameters",
+  activation_bytes: "Activations",
+};
+const HUES = ["layer", "activation", "pooling", "normalization", "control", "data"];
+
+interface Options {
+  colour: string;
+  items: SceneItem[];
+  costs?: Record<string, number>;
+  traced?: Record<string, number>;
+}
+
+export function painter({ colour, items, costs = {}, traced }: Options) {
+  const closed = items.filter((item) => !item.open);
+  const devices = [...new Set(closed.map((item) => item.device))].filter(Boolean).sort();
+  const value = (values: Record<string, number>, id: string) =>
+    Object.hasOwn(values, id) ? (values[id] ?? 0) : 0;
+  const most = Math.max(1, ...closed.map((item) => value(costs, item.id)));
+
+  function colouring(item: SceneItem): [tone: string, legend: string] {
+    if (colour === "status") return [item.status || "other", item.status || "unchanged"];
+    if (colour === "device")
+      return [
+        HUES[devices.indexOf(item.device) % HUES.length] ?? "other",
+        item.device || "no device",
+      ];
+    return item.kind === "input" || item.kind === "output"
+      ? ["end", "input, output"]
+      : [item.family, item.family];
+  }
+
+  function paint(item: SceneItem): Paint {
+    const dimmed = traced && !value(traced, item.id);
+    if (!(colour in MEASURES)) return { tone: `tone-${colouring(item)[0]}`, dimmed };
+    const cost = item.open ? 0 : value(costs, item.id);
+    const note = cost ? (colour === "activation_bytes" ? bytes : compact)(cost) : undefined;
+    return {
+      tone: cost ? "tone-cost" : "tone-other",
+      strength: 0.08 + 0.6 * Math.sqrt(cost / most),
+      note,
+      dimmed,
+    };
+  }
+
+  const legend =
+    colour in MEASURES
+      ? []
+      : [...new Map(closed.map((item) => [colouring(item)[1], colouring(item)[0]]))];
+  return { paint, legend };
+}

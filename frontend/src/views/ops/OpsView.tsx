@@ -1,0 +1,205 @@
+import { adjust, toView } from "../../host/route";
+import { type Params, urlOf, useAnswer } from "../../host/server";
+import { SearchBox, Segments, Select, ShapesField, SignatureField } from "../../parts/controls";
+import { count, shapeText } from "../../parts/format";
+import { Few, FunctionLink, Link, Name, NodeLink, OpLink } from "../../parts/links";
+import { Badge, Bar, Loaded } from "../../parts/states";
+import { type Column, PAGE, type Paging, Table } from "../../parts/Table";
+import { TextView } from "../../parts/TextView";
+import type { NodeRow, NodeTable, OpCounts, TensorRow, TensorTable } from "../../results.gen";
+import type { ViewProps } from "../view";
+
+const neighbours = (names: string[], row: NodeRow) => (
+  <Few
+    items={names}
+    most={2}
+    each={(name) => <NodeLink node={name} within={row.function} most={28} />}
+  />
+);
+const FUNCTION: Column<{ function: string | null }> = {
+  title: "Function",
+  by: "function",
+  cell: (row) => row.function && <FunctionLink name={row.function} />,
+};
+
+const NODE_COLUMNS: Column<NodeRow>[] = [
+  { title: "Op", by: "op", cell: (row) => <OpLink op={row.op} /> },
+  {
+    title: "Name",
+    by: "name",
+    cell: (row) => <NodeLink node={row.name} within={row.function} most={40} />,
+  },
+  FUNCTION,
+  { title: "Device", by: "device", cell: (row) => <Name text={row.device} most={20} /> },
+  { title: "Inputs", by: "inputs", cell: (row) => neighbours(row.inputs, row) },
+  { title: "Consumers", by: "consumers", cell: (row) => neighbours(row.consumers, row) },
+  { title: "Outputs", by: "output_count", numeric: true, cell: (row) => count(row.output_count) },
+  {
+    title: "Attributes",
+    cell: (row) => (
+      <Few
+        items={Object.entries(row.attributes).sort(
+          ([a], [b]) => Number(a[0] === "_") - Number(b[0] === "_"),
+        )}
+        most={2}
+        each={([name, value]) => <Name text={`${name}=${value}`} most={28} />}
+      />
+    ),
+  },
+];
+
+const TENSOR_COLUMNS: Column<TensorRow>[] = [
+  {
+    title: "Tensor",
+    by: "name",
+    cell: (row) => <NodeLink node={row.name} within={row.function} />,
+  },
+  { title: "Dtype", by: "dtype", cell: (row) => <Name text={row.dtype ?? "unknown"} /> },
+  { title: "Shape", by: "shape", cell: (row) => <Name text={shapeText(row.shape)} /> },
+  {
+    title: "As recorded",
+    cell: (row) => row.recorded_shape && <Name text={shapeText(row.recorded_shape)} />,
+  },
+  { title: "Op", by: "op", cell: (row) => <OpLink op={row.op} /> },
+  FUNCTION,
+  {
+    title: "Unknown since",
+    cell: (row) => row.stopped_by && <NodeLink node={row.stopped_by} most={32} />,
+  },
+];
+
+function Counts({ found, search }: { found: OpCounts; search: string }) {
+  const rows = Object.entries(found.op_counts).sort((a, b) => b[1] - a[1]);
+  return (
+    <Table
+      label="Op counts"
+      rows={rows.filter(([op]) => op.toLowerCase().includes(search.toLowerCase()))}
+      columns={[
+        {
+          title: "Op",
+          by: ([op]) => op,
+          cell: ([op]) => (
+            <>
+              <Link to={toView("ops", { table: "nodes", op })} class="name">
+                {op}
+              </Link>{" "}
+              {found.custom_ops.includes(op) && <Badge word="custom" />}
+            </>
+          ),
+        },
+        {
+          title: "Nodes",
+          numeric: true,
+          by: ([, n]) => n,
+          cell: ([, n]) => (
+            <>
+              {count(n)} <Bar share={n / (rows[0]?.[1] ?? 1)} />
+            </>
+          ),
+        },
+      ]}
+    />
+  );
+}
+
+function Rows({
+  route,
+  params,
+  paging,
+}: {
+  route: "nodes" | "tensors";
+  params: Params;
+  paging: Paging;
+}) {
+  const answer = useAnswer<NodeTable | TensorTable>(route, {
+    ...params,
+    offset: paging.page * PAGE,
+  });
+  const onChange = ({ sort, page }: Paging) => adjust({ sort, page: page ? String(page) : "" });
+  return (
+    <Loaded answer={answer}>
+      {(found) =>
+        "nodes" in found ? (
+          <Table
+            label="Nodes"
+            columns={NODE_COLUMNS}
+            rows={found.nodes}
+            remote={{ ...paging, total: found.total, onChange }}
+          />
+        ) : (
+          <Table
+            label="Tensors"
+            columns={TENSOR_COLUMNS}
+            rows={found.tensors}
+            remote={{ ...paging, total: found.total, onChange }}
+          />
+        )
+      }
+    </Loaded>
+  );
+}
+
+export function OpsView({ params, route, signatures }: ViewProps) {
+  const { table = "", search = "", sort = "", signature, op, shapes } = route;
+  const counts = useAnswer<OpCounts>("ops", { ...params, signature });
+  const source = table === "tensors" ? "tensors" : table ? "nodes" : "ops";
+  const query = { ...params, signature, search, sort, op, shapes, sources: table === "sources" };
+  return (
+    <>
+      <div class="toolbar">
+        <Segments
+          label="Table"
+          value={table}
+          options={[
+            ["", "Counts"],
+            ["nodes", "Nodes"],
+            ["sources", "Sources"],
+            ["tensors", "Tensors"],
+            ["text", "Text"],
+          ]}
+          onChange={(chosen) => adjust({ table: chosen, sort: "", page: "", op: "" })}
+        />
+        {table === "text" ? (
+          <Select
+            label="Body"
+            value={route.function ?? ""}
+            options={[["", "main graph"], ...(counts.data?.functions ?? [])]}
+            onChange={(name) => adjust({ function: name })}
+          />
+        ) : (
+          <>
+            <SearchBox
+              label={table ? "Search, or /regex/" : "Search"}
+              value={search}
+              onChange={(text) => adjust({ search: text, page: "" })}
+            />
+            <SignatureField keys={signatures} none="whole graph" />
+            {op && (
+              <button onClick={() => adjust({ op: "", page: "" })} title="Show every op">
+                {op} ✕
+              </button>
+            )}
+            {table === "tensors" && <ShapesField />}
+            <span class="spacer" />
+            {["csv", "json"].map((format) => (
+              <a class="button" download href={urlOf(source, { ...query, format })}>
+                {format.toUpperCase()}
+              </a>
+            ))}
+          </>
+        )}
+      </div>
+      {table === "text" ? (
+        <TextView params={{ ...params, function: route.function }} />
+      ) : (
+        <section class="card">
+          {source === "ops" ? (
+            <Loaded answer={counts}>{(found) => <Counts found={found} search={search} />}</Loaded>
+          ) : (
+            <Rows route={source} params={query} paging={{ sort, page: Number(route.page) || 0 }} />
+          )}
+        </section>
+      )}
+    </>
+  );
+}

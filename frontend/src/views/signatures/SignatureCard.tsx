@@ -1,0 +1,144 @@
+import { useState } from "preact/hooks";
+import { toView } from "../../host/route";
+import type { Params } from "../../host/server";
+import { Code, Segments } from "../../parts/controls";
+import { tensorType } from "../../parts/format";
+import { Link, Name, NodeLink } from "../../parts/links";
+import { Badge, Card } from "../../parts/states";
+import { Table } from "../../parts/Table";
+import type { ExampleSpec, Signature, SignatureUsage, TensorSpec } from "../../results.gen";
+import { TryIt } from "./TryIt";
+
+const SNIPPETS: Record<string, string> = {
+  python: "Python",
+  curl: "REST",
+  grpc: "gRPC",
+  command: "Command",
+};
+
+function Tensors({ signature }: { signature: Signature }) {
+  const rowsOf = (side: string, specs: Record<string, TensorSpec>) =>
+    Object.entries(specs).flatMap(([key, spec]) => [
+      { side, key, spec },
+      ...Object.entries(spec.components ?? {}).map(([role, part]) => ({
+        side: "",
+        key: `↳ ${role}`,
+        spec: part,
+      })),
+    ]);
+  return (
+    <Table
+      label={`Tensors of ${signature.key}`}
+      rows={[...rowsOf("input", signature.inputs), ...rowsOf("output", signature.outputs)]}
+      columns={[
+        { title: "Side", cell: ({ side }) => <span class="muted">{side}</span> },
+        {
+          title: "Key",
+          cell: ({ key, side }) =>
+            side ? (
+              <b>
+                <Name text={key} most={40} />
+              </b>
+            ) : (
+              <Name text={key} />
+            ),
+        },
+        {
+          title: "Type",
+          cell: ({ spec }) => (
+            <>
+              <Name text={tensorType(spec.dtype, spec.shape)} />{" "}
+              {spec.composite && <Badge word={spec.composite} />}
+            </>
+          ),
+        },
+        {
+          title: "Tensor",
+          cell: ({ spec }) => spec.name && <NodeLink node={spec.name} most={40} />,
+        },
+      ]}
+    />
+  );
+}
+
+const Features = ({ spec }: { spec: ExampleSpec }) => (
+  <>
+    <h3>
+      <Name text={spec.input} /> holds serialized <code>tf.{spec.message}</code> messages
+    </h3>
+    <Table
+      label={`Features of ${spec.input}`}
+      rows={spec.features}
+      columns={[
+        { title: "Feature", cell: (feature) => <Name text={feature.key} /> },
+        {
+          title: "Type",
+          cell: (feature) => <Name text={tensorType(feature.dtype, feature.shape)} />,
+        },
+        {
+          title: "Kind",
+          cell: (feature) => feature.kind + (feature.in_feature_list ? ", per step" : ""),
+        },
+        {
+          title: "Required",
+          cell: ({ required }) => (required === null ? "unknown" : required ? "yes" : "no"),
+        },
+        {
+          title: "Default",
+          cell: (feature) => feature.default && <Name text={JSON.stringify(feature.default)} />,
+        },
+      ]}
+    />
+  </>
+);
+
+export function SignatureCard({
+  usage,
+  params,
+  isFirst,
+}: {
+  usage: SignatureUsage;
+  params: Params;
+  isFirst: boolean;
+}) {
+  const { signature, examples, snippets } = usage;
+  const [shown, setShown] = useState(isFirst ? "python" : "");
+  const title = signature.inferred ? (
+    <>
+      Likely inputs and outputs <Badge word="inferred" />
+    </>
+  ) : (
+    <Name text={signature.key} />
+  );
+  const aside = (
+    <>
+      <span class="name muted">{signature.method_name}</span>
+      <Link to={toView("graph", { signature: signature.inferred ? "" : signature.key })}>
+        Graph
+      </Link>
+    </>
+  );
+  return (
+    <Card title={title} aside={aside}>
+      <Tensors signature={signature} />
+      {examples.map((spec) => (
+        <Features spec={spec} />
+      ))}
+      <div class="inset stack">
+        <Segments
+          label={`Ways to call ${signature.key}`}
+          value={shown}
+          options={[
+            ...Object.entries(SNIPPETS).filter(([key]) => key in snippets),
+            ["try", "Try it"],
+          ]}
+          onChange={(key) => setShown(key === shown ? "" : key)}
+        />
+        {shown in snippets && <Code label="Code" text={snippets[shown] ?? ""} />}
+        {shown === "try" && (
+          <TryIt signature={signature} params={{ ...params, signature: signature.key }} />
+        )}
+      </div>
+    </Card>
+  );
+}

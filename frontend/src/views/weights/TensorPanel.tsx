@@ -1,0 +1,96 @@
+import { useEffect, useRef, useState } from "preact/hooks";
+import { adjust } from "../../host/route";
+import { type Params, urlOf, useAnswer } from "../../host/server";
+import { SearchBox } from "../../parts/controls";
+import { count, decimal, tensorType } from "../../parts/format";
+import { Few, Name, NodeLink } from "../../parts/links";
+import { Card, Loaded, Pairs } from "../../parts/states";
+import type { Histogram, TensorValues, Weight } from "../../results.gen";
+
+function Bars({ edges, counts }: Histogram) {
+  const most = Math.max(...counts);
+  return (
+    <div>
+      <div class="histogram" role="img" aria-label="Histogram of the values">
+        {counts.map((n, i) => (
+          <span
+            style={{ height: `${(100 * n) / most}%` }}
+            title={`${decimal(edges[i])} to ${decimal(edges[i + 1])}: ${count(n)}`}
+          />
+        ))}
+      </div>
+      <div class="toolbar name muted">
+        {decimal(edges[0])} <span class="spacer" /> {decimal(edges.at(-1))}
+      </div>
+    </div>
+  );
+}
+
+export function TensorPanel({ weight, params }: { weight: Weight; params: Params }) {
+  const [index, setIndex] = useState("");
+  const named = { ...params, tensor: weight.key };
+  const summary = useAnswer<TensorValues>("tensor", { ...named, stats: true, limit: 1 });
+  const values = useAnswer<TensorValues>("tensor", { ...named, index });
+  const top = useRef<HTMLDivElement>(null);
+  useEffect(() => void top.current?.scrollIntoView({ block: "nearest" }), []);
+  const actions = (
+    <>
+      <a class="button" download href={urlOf("tensor", { ...named, format: "npy" })}>
+        Download .npy
+      </a>
+      <button onClick={() => adjust({ tensor: "" })}>Close</button>
+    </>
+  );
+  return (
+    <div ref={top}>
+      <Card
+        title={
+          <Name text={`${weight.name}: ${tensorType(weight.dtype, weight.shape)}`} most={90} />
+        }
+        aside={actions}
+      >
+        <div class="inset thirds">
+          <Loaded answer={summary}>
+            {({ statistics: stats }) => (
+              <Pairs
+                pairs={[
+                  ["Key", <code>{weight.key}</code>],
+                  [
+                    "Used by",
+                    <Few
+                      items={weight.used_by}
+                      each={(node) => <NodeLink node={node} most={30} />}
+                    />,
+                  ],
+                  [
+                    "Range",
+                    stats?.min == null ? "none" : `${decimal(stats.min)} to ${decimal(stats.max)}`,
+                  ],
+                  ["Mean", decimal(stats?.mean)],
+                  ["Deviation", decimal(stats?.std)],
+                  ["Zeros", stats && count(stats.zero_count)],
+                  ["NaN, Inf", stats && `${count(stats.nan_count)}, ${count(stats.inf_count)}`],
+                ]}
+              />
+            )}
+          </Loaded>
+          {summary.data?.histogram ? <Bars {...summary.data.histogram} /> : <div />}
+          <div class="stack">
+            <SearchBox label="Values from index, as 3,0" value={index} onChange={setIndex} />
+            <Loaded answer={values}>
+              {(found) => (
+                <code>
+                  {found.values
+                    .map((value) =>
+                      found.dtype.includes("float") ? decimal(value) : JSON.stringify(value),
+                    )
+                    .join(", ")}
+                </code>
+              )}
+            </Loaded>
+          </div>
+        </div>
+      </Card>
+    </div>
+  );
+}

@@ -1,0 +1,155 @@
+import { adjust } from "../../host/route";
+import { useAnswer } from "../../host/server";
+import { SearchBox, Switch } from "../../parts/controls";
+import { bytes, count, decimal, tensorType } from "../../parts/format";
+import { Few, Link, Name, NodeLink } from "../../parts/links";
+import { Busy, Card, Figures, Findings, Loaded } from "../../parts/states";
+import { type Column, Table } from "../../parts/Table";
+import type { LookupTable, Weight, Weights } from "../../results.gen";
+import type { ViewProps } from "../view";
+import { TensorPanel } from "./TensorPanel";
+import { Treemap } from "./Treemap";
+
+const STATISTICS = {
+  min: "Min",
+  max: "Max",
+  mean: "Mean",
+  std: "Deviation",
+  zero_count: "Zeros",
+  nan_count: "NaN",
+  inf_count: "Inf",
+};
+const STATISTIC_COLUMNS = Object.entries(STATISTICS).map(([key, title]): Column<Weight> => {
+  const value = (row: Weight) => row[key as keyof typeof STATISTICS];
+  const spell = (row: Weight) =>
+    value(row) == null ? "" : key.endsWith("count") ? count(value(row)) : decimal(value(row));
+  return { title, numeric: true, by: (row) => value(row) ?? 0, cell: spell };
+});
+
+const Tables = ({ tables }: { tables: LookupTable[] }) => (
+  <Card title="Lookup tables">
+    <Table
+      label="Lookup tables"
+      rows={tables}
+      columns={[
+        { title: "Table", cell: (table) => <NodeLink node={table.node} most={40} /> },
+        {
+          title: "Maps",
+          cell: (table) => <Name text={`${table.key_dtype} → ${table.value_dtype}`} />,
+        },
+        {
+          title: "Source",
+          cell: (table) => (table.asset ? <Name text={table.asset} most={32} /> : table.source),
+        },
+        { title: "Size", numeric: true, cell: (table) => count(table.size) },
+        {
+          title: "First entries",
+          cell: (table) => (
+            <Few
+              items={table.entries}
+              each={(entry) => (
+                <Name text={entry.map((part) => JSON.stringify(part)).join(": ")} most={32} />
+              )}
+            />
+          ),
+        },
+      ]}
+    />
+  </Card>
+);
+
+export function WeightsView({ params, route }: ViewProps) {
+  const answer = useAnswer<Weights>("weights", { ...params, stats: !!route.stats });
+  const search = (route.search ?? "").toLowerCase();
+  const columns: Column<Weight>[] = [
+    {
+      title: "Name",
+      by: (row) => row.name,
+      cell: (row) => (
+        <Link to={{ ...route, tensor: row.key }} title={row.key}>
+          <Name text={row.name} most={48} />
+        </Link>
+      ),
+    },
+    {
+      title: "Type",
+      by: (row) => row.elements,
+      cell: (row) => <Name text={tensorType(row.dtype, row.shape)} />,
+    },
+    { title: "Size", numeric: true, by: (row) => row.bytes, cell: (row) => bytes(row.bytes) },
+    { title: "Role", by: (row) => row.role, cell: (row) => row.role },
+    {
+      title: "Trainable",
+      cell: (row) => (row.trainable === null ? "unknown" : row.trainable ? "yes" : "no"),
+    },
+    ...(route.stats ? STATISTIC_COLUMNS : []),
+    {
+      title: "Used by",
+      cell: (row) =>
+        row.error ?? (
+          <Few items={row.used_by} most={1} each={(node) => <NodeLink node={node} most={36} />} />
+        ),
+    },
+  ];
+  return (
+    <Loaded answer={answer}>
+      {(weights) => {
+        const chosen = weights.tensors.find(
+          ({ key, nodes }) => key === route.tensor || nodes.includes(route.tensor ?? ""),
+        );
+        const apart = Object.entries(weights.elements_by_role).filter(
+          ([role, elements]) => role !== "parameter" && elements,
+        );
+        return (
+          <>
+            <Figures
+              figures={[
+                ["Parameters", count(weights.parameter_count)],
+                ["Size", bytes(Object.values(weights.bytes_by_role).reduce((a, b) => a + b, 0))],
+                ["Tensors", count(weights.tensors.length)],
+                ...apart.map(([role, elements]): [string, string] => [
+                  `Apart: ${role}`,
+                  count(elements),
+                ]),
+              ]}
+            />
+            {weights.findings.length > 0 && (
+              <section class="card">
+                <Findings findings={weights.findings} />
+              </section>
+            )}
+            {chosen ? (
+              <TensorPanel key={chosen.key} weight={chosen} params={params} />
+            ) : (
+              <Treemap tensors={weights.tensors} route={route} />
+            )}
+            <div class="toolbar">
+              <SearchBox
+                label="Search"
+                value={route.search ?? ""}
+                onChange={(text) => adjust({ search: text })}
+              />
+              <Switch
+                label="Statistics and checksums (reads every value)"
+                on={!!route.stats}
+                onChange={(on) => adjust({ stats: on ? "1" : "" })}
+              />
+              {answer.loading && <Busy text="Reading the values…" />}
+            </div>
+            <section class="card">
+              <Table
+                label="Weights"
+                columns={columns}
+                rows={weights.tensors.filter(({ name, key }) =>
+                  `${name}\n${key}`.toLowerCase().includes(search),
+                )}
+                empty={search ? undefined : "The model stores no weights."}
+              />
+            </section>
+            {weights.lookup_tables.length > 0 && <Tables tables={weights.lookup_tables} />}
+          </>
+        );
+      }}
+    </Loaded>
+  );
+}
