@@ -16,7 +16,10 @@ def environment(name: str, python: str, *requirements: str) -> Path:
     if not done.exists() or done.read_text().split() != list(requirements):
         uv = [sys.executable, "-m", "uv", "--quiet"]
         subprocess.run([*uv, "venv", "--clear", "--python", python, folder], check=True)
-        subprocess.run([*uv, "pip", "install", "-p", interpreter, *requirements], check=True)
+        subprocess.run(
+            [*uv, "pip", "install", "--compile-bytecode", "-p", interpreter, *requirements],
+            check=True,
+        )
         done.write_text("\n".join(requirements))
     return interpreter
 

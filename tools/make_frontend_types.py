@@ -35,7 +35,14 @@ ROOTS = {
     "plugin.model_routes": "ModelList",
     "plugin.repository": "Timeline OpSearch",
 }
-_PLAIN = {str: "string", int: "number", float: "number", bool: "boolean", type(None): "null", Any: "unknown"}
+_PLAIN = {
+    str: "string",
+    int: "number",
+    float: "number",
+    bool: "boolean",
+    type(None): "null",
+    Any: "unknown",
+}
 
 
 def spelled(kind: Any, pending: list[type]) -> str:

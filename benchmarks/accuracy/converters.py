@@ -31,14 +31,29 @@ def compare(target: str) -> None:
     for name, path in saved_model_folders():
         model = tb_modelview.open(path)
         if _INCOMPLETE.isdisjoint(finding.code for finding in model.inspect().findings):
-            key, tags = model.signatures().signatures[0].signature.key, model.inspect().meta_graphs[0].tags
+            key, tags = (
+                model.signatures().signatures[0].signature.key,
+                model.inspect().meta_graphs[0].tags,
+            )
             ops = next(s.ops for s in model.check(target).signatures if s.signature == key)
             needs_more = "fallback" if target == "tflite" else "unsupported"
-            predicted = "unsupported" if ops["unsupported"] else needs_more if ops["fallback"] else "built_in"
-            cases.append((name, "unknown" if ops["unknown"] and predicted == "built_in" else predicted, ops))
+            predicted = (
+                "unsupported"
+                if ops["unsupported"]
+                else needs_more
+                if ops["fallback"]
+                else "built_in"
+            )
+            cases.append(
+                (name, "unknown" if ops["unknown"] and predicted == "built_in" else predicted, ops)
+            )
             lines.append(f"{target}\t{path}\t{','.join(tags)}\t{key}\n")
     agreed = 0
-    for (name, predicted, ops), result in zip(cases, really(target, lines), strict=True):
+    for (name, predicted, ops), line, result in zip(
+        cases, lines, really(target, lines), strict=True
+    ):
+        if "duplicate function" in result:  # tf2onnx keeps state from the model before
+            result = really(target, [line])[0]
         agreed += result.startswith(predicted)
         if not result.startswith(predicted):
             print(f"  {name}: predicted {predicted} {ops.get(predicted, ())[:5]}, but {result}")

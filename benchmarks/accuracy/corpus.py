@@ -17,6 +17,6 @@ def models(*kinds: str) -> Iterator[tuple[str, Path]]:
 def saved_model_folders() -> Iterator[tuple[str, Path]]:
     """Those that TensorFlow's own loaders can be asked about."""
     for name, path in models("saved_model"):
-        if any((path / file).exists() for file in ("saved_model.pb", "saved_model.pbtxt")):
-            if not (path / "tfhub_module.pb").exists() and not (path / "saved_model.cpb").exists():
-                yield name, path
+        is_special = any((path / file).exists() for file in ("tfhub_module.pb", "saved_model.cpb"))
+        if path.is_dir() and not is_special:
+            yield name, path

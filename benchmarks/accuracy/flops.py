@@ -25,10 +25,16 @@ def compare(model: keras.Model) -> tuple[int, int, int]:
     with tempfile.TemporaryDirectory() as folder:
         model.export(folder, verbose=False)
         cost = tb_modelview.open(folder).cost()
-    return sum(theirs.values()), sum(row.flops for row in cost.by_op if row.name in theirs), cost.flops
+    return (
+        sum(theirs.values()),
+        sum(row.flops for row in cost.by_op if row.name in theirs),
+        cost.flops,
+    )
 
 
 if __name__ == "__main__":
     for name in ("ResNet50", "VGG16", "MobileNetV2"):
         theirs, same_ops, everything = compare(getattr(keras.applications, name)(weights=None))
-        print(f"| {name} | {theirs:,} | {same_ops:,} | {same_ops / theirs - 1:+.3%} | {everything:,} |")
+        print(
+            f"| {name} | {theirs:,} | {same_ops:,} | {same_ops / theirs - 1:+.3%} | {everything:,} |"
+        )

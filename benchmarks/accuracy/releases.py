@@ -26,7 +26,10 @@ def job(path: Path) -> str:
     feeds, fetches = {}, []
     if meta.signatures:
         signature = meta.signature()
-        specs, fetches = dense_parts(signature.inputs), [s.name for s in dense_parts(signature.outputs).values()]
+        specs, fetches = (
+            dense_parts(signature.inputs),
+            [s.name for s in dense_parts(signature.outputs).values()],
+        )
         for key, array in sample_inputs(meta, signature).items():
             value = np.vectorize(bytes.hex, [object])(array) if array.dtype == object else array
             feeds[specs[key].name] = (specs[key].dtype, value.tolist())
@@ -44,7 +47,9 @@ def compare(release: str, scratch: Path) -> Counter:
             cases.append((f"{name} (repaired)", repaired))
     command = [tensorflow_environment(release), Path(__file__).with_name("try_loading.py")]
     jobs = "\n".join(job(path) for _, path in cases)
-    lines = subprocess.run(command, input=jobs, capture_output=True, text=True, cwd=scratch).stdout.splitlines()
+    lines = subprocess.run(
+        command, input=jobs, capture_output=True, text=True, cwd=scratch
+    ).stdout.splitlines()
     errors = [json.loads(line) for line in lines if line.startswith(("null", '"'))]
     totals = Counter()
     for (name, path), error in zip(cases, errors, strict=True):
@@ -52,7 +57,9 @@ def compare(release: str, scratch: Path) -> Counter:
         outcome = f"{'blocked' if check.verdict == 'blocked' else 'passed'}, {'fails' if error else 'runs'}"
         totals[outcome + " (repaired)" * name.endswith(")")] += 1
         if outcome in ("blocked, runs", "passed, fails"):
-            print(f"  {release} {name}: {outcome}: {[f.code for f in check.findings]} {(error or '')[:260]}")
+            print(
+                f"  {release} {name}: {outcome}: {[f.code for f in check.findings]} {(error or '')[:260]}"
+            )
     return totals
 
 

@@ -14,10 +14,9 @@ from tb_modelview.formats.proto_file import copied
 from tb_modelview.model.graph import Graph
 from tb_modelview.operations.opening import open_model
 from tb_modelview.storage.locate import locate
-from tb_modelview.transforms.attributes import all_nodes
 from tb_modelview.transforms.assemble import assemble_graph
+from tb_modelview.transforms.attributes import all_nodes
 from tb_modelview.transforms.extract import signature_flow
-
 
 
 def compare(proto, totals: Counter, missed: Counter) -> None:
@@ -30,7 +29,11 @@ def compare(proto, totals: Counter, missed: Counter) -> None:
     for op in theirs.get_operations():
         for port, tensor in enumerate(op.outputs):
             fact = fact_of(facts, (op.name, port))
-            shape = None if tensor.shape.rank is None else tuple(-1 if d is None else d for d in tensor.shape)
+            shape = (
+                None
+                if tensor.shape.rank is None
+                else tuple(-1 if d is None else d for d in tensor.shape)
+            )
             totals["tensors"] += 1
             if not compatible(fact.shape, shape) or fact.dtype != tensor.dtype.base_dtype.name:
                 totals["contradictions"] += 1
@@ -47,7 +50,9 @@ def main() -> None:
         meta = open_model(locate(path)).select()
         protos = [copied(meta.graph.proto)]
         if meta.signatures and meta.graph.functions:  # inlined, so that function bodies count
-            protos.append(assemble_graph(meta.graph, signature_flow(meta.graph, meta.signature()).body))
+            protos.append(
+                assemble_graph(meta.graph, signature_flow(meta.graph, meta.signature()).body)
+            )
         try:
             for proto in protos:
                 meta.model.source.restore_tensors(proto)

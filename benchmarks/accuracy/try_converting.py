@@ -21,14 +21,22 @@ def tflite(path, tags, key):
 def onnx(path, tags, key):
     from tf2onnx import tf_loader, tfonnx
 
-    loaded = tf_loader.from_saved_model(path, None, None, ",".join(tags), [key], return_initialized_tables=True)
+    loaded = tf_loader.from_saved_model(
+        path, None, None, ",".join(tags), [key], return_initialized_tables=True
+    )
     graph_def, inputs, outputs, tables = loaded
     with tf.Graph().as_default() as graph:
         tf.import_graph_def(graph_def, name="")
-    converted = tfonnx.process_tf_graph(graph, input_names=inputs, output_names=outputs, opset=18, initialized_tables=tables)
+    converted = tfonnx.process_tf_graph(
+        graph, input_names=inputs, output_names=outputs, opset=18, initialized_tables=tables
+    )
     import onnx.defs
 
-    unknown = {node.type for node in converted.get_nodes() if not onnx.defs.has(node.type, node.domain or "")}
+    unknown = {
+        node.type
+        for node in converted.get_nodes()
+        if not onnx.defs.has(node.type, node.domain or "")
+    }
     if unknown - {"Const", "Placeholder", "PlaceholderWithDefault"}:
         raise ValueError(f"unsupported ops: {sorted(unknown)}")
     return "built_in"
@@ -37,7 +45,9 @@ def onnx(path, tags, key):
 for line in sys.stdin:
     target, path, tags, key = line.rstrip("\n").split("\t")
     try:
-        result = {"tflite": tflite, "onnx": onnx}[target](path, tags.split(",") if tags else [], key)
+        result = {"tflite": tflite, "onnx": onnx}[target](
+            path, tags.split(",") if tags else [], key
+        )
     except Exception as error:
         result = "unsupported " + " ".join(str(error).split())[:200]
     os.write(1, f"\nRESULT {result}\n".encode())

@@ -8,10 +8,15 @@ import tensorflow as tf
 
 
 def attempt(path, tags, feeds, fetches):
-    with tf.Graph().as_default(), tf.compat.v1.Session(config=tf.compat.v1.ConfigProto(allow_soft_placement=True)) as session:
+    with (
+        tf.Graph().as_default(),
+        tf.compat.v1.Session(config=tf.compat.v1.ConfigProto(allow_soft_placement=True)) as session,
+    ):
         tf.compat.v1.saved_model.load(session, tags, path)
         values = {
-            name: np.vectorize(bytes.fromhex, [object])(np.array(value, object)) if dtype == "string" else np.array(value, dtype)
+            name: np.vectorize(bytes.fromhex, [object])(np.array(value, object))
+            if dtype == "string"
+            else np.array(value, dtype)
             for name, (dtype, value) in feeds.items()
         }
         session.run(fetches, values)

@@ -1,9 +1,10 @@
 """What one call of a signature costs: FLOPs, parameters and activation bytes."""
 
-import os
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from tb_modelview import limits
 from tb_modelview.analysis.cost_rules import COST_RULES, FREE, NO_ACTIVATION
 from tb_modelview.analysis.flows import Subject, input_shapes, shown_flow
 from tb_modelview.analysis.shapes.engine import Facts, Inference, fact_of
@@ -15,7 +16,7 @@ from tb_modelview.formats.dtypes import Shape, element_count, is_float, is_quant
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Node
 from tb_modelview.model.meta_graph import MetaGraph
-from tb_modelview.model.refs import scope_of
+from tb_modelview.model.refs import shared_scope
 from tb_modelview.phrases import counted, listed
 from tb_modelview.transforms.extract import Flow
 
@@ -73,7 +74,7 @@ def _cost(meta: MetaGraph, subject: Subject, wanted: Overrides) -> Cost:
         or _hides_work(meta, node, owners)
     ]
     uncosted = [row for row in rows if row.uncosted_nodes]
-    root = scope_of(os.path.commonprefix([row.name for row in rows]))
+    root = shared_scope([row.name for row in rows])
     by_op = sorted(_grouped(rows, lambda row: row.ops[0]), key=lambda row: -row.flops)
     return Cost(
         meta.signature(subject.signature).key,
@@ -103,7 +104,7 @@ def _parameters(flow: Flow, facts: Facts) -> dict[str, int]:
     owners = {branch.owner for branch in flow.branches}
     is_frozen = not any(node.op in groups.VARIABLES for node in nodes.values())
     counts: dict[str, int] = {}
-    seen = set()
+    seen: set[str] = set()
     for node in flow.body.ordered:
         if node.op in groups.READS or node.op == "_Arg" or node.name in owners:
             continue
@@ -136,33 +137,26 @@ def _row(meta: MetaGraph, node: Node, facts: Facts, parameters: int, is_opened: 
 
 
 def _layer_namer(rows: list[CostRow], root: str) -> Callable[[CostRow], str]:
-    """A layer is the outermost scope that has nodes of its own, below the shared root."""
-    with_nodes = {scope_of(row.name) for row in rows}
-    layers = {scope_of(row.name) for row in rows if row.parameters}
+    """A layer is the outermost scope below the root that does more than hold other layers."""
+
+    def scopes(name: str) -> list[str]:
+        parts = name[len(root) :].split("/", limits.NESTING)[:-1]
+        return ["/".join(parts[: depth + 1]) for depth in range(len(parts))]
+
+    weighted = {scopes(row.name)[-1] for row in rows if row.parameters and scopes(row.name)}
+    layers_within = Counter(scope for name in weighted for scope in scopes(root + name))
 
     def layer(row: CostRow) -> str:
-        scope = root
-        for part in row.name[len(root) :].split("/")[:-1]:
-            scope += f"{part}/"
-            if scope in layers:
-                return scope[len(root) : -1]
-        scope = root
-        for part in row.name[len(root) :].split("/")[:-1]:
-            scope += f"{part}/"
-            if scope in with_nodes or scope not in containers:
-                return scope[len(root) : -1]
-        return row.name[len(root) :]
+        own = (scope for scope in scopes(row.name) if scope in weighted or layers_within[scope] < 2)
+        return next(own, row.name[len(root) :])
 
-    containers = {
-        "/".join(s.split("/")[:n]) + "/" for s in layers for n in range(1, s.count("/") - 1)
-    }
     return layer
 
 
 def _grouped(rows: Iterable[CostRow], name_of: Callable[[CostRow], str]) -> tuple[CostRow, ...]:
-    groups_: dict[str, list[CostRow]] = {}
+    grouped: dict[str, list[CostRow]] = {}
     for row in rows:
-        groups_.setdefault(name_of(row), []).append(row)
+        grouped.setdefault(name_of(row), []).append(row)
     return tuple(
         CostRow(
             name,
@@ -175,7 +169,7 @@ def _grouped(rows: Iterable[CostRow], name_of: Callable[[CostRow], str]) -> tupl
             sum(row.uncosted_nodes for row in members),
             members[-1].node,
         )
-        for name, members in groups_.items()
+        for name, members in grouped.items()
     )
 
 

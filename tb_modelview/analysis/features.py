@@ -84,7 +84,9 @@ def _features(
         keys = graph.attr(node, name) or [
             k for t in inputs.get(name, ()) for k in constant_strings(meta, source(t))
         ]
-        dtypes = next(filter(None, (graph.attr(node, a.format(prefix)) for a in attributes)), [])
+        dtypes: list[str] = next(
+            filter(None, (graph.attr(node, a.format(prefix)) for a in attributes)), []
+        )
         shapes = graph.attr(node, f"{prefix}dense_shapes", [])
         defaults = inputs.get(f"{prefix}dense_defaults", [])
         for index, (key, dtype) in enumerate(zip(keys, dtypes, strict=False)):
@@ -93,7 +95,7 @@ def _features(
                 continue
             shape = shapes[index] if index < len(shapes) else None
             default = _default(meta, source(defaults[index])) if index < len(defaults) else None
-            is_padded = bool(shape) and shape[0] < 0
+            is_padded = shape is not None and shape[:1] == (-1,)
             required = False if is_padded else None if default is None else not default
             yield Feature(key, kind, dtype, shape, required, default or None, is_list)
 

@@ -107,7 +107,7 @@ def stored_facts(meta: MetaGraph, function: str | None, wanted: Overrides = ()) 
         # Callers first, so that a function is only taken alone when nothing calls it.
         for name in sorted(names, key=called.__contains__):
             inference.of_function(name)
-        return {None: main, **inference.functions}
+        return {name: inference.of_function(name) for name in names} | {None: main}
 
     return meta.memo.get(("stored facts", wanted), infer).get(function, {})
 

@@ -102,7 +102,9 @@ def _refuse_what_cannot_freeze(meta: MetaGraph, flow: Flow) -> None:
     origin, owners = origins(opened), {branch.owner for branch in opened.branches}
     for node in opened.body.listed:
         if node.op in groups.TABLES | groups.VARIABLES and node.name not in nodes:
-            raise Refused(f'"{node.name}" ({node.op}) is declared in the body of an If or While, where it cannot be frozen.')
+            raise Refused(
+                f'"{node.name}" ({node.op}) is declared in the body of an If or While, where it cannot be frozen.'
+            )
         if node.op in groups.PYTHON_CALLBACKS:
             raise Refused(
                 f'"{node.name}" ({node.op}) calls Python code, which is not in the export.'

@@ -43,7 +43,9 @@ def lookup_tables(meta: MetaGraph) -> tuple[LookupTable, ...]:
         return str(graph.attr(node, "shared_name") or node.origin)
 
     tables = {
-        shared_name(node): LookupTable(node.origin, graph.attr(node, "key_dtype"), graph.attr(node, "value_dtype"))
+        shared_name(node): LookupTable(
+            node.origin, graph.attr(node, "key_dtype"), graph.attr(node, "value_dtype")
+        )
         for node in (*flow.body.listed, *graph.main.listed)
         if node.op in groups.TABLES
     }

@@ -7,6 +7,7 @@ from tb_modelview.analysis import requests
 from tb_modelview.analysis.features import ExampleSpec, example_specs
 from tb_modelview.analysis.sample_inputs import filled_shape, sample_inputs
 from tb_modelview.errors import Refused
+from tb_modelview.formats import schema
 from tb_modelview.formats.dtypes import element_count
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.objects import ConcreteFunction, concrete_functions
@@ -42,12 +43,17 @@ def _snippets(meta: MetaGraph, signature: Signature) -> dict[str, str]:
     try:
         inputs = sample_inputs(meta, signature, batch=1)
     except Refused:
-        sources = {key: "..." for key in specs}
+        sources = dict.fromkeys(specs, "...")
     else:
         sources = {
             key: requests.array_source(array, specs[key].dtype) for key, array in inputs.items()
         }
-    snippets = {"python": _python(meta, signature, sources)}
+    preamble: list[str] = []
+    for spec in example_specs(meta, signature)[:1] if "..." not in sources.values() else ():
+        if spec.message == "Example" and inputs[spec.input].shape == (1,):
+            preamble = _example_source(inputs[spec.input][0])
+            sources[spec.input] = "[example.SerializeToString()]"
+    snippets = {"python": _python(meta, signature, sources, preamble)}
     if (
         meta.model.kind == "saved_model"
         and not signature.inferred
@@ -64,9 +70,21 @@ def _snippets(meta: MetaGraph, signature: Signature) -> dict[str, str]:
     return snippets
 
 
-def _python(meta: MetaGraph, signature: Signature, sources: dict[str, str]) -> str:
+def _example_source(serialized: bytes) -> list[str]:
+    lines = ["example = tf.train.Example()"]
+    for key, feature in sorted(schema.Example.FromString(serialized).features.feature.items()):
+        kind = feature.WhichOneof("kind") or "float_list"
+        values = [round(v, 3) if isinstance(v, float) else v for v in getattr(feature, kind).value]
+        spelled = repr(values) if len(values) <= 16 else f"{values[:1]!r} * {len(values)}"
+        lines.append(f"example.features.feature[{key!r}].{kind}.value.extend({spelled})")
+    return [*lines, ""]
+
+
+def _python(
+    meta: MetaGraph, signature: Signature, sources: dict[str, str], preamble: list[str]
+) -> str:
     model, specs = meta.model, dense_parts(signature.inputs)
-    lines = ["import numpy as np", "import tensorflow as tf", ""]
+    lines = ["import numpy as np", "import tensorflow as tf", "", *preamble]
     if (
         model.folder
         and meta.object_graph.nodes

@@ -57,7 +57,7 @@ def _loading(meta: MetaGraph) -> Loading:
     flow = load_flow(meta)
     nodes, origin = flow.body.nodes, origins(flow)
     keys, sliced, touched = {}, set(), set()
-    strings: dict[str, tuple[list[str], list[str]]] = {}
+    strings: dict[str, list[list[str]]] = {}
     for node in nodes.values():
         if node.op in groups.READS or not node.inputs:
             continue
@@ -69,7 +69,7 @@ def _loading(meta: MetaGraph) -> Loading:
                 listings = [
                     constant_strings(meta, nodes.get(origin(t)[0])) for t in nodes[name].inputs[1:3]
                 ]
-                strings[name] = (*listings, [], [])[:2]
+                strings[name] = [*listings, [], []][:2]
             names, slices = strings[name]
             if port < len(names):
                 keys[variable] = names[port]

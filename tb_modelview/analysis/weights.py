@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -140,7 +141,7 @@ def _model_weights(meta: MetaGraph) -> WeightStore:
         used_by = tuple(users.get(node.origin, ()))
         is_idle = has_variables and not used_by and size < 1024  # mostly initial values
         if (
-            is_weight or count >= _SMALLEST_LISTED or not has_variables and is_float(dtype)
+            is_weight or count >= _SMALLEST_LISTED or (not has_variables and is_float(dtype))
         ) and not is_idle:
             role: Role = "parameter" if is_weight and not has_variables else "constant"
             memory = count * (item_size(dtype) or 0) or size
@@ -166,7 +167,8 @@ def _saved(
     served = variables.served_variables(meta) if meta and meta.signatures else None
     for node, key in variables.loading(meta).keys.items() if meta else ():
         holders.setdefault(key, []).append(node)
-    for key, about in describe_entries(checkpoint, meta).items():
+    described = describe_entries(checkpoint, meta)
+    for key, about in sorted(described.items(), key=lambda item: _natural_order(item[0])):
         entry, nodes = checkpoint.entries[key], holders.get(key, [])
         used_by = tuple(dict.fromkeys(user for node in nodes for user in users.get(node, ())))
         is_served = not served.isdisjoint(nodes) if served is not None and nodes else None
@@ -175,6 +177,10 @@ def _saved(
         yield Weight(
             key, about.name, about.role, *stored, about.trainable, is_served, tuple(nodes), used_by
         )
+
+
+def _natural_order(key: str) -> str:
+    return re.sub(r"\d+", lambda number: number[0].zfill(8), key)
 
 
 def _summed(

@@ -154,8 +154,8 @@ def weights(result: Weights, with_stats: bool) -> None:
     header = ["Name", "Type", "Size>", "Role", "Trainable"]
     header += ["Min>", "Max>", "Mean>", "Std>", "Zeros>", "NaN>", "Inf>"] * with_stats
     rows = (
-        [t.name, tensor_type(t.dtype, t.shape), byte_size(t.bytes), t.role, t.trainable]
-        + [t.min, t.max, t.mean, t.std, t.zero_count, t.nan_count, t.inf_count] * with_stats
+        (t.name, tensor_type(t.dtype, t.shape), byte_size(t.bytes), t.role, t.trainable)
+        + (t.min, t.max, t.mean, t.std, t.zero_count, t.nan_count, t.inf_count) * with_stats
         for t in result.tensors
     )
     table(header, rows)

@@ -5,6 +5,7 @@ import sys
 import threading
 import types
 import webbrowser
+from logging import getLogger
 from typing import Any
 
 from tb_modelview.cli.arguments import Arguments, command
@@ -32,11 +33,20 @@ def serve(arguments: Arguments) -> None:
     from absl import logging
     from tensorboard import default, program
     from tensorboard.plugins.base_plugin import FlagsError
+    from werkzeug.middleware.dispatcher import DispatcherMiddleware
+    from werkzeug.wrappers import Response
 
     logging.set_verbosity(logging.ERROR)
+    getLogger("tensorboard").setLevel("ERROR")
     flags = [f"--logdir={arguments.path}", "--load_fast=false", *arguments.tensorboard_flags]
     flags += [f"--port={arguments.port}"] * (arguments.port is not None)
-    board = program.TensorBoard(plugins=default.get_plugins())
+
+    def server(application: Any, parsed_flags: Any) -> Any:
+        # TensorBoard's own page has an icon inline; for ours, browsers ask and log a 404.
+        with_icon = DispatcherMiddleware(application, {"/favicon.ico": Response(status=204)})
+        return program.create_port_scanning_werkzeug_server(with_icon, parsed_flags)
+
+    board = program.TensorBoard(plugins=default.get_plugins(), server_class=server)
     try:
         board.configure(["tb-modelview serve", *flags])
         url = board.launch() + _PAGE

@@ -79,7 +79,7 @@ def _string_end(data: bytes, start: int) -> int:
 def _parse(data: bytes, message_class: Message, name: str, original: bytes) -> Message:
     try:
         lines = [line.decode("utf-8-sig") for line in data.splitlines()]
-        return text_format.ParseLines(lines, message_class(), descriptor_pool=schema.POOL)
+        return text_format.Parse("\n".join(lines), message_class(), descriptor_pool=schema.POOL)
     except UnicodeDecodeError as error:
         number = data.count(b"\n", 0, data.find(error.object)) + 1
         raise Unreadable(f"{name}:{number}: this line is not UTF-8. Save it as UTF-8.") from error

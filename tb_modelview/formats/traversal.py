@@ -51,7 +51,8 @@ def unknown_field_names(root: Message) -> list[str]:
     pending = [(root.DESCRIPTOR.name, root)]
     while pending:
         path, message = pending.pop()
-        for field in unknown_fields.UnknownFieldSet(message):
+        unknown: Message = unknown_fields.UnknownFieldSet(message)
+        for field in unknown:
             names[f"{path}: field {field.field_number}"] = None
         if message.DESCRIPTOR.name == "Any":
             if (payload := unpack_any(message)) is not None:

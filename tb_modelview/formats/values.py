@@ -191,7 +191,7 @@ def split_strings(data: bytes, count: int, gap: int = 0) -> Array:
 def listed_values(tensor: schema.TensorProto, dtype: str) -> Array:
     if dtype == "string":
         return strings_array(tensor.string_val)
-    target = numpy_dtype(dtype)
+    target: np.dtype[Any] = numpy_dtype(dtype)
     if dtype.startswith(("float8", "float4")):
         return np.frombuffer(tensor.float8_val, target)
     if dtype not in _LIST_FIELDS:

@@ -8,6 +8,7 @@ from tb_modelview.formats.dtypes import dtype_name, shape_of
 from tb_modelview.phrases import listed, shape_text, tensor_type
 
 _LIST_KINDS = ("s", "i", "f", "b", "type", "shape", "tensor", "func")
+_FIELDS = {"string": "s", "int": "i", "float": "f", "bool": "b"}
 _LONGEST = 200
 
 
@@ -17,6 +18,17 @@ def _kind_and_items(attr: schema.AttrValue) -> tuple[str | None, Any]:
         return kind, kind and getattr(attr, kind)
     kind = next((name for name in _LIST_KINDS if getattr(attr.list, name)), "i")
     return kind, list(getattr(attr.list, kind))
+
+
+def is_of_type(attr: schema.AttrValue, declared: str | None) -> bool:
+    """`declared` is as an OpDef spells it, such as `int` or `list(type)`."""
+    if declared is None:
+        return False
+    if not declared.startswith("list("):
+        return bool(attr.WhichOneof("value") == _FIELDS.get(declared, declared))
+    item = declared[len("list(") : -1]
+    held = [field.name for field, _ in attr.list.ListFields()]
+    return attr.HasField("list") and held in ([], [_FIELDS.get(item, item)])
 
 
 def _item_value(kind: str | None, item: Any) -> Any:

@@ -9,7 +9,7 @@ from tb_modelview.errors import unknown
 from tb_modelview.formats import schema
 from tb_modelview.formats.dtypes import Shape, dtype_name
 from tb_modelview.memo import once
-from tb_modelview.model.attributes import attr_value, functions_in
+from tb_modelview.model.attributes import attr_value, functions_in, is_of_type
 from tb_modelview.model.body import Body, Node
 from tb_modelview.model.op_groups import BRANCHING, CALLS
 from tb_modelview.model.refs import Tensor, parse_ref
@@ -24,6 +24,7 @@ class _Op:
         self.defaults = {
             a.name: a.default_value for a in definition.attr if a.HasField("default_value")
         }
+        self.attr_types = {attr.name: attr.type for attr in definition.attr}
         self.takes_functions = any("func" in attr.type for attr in definition.attr)
         self.inputs = [_Slot(arg) for arg in definition.input_arg]
         self.outputs = [_Slot(arg) for arg in definition.output_arg]
@@ -65,9 +66,9 @@ class Graph:
         return op and op.definition
 
     def attr(self, node: Node, name: str, fallback: Any = None) -> Any:
-        """The attribute as a Python value, or its default."""
-        attr = node.proto.attr.get(name)
-        if attr is None and (op := self._op(node.op)):
+        """The attribute as a Python value, or its default. One of the wrong type counts as absent."""
+        attr, op = node.proto.attr.get(name), self._op(node.op)
+        if op and (attr is None or not is_of_type(attr, op.attr_types.get(name))):
             attr = op.defaults.get(name)
         return fallback if attr is None else attr_value(attr)
 
@@ -88,7 +89,9 @@ class Graph:
     def output_dtypes(self, node: Node) -> list[str | None] | None:
         """None if the op is not known."""
         op = self._op(node.op)
-        return op and [dtype for slot in op.outputs for dtype in self._dtypes(node, slot)]
+        if op is None:
+            return None
+        return [dtype for slot in op.outputs for dtype in self._dtypes(node, slot)]
 
     def _slot_names(self, node: Node, slots: list[_Slot]) -> list[tuple[str, int]]:
         return [(slot.name, i) for slot in slots for i in range(len(self._dtypes(node, slot)))]
@@ -150,7 +153,7 @@ class Graph:
         return body
 
     def _output_offset(self, node: Node | None, output_name: str) -> int:
-        op = node and self._op(node.op)
+        op = self._op(node.op) if node else None
         if node is None or op is None or not op.outputs or op.outputs[0].name == output_name:
             return 0
         names = [name for name, _ in self.output_names(node)]

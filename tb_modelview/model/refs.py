@@ -1,5 +1,7 @@
 """Tensor references: `a`, `a:1`, `^a`, and inside a function `a:out:0`."""
 
+import os
+from collections.abc import Sequence
 from typing import NamedTuple
 
 Tensor = tuple[str, int]  # node name and output index
@@ -41,3 +43,7 @@ def split_qualified(name: str) -> tuple[str, str | None]:
 def scope_of(name: str) -> str:
     """With its trailing slash; empty at the root."""
     return name[: name.rfind("/") + 1]
+
+
+def shared_scope(names: Sequence[str]) -> str:
+    return scope_of(os.path.commonprefix(list(names)))  # noqa: RUF071 - cut back to a whole scope

@@ -64,7 +64,7 @@ class StoredModel:
 
     @once
     def checkpoint(self) -> Checkpoint | None:
-        return self.checkpoint_index and Checkpoint(self.checkpoint_index.open())
+        return Checkpoint(self.checkpoint_index.open()) if self.checkpoint_index else None
 
     @once
     def files(self) -> dict[str, File]:

@@ -15,9 +15,7 @@ from tb_modelview.formats.proto_file import copied
 from tb_modelview.formats.traversal import tensors_in, unknown_field_names
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.meta_graph import MetaGraph
-from tb_modelview.model.refs import parse_tensor
 from tb_modelview.model.releases import release_named
-from tb_modelview.model.signatures import Signature, TensorSpec
 from tb_modelview.model.stored import SAVED_MODEL_NAMES, StoredModel, Tags, tag_set
 from tb_modelview.operations.writing import Progress, encoded, file_encoding, guard_folder
 from tb_modelview.phrases import counted, listed
@@ -25,8 +23,6 @@ from tb_modelview.storage.locate import PathLike, locate
 from tb_modelview.storage.output import Content, check_target, write_file, write_folder
 from tb_modelview.storage.zipping import zip_pieces
 from tb_modelview.transforms import attributes, wrap
-from tb_modelview.transforms.assemble import assemble_graph
-from tb_modelview.transforms.extract import cut
 from tb_modelview.transforms.signature_edits import edit_signatures
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from tb_modelview.analysis.flows import with_inferred_shapes
 from tb_modelview.errors import Refused
 from tb_modelview.findings import Finding
 from tb_modelview.formats import elision
@@ -9,7 +10,6 @@ from tb_modelview.formats.traversal import tensors_in, unknown_field_names
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.operations.convert import Conversion
-from tb_modelview.analysis.flows import with_inferred_shapes
 from tb_modelview.operations.writing import encoded, file_encoding
 from tb_modelview.phrases import counted, listed
 from tb_modelview.storage.locate import PathLike

@@ -20,7 +20,7 @@ def roots_of(logdir: str, logdir_spec: str) -> dict[str, str]:
     """Each root with the prefix of its models' paths. A spec is `name:path,name:path`."""
     if logdir or not logdir_spec:
         return {logdir: ""} if logdir else {}
-    roots = {}
+    roots: dict[str, str] = {}
     for part in logdir_spec.split(","):
         is_named = re.match(r"[^/:]+:(?!//|\\)", part)
         name, path = part.split(":", 1) if is_named else (part.rstrip("/").rpartition("/")[2], part)

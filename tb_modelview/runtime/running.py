@@ -71,7 +71,7 @@ def _session_run(
 
 def _finite_checks(loaded: Loaded, view: Probed) -> dict[str, Any]:
     """For each node in order, whether it yields NaN or Inf. A constant may mean its Inf."""
-    checks = {}
+    checks: dict[str, Any] = {}
     with loaded.graph.as_default():
         for shown, node in view.fetchable():
             outputs = [

@@ -55,7 +55,7 @@ def freeze_tables(
         table = node.rewired(node.inputs, (), names.fresh(f"{name}/table"))
         types = {"Tin": {"type": tables[name][0].dtype}, "Tout": {"type": tables[name][1].dtype}}
         inputs = [(part.name, 0) for part in (table, keys, values)]
-        fill = Node.new(names.fresh(f"{name}/fill"), "LookupTableImportV2", inputs, **types)
+        fill = Node.new(names.fresh(f"{name}/fill"), "LookupTableImportV2", inputs, (), **types)
         nodes += [
             table,
             keys,

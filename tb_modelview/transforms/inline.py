@@ -6,7 +6,6 @@
 - To be shown and not run, the bodies of If, Case and While can be laid out beside their node.
 """
 
-import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -19,7 +18,7 @@ from tb_modelview.formats.proto_file import copied
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Body, Node
 from tb_modelview.model.graph import Graph
-from tb_modelview.model.refs import Tensor, scope_of
+from tb_modelview.model.refs import Tensor, scope_of, shared_scope
 
 _GENERATED_CALL = re.compile(r"(Stateful)?PartitionedCall(_\d+)*")
 
@@ -207,7 +206,7 @@ class _Inliner:
     def _open(self, owner: Node, role: str, function: str, outer: list[Tensor]) -> list[Node]:
         body, scope = self._graph.body(function), f"{owner.name}/{role}/"
         inner = [name for name, node in body.nodes.items() if node.op != "_Arg"]
-        shared = scope_of(os.path.commonprefix(inner))
+        shared = shared_scope(inner)
         names = {name: self._names.fresh(scope + name.removeprefix(shared)) for name in body.nodes}
 
         def outside(tensor: Tensor) -> Tensor:

@@ -1,12 +1,11 @@
 """Naming a flow's nodes for people and for other tools."""
 
-import os
 import re
 
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Node
 from tb_modelview.model.graph import Graph
-from tb_modelview.model.refs import scope_of
+from tb_modelview.model.refs import scope_of, shared_scope
 from tb_modelview.model.signatures import Signature, dense_parts
 from tb_modelview.transforms.extract import Flow
 from tb_modelview.transforms.inline import Names, identity
@@ -22,7 +21,7 @@ def _shared_root(flow: Flow) -> str:
     passive = groups.READS | groups.VARIABLES | groups.CONSTANTS | groups.PLACEHOLDERS | {"NoOp"}
     working = [node.name for node in flow.body.listed if node.op not in passive]
     is_one_layer = len(set(map(scope_of, working))) < 2
-    return "" if is_one_layer else scope_of(os.path.commonprefix(working))
+    return "" if is_one_layer else shared_scope(working)
 
 
 def named_ends(graph: Graph, flow: Flow, signature: Signature, drop_root: bool = False) -> Flow:

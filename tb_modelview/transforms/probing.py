@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tb_modelview.errors import NotFound, Refused, unknown
-from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Body, Node
+from tb_modelview.model.frames import framed_nodes
 from tb_modelview.model.graph import Graph
 from tb_modelview.model.refs import Tensor, parse_tensor, split_qualified
 from tb_modelview.model.signatures import Signature
@@ -62,16 +62,9 @@ class Probed:
 
     def fetchable(self) -> Iterator[tuple[str, Node]]:
         """In order, leaving out what lies within a TF1 branch or loop."""
-        depth: dict[str, int] = {}
+        framed = framed_nodes(self.flow.body)
         for node in self.flow.body.ordered:
-            inner = max((depth.get(name, 0) for name in node.predecessors()), default=0)
-            is_in_loop = any(
-                self.flow.body.nodes[n].op in (*groups.ENTERS, "LoopCond") for n, _ in node.inputs
-            )
-            opens = node.op in groups.ENTERS or (node.op in groups.SWITCHES and not is_in_loop)
-            closes = node.op in ("Exit", "RefExit") or (node.op in groups.MERGES and not is_in_loop)
-            depth[node.name] = max(inner + opens - closes, 0)
-            if not depth[node.name]:
+            if node.name not in framed:
                 yield node.name, self.body.nodes[self.renamed.get(node.name, node.name)]
 
 

@@ -6,10 +6,12 @@ from tb_modelview.errors import Refused
 from tb_modelview.formats import schema
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Body, Node
+from tb_modelview.model.frames import framed_nodes
 from tb_modelview.model.graph import Graph
 from tb_modelview.model.refs import Tensor
 from tb_modelview.transforms.extract import Flow
 
+_FRAME_ENDS = groups.MERGES | {"Exit", "RefExit"}
 _NEVER = ("", 0)  # the output of a Switch that is not taken
 
 
@@ -79,7 +81,7 @@ def _has_effect(graph: Graph, node: Node) -> bool:
 def clean(graph: Graph, flow: Flow) -> Flow:
     """A control edge stays if it leads to an effect, or ties a node to a TF1 branch or loop."""
     body = flow.body
-    framed = body.downstream(n.name for n in body.listed if n.op in groups.SWITCHES | groups.ENTERS)
+    framed = framed_nodes(body)
     waits: dict[str, list[str]] = {}  # what to wait for in place of each node
     moved: dict[Tensor, Tensor] = {}
     carried: dict[str, list[str]] = {}
@@ -90,7 +92,7 @@ def clean(graph: Graph, flow: Flow) -> Flow:
         controls += [name for source, _ in node.inputs for name in carried.get(source, ())]
         controls = [name for name in dict.fromkeys(controls) if all(name != s for s, _ in inputs)]
         is_pinned = node.name in framed
-        is_effect = is_pinned or _has_effect(graph, node)
+        is_effect = is_pinned or node.op in _FRAME_ENDS or _has_effect(graph, node)
         earlier = [name for source, _ in inputs for name in waits.get(source, ())]
         waits[node.name] = [node.name] if is_effect else list(dict.fromkeys(controls + earlier))
         if (

@@ -32,7 +32,7 @@ export function shorten(text: string, most: number): string {
 export const date = (seconds: number | null) =>
   seconds == null
     ? ""
-    : new Date(seconds * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+    : new Date(seconds * 1000).toLocaleString([], { dateStyle: "short", timeStyle: "short" });
 
 const KINDS: Record<string, string> = {
   saved_model: "SavedModel",

@@ -59,7 +59,7 @@ export const OpLink = ({ op }: { op: string }) => (
 
 export const FunctionLink = ({ name }: { name: string }) => (
   <Link to={toView("graph", { function: name })}>
-    <Name text={name} most={36} />
+    <Name text={name} most={26} />
   </Link>
 );
 

@@ -3,9 +3,14 @@ import type { Answer } from "../host/server";
 import type { Finding } from "../results.gen";
 import { Few, NodeLink } from "./links";
 
+/** A message, with what it puts in backticks as code. */
+export const Prose = ({ text }: { text: string | null }) => (
+  <>{text?.split(/`([^`]*)`/).map((part, index) => (index % 2 ? <code>{part}</code> : part))}</>
+);
+
 export const Problem = ({ text }: { text: string }) => (
   <p class="problem" role="alert">
-    {text}
+    <Prose text={text} />
   </p>
 );
 
@@ -52,7 +57,10 @@ export function Findings({ findings }: { findings: Finding[] }) {
         <li>
           <Badge word={finding.severity} />
           <div>
-            {finding.message} <span class="muted">{finding.next_step}</span>
+            <Prose text={finding.message} />{" "}
+            <span class="muted">
+              <Prose text={finding.next_step} />
+            </span>
             {finding.nodes.length > 0 && (
               <div>
                 <Few items={finding.nodes} each={(node) => <NodeLink node={node} />} />

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from tb_modelview.analysis.comparison import OutputDifference
@@ -130,7 +130,11 @@ def diff(old: MetaGraph, new: MetaGraph) -> Diff:
         }
         for meta, key in zip((old, new), pairs[0], strict=True)
     ]
-    nodes = tuple(change for found in structures for change in found.changes)
+    # Signatures often share their layers; a change is told once, under the first that has it.
+    distinct: dict[NodeChange, NodeChange] = {}
+    for change in (change for found in structures for change in found.changes):
+        distinct.setdefault(replace(change, signature=""), change)
+    nodes = tuple(distinct.values())
     return Diff(
         str(old.model),
         str(new.model),

@@ -74,12 +74,12 @@ def weight_changes(
         ]
 
     for a, b in _pairs(compared(old), compared(new), by_node):
-        before, after = (w and tensor_type(w.dtype, w.shape) for w in (a, b))
+        before, after = (tensor_type(w.dtype, w.shape) if w else None for w in (a, b))
         if a is not None and b is not None:
             status, largest, relative = (
                 ("reshaped", None, None) if before != after else _compare(old, a, new, b)
             )
-            yield WeightChange(b.name, status, b.role, before, after, largest, relative)  # type: ignore[arg-type]
+            yield WeightChange(b.name, status, b.role, before, after, largest, relative)
         elif only := a or b:
             yield WeightChange(only.name, "removed" if a else "new", only.role, before, after)
 

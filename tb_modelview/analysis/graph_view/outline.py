@@ -49,7 +49,7 @@ class Group:
 
     @property
     def main_ops(self) -> list[str]:
-        return sorted(self.op_counts, key=lambda op: FAMILY_RANK[family_of(op)])
+        return sorted(self.op_counts, key=lambda op: (op == "_Arg", FAMILY_RANK[family_of(op)]))
 
     @property
     def has_groups(self) -> bool:
@@ -153,12 +153,10 @@ class Outline:
         for group in path:
             layers = sum(count for op, count in group.op_counts.items() if family_of(op) == "layer")
             is_one_layer = not group.is_section and (
-                layers == 1 or not group.has_groups and not layers
+                layers == 1 or (not group.has_groups and not layers)
             )
-            if (
-                is_one_layer
-                or any(op in groups.LOOPS for op in group.op_counts)
-                and group.op_counts.total() < 150
+            if is_one_layer or (
+                any(op in groups.LOOPS for op in group.op_counts) and group.op_counts.total() < 150
             ):
                 break
             opened.add(group.id)

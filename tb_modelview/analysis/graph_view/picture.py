@@ -67,12 +67,14 @@ class _Folder:
             n: t for b in flow.branches for n, t in zip(b.arguments, b.outer, strict=True)
         }
         self._unchanged = unchanged_arguments(flow)
+        self._consumed: set[str] = set()
 
     def run(self) -> Picture:
         flow = self._flow
         consumed = {name for node in flow.body.listed for name, _ in node.inputs}
         consumed.update(name for name, _ in flow.outputs.values())
         consumed.update(name for branch in flow.branches for name, _ in branch.results)
+        self._consumed = consumed
         awaited = {name for node in flow.body.listed for name in node.controls}
         keys = {name: key for key, (name, _) in flow.inputs.items()}
         shown = []
@@ -120,7 +122,8 @@ class _Folder:
         for port, tensor in enumerate(sources):
             self._moved[node.name, port] = self._moved.get(tensor, tensor)
         carried = [] if node.op in _LEAVES else self._waits(sources, node.controls)
-        self._carried[node.name] = carried
+        # A node whose output is used is drawn with an edge already.
+        self._carried[node.name] = [name for name in carried if name not in self._consumed]
         return True
 
     def _waits(self, inputs: Sequence[Tensor], controls: Sequence[str]) -> list[str]:

@@ -116,7 +116,15 @@ def scene(meta: MetaGraph, outline: Outline, view: Viewpoint) -> Scene:
     start = next((name for name in reversed(trail) if name in visible), None)
     boxes = len(outline.picture.boxes)
     return Scene(
-        root.id, tuple(crumbs[1:]), tuple(items), tuple(edges), start, revealed, tuple(sorted(opened ^ default)), boxes, truncated
+        root.id,
+        tuple(crumbs[1:]),
+        tuple(items),
+        tuple(edges),
+        start,
+        revealed,
+        tuple(sorted(opened ^ default)),
+        boxes,
+        truncated,
     )
 
 
@@ -149,7 +157,7 @@ def _weight_text(meta: MetaGraph, node: Node) -> str | None:
         for part in node.name.split("/")
         if part not in ("ReadVariableOp", "resource", "part_0")
     ]
-    sizes = "?" if shape is None else "×".join("?" if size < 0 else str(size) for size in shape)  # noqa: RUF001
+    sizes = "?" if shape is None else "×".join("?" if size < 0 else str(size) for size in shape)
     return f"{(parts or [node.name])[-1]} {sizes or 'scalar'}"
 
 
@@ -182,6 +190,10 @@ def _group_item(meta: MetaGraph, group: Group, parent: Group, is_open: bool) -> 
     weights = () if is_open or group.is_section else _weights(meta, weighted)
     devices = {box.node.proto.device for box in boxes or [next(group.boxes())]}
     device = devices.pop() if len(devices) == 1 else "several"
+    lookups = [box.node.op for box in weighted if is_weighted(box) and "Gather" in box.node.op]
+    is_embedding = bool(lookups) and family_of(ops[0]) != "layer"
+    ops = list(dict.fromkeys(lookups + ops)) if is_embedding else ops
+    family = "layer" if is_embedding else family_of(ops[0])
     kind: Literal["group", "section"] = "section" if group.is_section else "group"
-    summary = (tuple(ops[:3]), family_of(ops[0]), device, weights, count, is_open, group.status)
+    summary = (tuple(ops[:3]), family, device, weights, count, is_open, group.status)
     return SceneItem(group.id, parent.id, kind, group.label, *summary)

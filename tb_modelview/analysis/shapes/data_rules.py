@@ -2,7 +2,16 @@
 
 import numpy as np
 
-from tb_modelview.analysis.shapes.facts import MOST_FOLDED, Call, Dims, Fact, Result, product
+from tb_modelview.analysis.shapes.facts import (
+    MOST_FOLDED,
+    NOTHING_YET,
+    Call,
+    Dims,
+    Fact,
+    Result,
+    join,
+    product,
+)
 from tb_modelview.analysis.shapes.math_rules import FOLDED_TYPES
 from tb_modelview.errors import ModelViewError
 from tb_modelview.formats.dtypes import Shape, most_specific, shape_of
@@ -33,10 +42,12 @@ def held(c: Call, index: int = 0) -> Shape:
     return inner.shape if inner else None
 
 
-def _handle(dtype: str | None, shape: Shape, length: int | None = None) -> Fact:
+def _handle(
+    dtype: str | None, shape: Shape, length: int | None = None, items: Fact | None = None
+) -> Fact:
     """A list's length rides in the value of what it holds."""
     value = None if length is None or length < 0 else np.array(length, object)
-    return Fact(shape=(), inner=Fact(dtype, shape, value))
+    return Fact(shape=(), inner=Fact(dtype, shape, value, items))
 
 
 def _length(c: Call) -> int:
@@ -56,7 +67,7 @@ def variable_handle(c: Call) -> Result:
 
 def list_reserve(c: Call) -> Result:
     length = c.size(1) if c.node.op == "TensorListReserve" else 0
-    return _handle(c.attr("element_dtype"), _element_shape(c, 0), length)
+    return _handle(c.attr("element_dtype"), _element_shape(c, 0), length, NOTHING_YET)
 
 
 def list_from_tensor(c: Call) -> Result:
@@ -67,11 +78,16 @@ def list_from_tensor(c: Call) -> Result:
 
 def list_change(c: Call) -> Result:
     keeps_length = c.node.op == "TensorListSetItem" and not c.attr("resize_if_index_out_of_bounds")
-    return _handle(c.attr("element_dtype"), held(c), _length(c) if keeps_length else None)
+    earlier = c.inputs[0].inner and c.inputs[0].inner.inner
+    items = earlier and join(earlier, Fact(shape=c.shape(-1)))
+    return _handle(c.attr("element_dtype"), held(c), _length(c) if keeps_length else None, items)
 
 
 def list_item(c: Call) -> Shape:
-    return most_specific(held(c), _element_shape(c, len(c.inputs) - 1))
+    """Items that were never written take the shape of those that were."""
+    items = c.inputs[0].inner and c.inputs[0].inner.inner
+    declared = most_specific(held(c), _element_shape(c, len(c.inputs) - 1))
+    return most_specific(declared, items.shape if items else None)
 
 
 def list_stack(c: Call) -> Result:

@@ -20,11 +20,12 @@ class Fact(NamedTuple):
     dtype: str | None = None
     shape: Shape = None
     value: Array | None = None  # Python numbers, with None for the elements that are unknown
-    inner: "Fact | None" = None  # what a variable's handle or a tensor list holds
+    inner: "Fact | None" = None  # what a handle or list holds; within a list's, its items
     stopped_by: str | None = None  # the node at which knowledge of the shape ended
 
 
 UNKNOWN = Fact()
+NOTHING_YET = Fact("nothing")  # the items written to a list that is still empty
 Result = Shape | Fact
 Rule = Callable[["Call"], Result | list[Any]]
 
@@ -39,8 +40,10 @@ class Conflict(Exception):
 
 def join(a: Fact, b: Fact) -> Fact:
     """What is true of a tensor that is one or the other."""
-    if a is b:
+    if a is b or b is NOTHING_YET:
         return a
+    if a is NOTHING_YET:
+        return b
     inner = join(a.inner, b.inner) if a.inner and b.inner else None
     value = a.value if _value_key(a) == _value_key(b) else None
     dtype = a.dtype if a.dtype == b.dtype else None

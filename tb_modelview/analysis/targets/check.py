@@ -20,7 +20,11 @@ from tb_modelview.storage.locate import locate
 
 TARGET_FORMS = "tf:X.Y, serving:X.Y, tflite, onnx, tfjs, oplist:FILE"
 # Python's loader gets past these; the C++ loader that TF Serving uses does not.
-_ONLY_BLOCK_SERVING = ("variable-never-restored", "signature-tensor-missing", "tables-not-initialized")
+_ONLY_BLOCK_SERVING = (
+    "variable-never-restored",
+    "signature-tensor-missing",
+    "tables-not-initialized",
+)
 
 
 @dataclass(frozen=True)
@@ -85,7 +89,12 @@ def check(meta: MetaGraph, target: str, device: str | None = None) -> Check:
 
 def _tensorflow(meta: MetaGraph, release: Release, is_serving: bool) -> list[Finding]:
     findings = load_findings(meta, release)
-    for finding in (*graph_findings(meta), *variable_findings(meta), *restore_findings(meta), *uninitialized_tables(meta)):
+    for finding in (
+        *graph_findings(meta),
+        *variable_findings(meta),
+        *restore_findings(meta),
+        *uninitialized_tables(meta),
+    ):
         is_skipped = finding.code == "missing-checkpoint-key" and bool(meta.object_graph.nodes)
         blocks = is_serving or not (is_skipped or finding.code in _ONLY_BLOCK_SERVING)
         findings.append(replace(finding, severity="blocker" if blocks else "warning"))

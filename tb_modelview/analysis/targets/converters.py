@@ -78,7 +78,10 @@ def converter_support(
         for obstacle, nodes in _obstacles(meta, signature, body, target):
             verdicts["unsupported", obstacle] = nodes
         kinds: tuple[Support, ...] = ("built_in", "fallback", "unsupported", "unknown")
-        ops = {kind: tuple(sorted(op for found, op in verdicts if found == kind)) for kind in kinds}
+        ops = {
+            str(kind): tuple(sorted(op for found, op in verdicts if found == kind))
+            for kind in kinds
+        }
         findings = [
             _finding(target, signature.key, kind, op, nodes)
             for (kind, op), nodes in verdicts.items()
@@ -87,7 +90,9 @@ def converter_support(
         yield SignatureSupport(signature.key, ops), findings
 
 
-def _obstacles(meta: MetaGraph, signature: Signature, body: Body, target: str) -> Iterator[tuple[str, list[str]]]:
+def _obstacles(
+    meta: MetaGraph, signature: Signature, body: Body, target: str
+) -> Iterator[tuple[str, list[str]]]:
     """What stops a converter whichever ops it has."""
     specs = [*signature.inputs.values(), *signature.outputs.values()]
     if target == "tflite" and any(spec.components for spec in specs):
@@ -97,7 +102,9 @@ def _obstacles(meta: MetaGraph, signature: Signature, body: Body, target: str) -
     loaded += [meta.reach(meta.init_nodes)] * (target == "tflite")
     if writers := [n.origin for reach in loaded for n in reach[None] if n.op in _REF_WRITERS]:
         yield "a write to a TF1 variable", writers
-    if merges := [node.origin for node in body.listed if node.op in groups.MERGES and len(node.inputs) > 2]:
+    if merges := [
+        node.origin for node in body.listed if node.op in groups.MERGES and len(node.inputs) > 2
+    ]:
         yield "a Merge of over two inputs", merges
 
 

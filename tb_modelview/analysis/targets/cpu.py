@@ -39,7 +39,9 @@ def _findings(meta: MetaGraph, release: Release) -> Iterator[Finding]:
         layout, platforms = node.attr.get("data_format"), node.attr.get("platforms")
         if node.op in PYTHON_CALLBACKS:
             message = f"{node.op} cannot run: its Python code is not in the export."
-            yield Finding("python-callback", severity, message, nodes, "Rewrite it with TensorFlow ops.")
+            yield Finding(
+                "python-callback", severity, message, nodes, "Rewrite it with TensorFlow ops."
+            )
         elif node.op == "XlaCallModule":
             names = (
                 [name.decode(errors="replace").upper() for name in platforms.list.s]

@@ -89,7 +89,8 @@ def unrepairable(meta: MetaGraph, release: Release) -> list[Finding]:
 
 def oldest_release(meta: MetaGraph) -> Oldest:
     def compute() -> Oldest:
-        repaired, blockers = None, []
+        repaired = None
+        blockers: list[Finding] = []
         for release in releases():
             before, blockers = (
                 blockers,

@@ -66,7 +66,9 @@ function Rows({ cost, by }: { cost: Cost; by: string }) {
         ]}
       />
       {rows.length === MOST_ROWS && (
-        <p class="empty">These are {count(MOST_ROWS)} rows; `tb-modelview cost` prints them all.</p>
+        <p class="empty">
+          These are {count(MOST_ROWS)} rows; <code>tb-modelview cost</code> prints them all.
+        </p>
       )}
     </>
   );

@@ -141,6 +141,11 @@ export function Canvas({ drawing, subject, selected, labels, paint, onSelect, on
         )
       );
     });
+  // Edges that fan out with one tensor share one label.
+  const nameOf = (index: number) => `${scene.edges[index]?.source} ${labels?.[index]}`;
+  const bend = (index: number) => layout.paths[index]?.[1]?.x ?? 0;
+  const byPosition = [...scene.edges.keys()].sort((a, b) => bend(a) - bend(b));
+  const rightmost = new Map(byPosition.map((index) => [nameOf(index), index]));
   const isDimmed = (id: string) => !!paints.get(id)?.dimmed;
   return (
     <div class="canvas">
@@ -171,7 +176,7 @@ export function Canvas({ drawing, subject, selected, labels, paint, onSelect, on
             <Edge
               edge={edge}
               points={layout.paths[index] ?? []}
-              label={labels?.[index]}
+              label={rightmost.get(nameOf(index)) === index ? labels?.[index] : undefined}
               dimmed={isDimmed(edge.source) || isDimmed(edge.target)}
             />
           ))}

@@ -13,7 +13,7 @@ const neighbours = (names: string[], row: NodeRow) => (
   <Few
     items={names}
     most={2}
-    each={(name) => <NodeLink node={name} within={row.function} most={28} />}
+    each={(name) => <NodeLink node={name} within={row.function} most={22} />}
   />
 );
 const FUNCTION: Column<{ function: string | null }> = {
@@ -27,7 +27,7 @@ const NODE_COLUMNS: Column<NodeRow>[] = [
   {
     title: "Name",
     by: "name",
-    cell: (row) => <NodeLink node={row.name} within={row.function} most={40} />,
+    cell: (row) => <NodeLink node={row.name} within={row.function} most={32} />,
   },
   FUNCTION,
   { title: "Device", by: "device", cell: (row) => <Name text={row.device} most={20} /> },
@@ -42,7 +42,7 @@ const NODE_COLUMNS: Column<NodeRow>[] = [
           ([a], [b]) => Number(a[0] === "_") - Number(b[0] === "_"),
         )}
         most={2}
-        each={([name, value]) => <Name text={`${name}=${value}`} most={28} />}
+        each={([name, value]) => <Name text={`${name}=${value}`} most={22} />}
       />
     ),
   },
@@ -122,7 +122,7 @@ function Rows({
         "nodes" in found ? (
           <Table
             label="Nodes"
-            columns={NODE_COLUMNS}
+            columns={NODE_COLUMNS.filter(({ by }) => (by !== "device" && by !== "function") || found.nodes.some((row) => row[by]))}
             rows={found.nodes}
             remote={{ ...paging, total: found.total, onChange }}
           />

@@ -5,7 +5,7 @@ import type { Models } from "../../host/useModels";
 import { SearchBox, Segments, Switch } from "../../parts/controls";
 import { bytes, count, counted, date, kindName } from "../../parts/format";
 import { Few, Link, Name } from "../../parts/links";
-import { Badge, Busy, Card, Problem } from "../../parts/states";
+import { Badge, Busy, Card, Problem, Prose } from "../../parts/states";
 import { type Column, Table } from "../../parts/Table";
 import type { ModelSummary, OpSearch } from "../../results.gen";
 import { Matrix } from "../check/Matrix";
@@ -77,7 +77,7 @@ export function Repository({ list, route }: { list: Models; route: Route }) {
       by: (model) => model.path,
       cell: (model) => (
         <Link to={{ model: model.path }}>
-          <Name text={model.path} />
+          <Name text={model.path} most={46} />
         </Link>
       ),
     },
@@ -90,8 +90,9 @@ export function Repository({ list, route }: { list: Models; route: Route }) {
       title: route.op ? "Matching ops" : "Signatures",
       cell: (model) =>
         model.error ? (
-          <span>
-            <Badge word="error" /> {model.error}
+          <span class="reason">
+            <Badge word="error" />{" "}
+            <Prose text={model.error.replace(`${list.roots[0]}/${model.path}`, "…")} />
           </span>
         ) : route.op ? (
           <Few
@@ -103,7 +104,7 @@ export function Repository({ list, route }: { list: Models; route: Route }) {
             )}
           />
         ) : (
-          <Few items={signaturesOf(model)} each={(key) => <Name text={key} most={32} />} />
+          <Few most={2} items={signaturesOf(model)} each={(key) => <Name text={key} most={22} />} />
         ),
     },
     {

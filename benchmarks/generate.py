@@ -1,0 +1,73 @@
+"""Write the benchmark models that are missing (1.4 GB in all). Weights are random.
+
+Usage: python -m benchmarks.generate FOLDER
+"""
+
+import shutil
+import sys
+from pathlib import Path
+
+import keras
+import numpy as np
+import tensorflow as tf
+import tf_keras
+from tensorflow.python.framework import convert_to_constants
+
+from tb_modelview.formats.text import text_pieces
+from tests import graphs
+
+
+def constant_graph(model: keras.Model):
+    call = tf.function(model).get_concrete_function(tf.TensorSpec(model.input_shape, name="image"))
+    return convert_to_constants.convert_variables_to_constants_v2(call).graph.as_graph_def()
+
+
+def residual_stack(path: Path, node_count: int) -> None:
+    """Blocks of three dense layers and a shortcut, a hundred blocks to a stage."""
+    nodes = [graphs.source()]
+    while len(nodes) < node_count:
+        stage, block = divmod(len(nodes) // 10, 100)
+        scope, shortcut = f"stage{stage}/block{block}/", nodes[-1].name
+        for layer in "012":
+            nodes += [
+                weights := graphs.constant(f"{scope}w{layer}", np.ones((4, 4))),
+                product := graphs.node(
+                    f"{scope}matmul{layer}", "MatMul", nodes[-1].name, weights.name
+                ),
+                graphs.node(f"{scope}relu{layer}", "Relu", product.name),
+            ]
+        nodes.append(graphs.node(f"{scope}add", "AddV2", nodes[-1].name, shortcut))
+    graphs.write_graph(path, *nodes)
+
+
+def repository(folder: Path, count: int) -> None:
+    example = Path(__file__).parents[1] / "examples" / "sentiment" / "1"
+    for index in range(count):
+        shutil.copytree(example, folder / f"model{index // 20}" / str(index % 20 + 1))
+
+
+MAKERS = {
+    "resnet50": lambda path: keras.applications.ResNet50(weights=None).export(
+        str(path), verbose=False
+    ),
+    "efficientnet_b7": lambda path: tf_keras.applications.EfficientNetB7(weights=None).save(
+        str(path)
+    ),
+    "vgg16_frozen/frozen.pb": lambda path: path.write_bytes(
+        constant_graph(keras.applications.VGG16(weights=None)).SerializeToString()
+    ),
+    "mobilenet_text/frozen.pbtxt": lambda path: path.write_bytes(
+        b"".join(text_pieces(constant_graph(keras.applications.MobileNetV2(weights=None))))
+    ),
+    "nodes_20k/graph.pb": lambda path: residual_stack(path, 20_000),
+    "nodes_200k/graph.pb": lambda path: residual_stack(path, 200_000),
+    "repository_1000": lambda path: repository(path, 1000),
+    "repository_10000": lambda path: repository(path, 10_000),
+}
+MAKERS["efficientnet_b7_again"] = MAKERS["efficientnet_b7"]
+
+if __name__ == "__main__":
+    for name, make in MAKERS.items():
+        if not (target := Path(sys.argv[1], name)).exists():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            make(target)

@@ -1,0 +1,162 @@
+"""Run the speed benchmarks beside the peers, and print the tables of docs/performance.md.
+
+Usage: python -m benchmarks.run [--models FOLDER] [commands] [repository] [viewers]
+"""
+
+import argparse
+import compileall
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks import viewers
+from benchmarks.processes import BIN, OURS, Measure, command, fetch, median, peak_megabytes, server
+from benchmarks.s3_server import running_store
+
+DRAWN = (
+    "resnet50",
+    "efficientnet_b7",
+    "vgg16_frozen/frozen.pb",
+    "mobilenet_text/frozen.pbtxt",
+    "nodes_20k/graph.pb",
+    "nodes_200k/graph.pb",
+)
+
+
+def row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def header(*titles: str) -> None:
+    print()
+    row(*titles)
+    row(*["---"] * len(titles))
+
+
+def compared(task: str, ours: Measure, peer: str, theirs: Measure) -> None:
+    row(task, ours, peer, theirs, f"{theirs.seconds / ours.seconds:.1f}")
+
+
+def saved_model_cli(model: Path, repeat: int = 1) -> Measure:
+    return command(BIN / "saved_model_cli", "show", "--all", "--dir", model, repeat=repeat)
+
+
+def commands(models: Path, out: Path) -> None:
+    resnet, b7, vgg, text = (models / name for name in DRAWN[:4])
+
+    def ours(*words: object, repeat: int = 3) -> Measure:
+        return command(OURS, *words, repeat=repeat)
+
+    def script(*words: object) -> Measure:
+        return command(sys.executable, viewers.PEER_SCRIPTS, *words)
+
+    header("Task", "tb-modelview", "Peer", "Peer's figures", "Times faster")
+    compared(
+        "`inspect resnet50`",
+        ours("inspect", resnet, repeat=5),
+        "`saved_model_cli`",
+        saved_model_cli(resnet, 3),
+    )
+    row("`inspect vgg16_frozen`", ours("inspect", vgg), "", "", "")
+    diff = ours("diff", b7, f"{b7}_again", repeat=1)
+    compared(
+        "`diff` of two `efficientnet_b7`", diff, "`saved_model_cli` on one", saved_model_cli(b7)
+    )
+    for name, model in (("resnet50", resnet), ("vgg16_frozen", vgg)):
+        compared(
+            f"`weights --stats {name}`",
+            ours("weights", model, "--stats"),
+            "TensorFlow, NumPy",
+            script("statistics", model),
+        )
+    for form, source, target in (
+        ("binary", text, out / "a.pb"),
+        ("text", out / "a.pb", out / "a.pbtxt"),
+    ):
+        converted = ours("convert", source, target, "--force")
+        compared(
+            f"`convert mobilenet_text` to {form}",
+            converted,
+            "`text_format`",
+            script("convert", source, target),
+        )
+    theirs = script("freeze", resnet, out / "b.pb")
+    for flag in ("--no-verify", "--json"):
+        frozen = ours("freeze", resnet, out / "b.pb", "--force", flag, repeat=1)
+        compared(
+            f"`freeze resnet50`, {'not ' * (flag == '--no-verify')}verified",
+            frozen,
+            "TensorFlow's freezer",
+            theirs,
+        )
+    with running_store() as store:
+        store.upload(resnet, "resnet50")
+        subprocess.run(
+            [OURS, "inspect", "s3://models/resnet50"],
+            env={**os.environ, **store.environment},
+            check=True,
+            capture_output=True,
+        )
+    share = store.bytes_sent / sum(path.stat().st_size for path in resnet.rglob("*.*"))
+    print(
+        f"\n`inspect resnet50` on S3 reads {share:.2%} of its bytes, in {len(store.requests)} requests."
+    )
+
+
+def listed(folder: Path) -> tuple[float, Measure]:
+    started, first = time.perf_counter(), 0.0
+    with server(OURS, "serve", folder, "--no-browser") as (url, process):
+        listing = {}
+        while not listing.get("complete"):
+            listing = json.loads(fetch(url + "data/plugin/modelview/models") or "{}")
+            first = first or (time.perf_counter() - started) * bool(listing.get("models"))
+            time.sleep(
+                len(listing.get("models", ())) / 4000 * (not listing.get("complete"))
+            )  # as the tab does
+        return first, Measure(time.perf_counter() - started, peak_megabytes(process))
+
+
+def repository(models: Path, out: Path) -> None:
+    one = saved_model_cli(models / "repository_1000/model0/1")
+    header("Models", "First rows", "All listed", "`saved_model_cli` on one")
+    for count in (1000, 10_000):
+        first, everything = listed(models / f"repository_{count}")
+        row(f"{count:,}", f"{first:.2f} s", everything, one)
+
+
+def drawing(models: Path, out: Path) -> None:
+    header("Model", *viewers.VIEWERS, "Times faster than the best", "Click to graph", "Panning")
+    for name in DRAWN:
+        ours = median([viewers.first_drawing(viewers.VIEWERS[0], models / name) for _ in range(3)])
+        peers = [viewers.first_drawing(viewer, models / name) for viewer in viewers.VIEWERS[1:]]
+        click, frames = viewers.click_and_pan(models / name)
+        ratio = f"{min(peers).seconds / ours.seconds:.1f}"
+        row(
+            f"`{name.partition('/')[0]}`",
+            ours,
+            *peers,
+            ratio,
+            f"{click:.2f} s",
+            f"{frames:.0f} fps",
+        )
+
+
+if __name__ == "__main__":
+    parts = {"commands": commands, "repository": repository, "viewers": drawing}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(parts))
+    parser.add_argument("--models", type=Path, default=Path(__file__).with_name("models"))
+    arguments = parser.parse_args()
+    subprocess.run(
+        [sys.executable, "-m", "benchmarks.generate", arguments.models],
+        check=True,
+        capture_output=True,
+    )
+    compileall.compile_dir(Path(__file__).parents[1] / "tb_modelview", quiet=1)
+    with tempfile.TemporaryDirectory() as scratch:
+        for part in arguments.parts:
+            parts[part](arguments.models.resolve(), Path(scratch))

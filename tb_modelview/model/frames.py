@@ -1,0 +1,20 @@
+"""TF1 control flow: which nodes lie within a branch or a loop."""
+
+from tb_modelview.model import op_groups as groups
+from tb_modelview.model.body import Body
+
+
+def framed_nodes(body: Body) -> set[str]:
+    """Those between a Switch and its Merge, or between an Enter and its Exit."""
+    depths: dict[str, int] = {}
+    for node in body.ordered:
+        sources = {body.nodes[name].op for name, _ in node.inputs if name in body.nodes}
+        opens = node.op in groups.ENTERS or (
+            node.op in groups.SWITCHES and "LoopCond" not in sources
+        )
+        closes = node.op in ("Exit", "RefExit") or (
+            node.op in groups.MERGES and sources.isdisjoint(groups.BACK_EDGES)
+        )
+        outer = max((depths.get(name, 0) for name in node.predecessors()), default=0)
+        depths[node.name] = max(outer + opens - closes, 0)
+    return {name for name, depth in depths.items() if depth}

@@ -1,0 +1,69 @@
+import pytest
+
+import tb_modelview
+from tests.graphs import constant, node, source, write_graph
+
+
+def versions(zoo, old, new, **options):
+    return tb_modelview.diff(zoo / f"network/{old}", zoo / f"network/{new}", **options)
+
+
+def test_exporting_twice_gives_no_difference_despite_generated_names(zoo):
+    assert versions(zoo, 1, 2).identical
+
+
+def test_retraining_gives_only_weights(zoo):
+    diff = versions(zoo, 1, 3)
+    (change,) = diff.weights
+    assert (diff.nodes, diff.findings, change.status) == ((), (), "changed")
+    assert change.largest_difference == pytest.approx(0.25)
+
+
+def test_an_inserted_layer_is_the_only_change(zoo):
+    diff = versions(zoo, 1, 4)
+    assert [(change.status, change.op) for change in diff.nodes] == [("added", "LeakyRelu")]
+    assert (diff.weights, diff.ops_added) == ((), ("LeakyRelu",))
+
+
+def test_narrowing_an_input_breaks_callers_and_widening_does_not(zoo, cli):
+    assert (versions(zoo, 1, 5).breaking, versions(zoo, 5, 1).breaking) == (True, False)
+    cli("diff", zoo / "network/5", zoo / "network/1", "--fail-on", "breaking")
+    cli("diff", zoo / "network/5", zoo / "network/1", "--fail-on", "any", status=1)
+    markdown = cli(
+        "diff",
+        zoo / "network/1",
+        zoo / "network/5",
+        "--fail-on",
+        "breaking",
+        "--format",
+        "markdown",
+        status=1,
+    )
+    assert markdown.out.startswith("## Breaking changes")
+
+
+@pytest.mark.parametrize(
+    ("last", "detail"),
+    [
+        ([constant("k", 2), node("y", "Sub", "b", "a")], "wired differently"),
+        ([constant("k", 3), node("y", "Sub", "a", "b")], "[2.0] → float32[] [3.0]"),
+    ],
+)
+def test_small_edits_are_not_missed(tmp_path, last, detail):
+    first = [source(), node("a", "Mul", "x", "k"), node("b", "Abs", "x")]
+    old = write_graph(tmp_path / "a.pb", *first, constant("k", 2), node("y", "Sub", "a", "b"))
+    (change,) = tb_modelview.diff(old, write_graph(tmp_path / "b.pb", *first, *last)).nodes
+    assert detail in change.details[0]
+
+
+def test_a_changed_asset_is_a_difference(zoo, copy_of):
+    folder = copy_of("vocabulary")
+    (folder / "assets/vocabulary.txt").write_text("red\ngreen\nteal\n")
+    assert [finding.code for finding in tb_modelview.diff(zoo / "vocabulary", folder).findings] == [
+        "asset-changed"
+    ]
+
+
+def test_running_both_compares_their_outputs(zoo):
+    (output,) = versions(zoo, 1, 3, run=True).outputs
+    assert (output.matches, output.largest > 0) == (False, True)

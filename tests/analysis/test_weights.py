@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+
+import tb_modelview
+from tb_modelview.formats import schema
+from tb_modelview.formats.dtypes import shape_proto
+from tests.graphs import FLOAT, codes, constant, node, write_graph
+
+
+def test_the_parameter_count_is_keras_own_with_the_optimizer_apart(zoo):
+    weights = tb_modelview.open(zoo / "recurrent").weights()
+    assert weights.parameter_count == int((zoo / "recurrent/count.txt").read_text())
+    assert weights.elements_by_role["optimizer"] > weights.parameter_count
+    assert "unused-weights" in codes(weights)
+    assert (
+        tb_modelview.weights(zoo / "recurrent/variables/variables").parameter_count
+        == weights.parameter_count
+    )
+
+
+def test_a_weight_has_a_readable_name_and_its_users(zoo):
+    found = {t.name: t for t in tb_modelview.open(zoo / "recurrent").weights().tensors}
+    kernel = next(t for name, t in found.items() if name.startswith("dense") and t.shape == (3, 2))
+    assert kernel.key.startswith("layer_with_weights-3/kernel")
+    assert (kernel.trainable, kernel.used_by[0].split("@")[0].split("/")[-1]) == (True, "MatMul")
+    assert not found["batch_normalization/moving_mean"].trainable
+
+
+def test_statistics_equal_numpys_and_ignore_nan_and_inf(tmp_path):
+    values = np.random.default_rng(0).normal(1000, 0.5, 700_000).astype("float32")
+    values[:4] = [np.nan, np.inf, -np.inf, 0]
+    weights = tb_modelview.weights(
+        write_graph(tmp_path / "a.pb", constant("w", values)), stats=True
+    )
+    found, finite = weights.tensors[0], values[3:].astype(float)
+    assert (found.nan_count, found.inf_count, found.zero_count, found.min, found.max) == (
+        1,
+        2,
+        1,
+        0,
+        finite.max(),
+    )
+    assert (found.mean, found.std) == pytest.approx((finite.mean(), finite.std()), rel=1e-5)
+    assert codes(weights) == {"nan-weights", "inf-weights"}
+
+
+def test_a_packed_constant_is_never_expanded(tmp_path, cli):
+    tensor = schema.TensorProto(dtype=1, tensor_shape=shape_proto((2**20, 2**20)), float_val=[0, 2])
+    path = write_graph(
+        tmp_path / "a.pb", node("big", "Const", dtype=FLOAT, value={"tensor": tensor})
+    )
+    found = cli("weights", path, "--tensor", "big", "--index", "9,9", "--json").json
+    assert (
+        found["values"][0],
+        found["statistics"]["zero_count"],
+        found["histogram"]["counts"][-1],
+    ) == (2, 1, 2**40 - 1)
+    assert tb_modelview.diff(path, path).identical
+
+
+def test_a_tensor_saves_as_npy(zoo, tmp_path, cli):
+    cli("weights", zoo / "classic/export", "--tensor", "w", "--out", tmp_path / "w.npy")
+    assert np.load(tmp_path / "w.npy").tolist() == np.arange(12.0).reshape(3, 4).tolist()
+
+
+def test_a_lookup_table_shows_its_asset_and_first_entries(zoo):
+    (table,) = tb_modelview.open(zoo / "vocabulary").weights().lookup_tables
+    assert (table.asset, table.size, table.entries[1]) == ("vocabulary.txt", 3, ("green", 1))
+
+
+def test_a_variable_that_is_never_restored_is_found(zoo):
+    assert "variable-never-restored" in codes(tb_modelview.open(zoo / "untracked").weights())
+    assert "variable-never-restored" not in codes(tb_modelview.open(zoo / "network/1").weights())

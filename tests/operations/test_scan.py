@@ -1,0 +1,58 @@
+import json
+import os
+import shutil
+import signal
+
+import pytest
+from distributed import LocalCluster
+
+import tb_modelview
+from tb_modelview.operations.discover import Discovery
+from tb_modelview.storage.local import LocalBackend
+from tb_modelview.storage.locate import locate
+
+
+@pytest.fixture
+def registry(zoo, tmp_path):
+    for version in range(1, 41):
+        shutil.copytree(zoo / "affine", tmp_path / "affine" / str(version))
+    (tmp_path / "affine/40/saved_model.pb").unlink()
+    return tmp_path
+
+
+def test_versions_are_grouped_in_numeric_order_and_a_half_written_one_has_its_reason(registry):
+    models = tb_modelview.ls(registry).models
+    assert [(model.group, model.version) for model in models] == [
+        ("affine", n) for n in range(1, 41)
+    ]
+    assert "unfinished" in models[-1].error
+
+
+def test_an_idle_rescan_reads_no_file(registry, monkeypatch):
+    discovery = Discovery(locate(registry))
+    first = list(discovery.walk())
+    monkeypatch.setattr(LocalBackend, "read", lambda *_: pytest.fail("a file was read"))
+    assert list(discovery.walk()) == first
+
+
+def test_scan_writes_a_line_for_each_model_good_or_bad(registry, cli):
+    rows = [json.loads(line) for line in cli("scan", registry).out.splitlines()]
+    assert (
+        sorted((row["parameter_count"] or 0, bool(row["error"])) for row in rows)
+        == [(0, True)] + [(3, False)] * 39
+    )
+
+
+def test_a_cluster_finishes_the_scan_though_a_worker_is_killed(registry):
+    with LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    ) as cluster:
+        victim = cluster.workers[0].pid
+        rows = tb_modelview.scan(registry, scheduler=cluster.scheduler_address)
+        first = next(rows)
+        os.kill(victim, signal.SIGKILL)
+        found = [first, *rows]
+    assert (len({row.path for row in found}), [row.path for row in found if row.error]) == (
+        40,
+        ["affine/40"],
+    )

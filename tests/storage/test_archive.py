@@ -1,0 +1,41 @@
+import shutil
+import zipfile
+
+import pytest
+
+import tb_modelview
+
+
+@pytest.mark.parametrize("form", ["zip", "gztar"])
+@pytest.mark.parametrize("inner", [".", "vocabulary"])
+def test_an_archive_opens_like_the_folder_in_it(zoo, tmp_path, form, inner):
+    archive = shutil.make_archive(
+        tmp_path / "m", form, zoo / "vocabulary" if inner == "." else zoo, inner
+    )
+    assert tb_modelview.diff(zoo / "vocabulary", archive).identical
+    assert [model.path for model in tb_modelview.ls(tmp_path).models] == [
+        archive.rpartition("/")[2]
+    ]
+
+
+def test_one_of_several_models_in_an_archive_is_named_by_its_path(zoo, tmp_path):
+    archive = shutil.make_archive(tmp_path / "m", "zip", zoo / "network")
+    with pytest.raises(tb_modelview.ModelViewError, match="holds 5 models"):
+        tb_modelview.open(archive)
+    assert tb_modelview.open(f"{archive}/3").weights().parameter_count == 346
+
+
+def test_an_archive_that_expands_too_far_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("tb_modelview.limits.EXPANSION_FLOOR", 10**6)
+    with zipfile.ZipFile(tmp_path / "m.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("saved_model.pb", bytes(10**7))
+    with pytest.raises(tb_modelview.ModelViewError, match="over the limit"):
+        tb_modelview.open(tmp_path / "m.zip")
+
+
+def test_a_member_name_cannot_lead_outside(zoo, tmp_path):
+    with zipfile.ZipFile(tmp_path / "m.zip", "w") as archive:
+        archive.write(zoo / "ragged/saved_model.pb", "saved_model.pb")
+        archive.writestr("assets/../../../escaped", "text")
+    tb_modelview.open(tmp_path / "m.zip").convert(tmp_path / "deep/er/out")
+    assert [path.parent.name for path in tmp_path.rglob("escaped")] == ["out"]

@@ -1,0 +1,64 @@
+"""The manual's commands and code run, and what is generated or listed is up to date."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tb_modelview.plugin.plugin import ROUTES
+from tests.conftest import ROOT
+from tools import make_frontend_types
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"(?s)```{language}\n(.*?)```", page.read_text())
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if blocks(p, "sh") + blocks(p, "python")], ids=lambda p: p.name
+)
+def test_the_examples_on_a_page_run(page, tmp_path):
+    """Blocks marked `sh` or `python` run; those marked `text` start servers or install things."""
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    environment = {
+        **os.environ,
+        "PATH": os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"],
+    }
+    for language, runner in (("sh", ["bash", "-euc"]), ("python", [sys.executable, "-c"])):
+        done = subprocess.run(
+            [*runner, "\n".join(blocks(page, language))],
+            cwd=tmp_path,
+            env=environment,
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == 0, done.stderr
+
+
+def test_links_between_pages_lead_somewhere():
+    links = [
+        (page, link)
+        for page in PAGES
+        for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())
+    ]
+    assert links
+    assert [link for page, link in links if not (page.parent / link).exists()] == []
+
+
+def test_every_route_and_finding_code_is_documented():
+    source = "".join(path.read_text() for path in (ROOT / "tb_modelview").rglob("*.py"))
+    codes = set(re.findall(r'(?:Finding|Risk|_change)\(\s*"([a-z-]+)"', source))
+    assert len(codes) > 50
+    for page, names in (("findings.md", codes), ("routes.md", ROUTES)):
+        assert [
+            name for name in names if f"`{name}`" not in (ROOT / "docs" / page).read_text()
+        ] == []
+
+
+def test_the_frontends_types_are_those_of_the_results():
+    assert make_frontend_types.OUT.read_text() == make_frontend_types.generate()
