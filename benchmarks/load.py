@@ -18,7 +18,10 @@ from pathlib import Path
 from benchmarks.processes import OURS, fetch, peak_megabytes, server
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
-QUESTIONS = "models inspect signatures ops nodes tensors op_list weights cost check audit graph graph_shapes"
+QUESTIONS = (
+    "models inspect signatures ops nodes tensors op_list "
+    "weights cost check audit graph graph_shapes"
+)
 CACHE_MB, SLOTS = 32, 40
 
 
@@ -64,7 +67,8 @@ def main(seconds: float) -> None:
         grown = peak_megabytes(process) - idle
     print(f"Statuses {dict(statuses)}; memory grew {grown:.0f} MB with a cache of {CACHE_MB} MB")
     print(
-        f"Scalars answered in {statistics.median(waits):.3f} s (median), {max(waits):.2f} s at worst"
+        f"Scalars answered in {statistics.median(waits):.3f} s (median), "
+        f"{max(waits):.2f} s at worst"
     )
     sys.exit(500 in statuses)
 

@@ -103,7 +103,8 @@ def commands(models: Path, out: Path) -> None:
         )
     share = store.bytes_sent / sum(path.stat().st_size for path in resnet.rglob("*.*"))
     print(
-        f"\n`inspect resnet50` on S3 reads {share:.2%} of its bytes, in {len(store.requests)} requests."
+        f"\n`inspect resnet50` on S3 reads {share:.2%} of its bytes, "
+        f"in {len(store.requests)} requests."
     )
 
 

@@ -40,7 +40,8 @@ _IS_DRAWN = {
     "Netron": 'document.querySelector("body.default .graph-node")',
     "Model Explorer": "window.hasDrawn",
     "Graphs tab": """["tf-graph-dashboard", "tf-graph-board", "tf-graph", "tf-graph-scene"]
-        .reduce((root, tag) => root?.querySelector(tag)?.shadowRoot, document)?.querySelector("g.node")""",
+        .reduce((root, tag) => root?.querySelector(tag)?.shadowRoot, document)
+        ?.querySelector("g.node")""",
 }
 VIEWERS = tuple(_IS_DRAWN)
 
@@ -97,7 +98,7 @@ def first_drawing(viewer: str, model: Path) -> Measure:
 
 
 def click_and_pan(model: Path) -> tuple[float, float]:
-    """With the server up: seconds from a click on Graph to the drawing, and frames a second panning."""
+    """With the server up: seconds from a click to the drawing, and frames a second panning."""
     with chromium() as browser, server(OURS, "serve", model, "--no-browser") as (url, _):
         page = browser.new_page(viewport={"width": 1400, "height": 900})
         page.add_init_script(_WATCH % _IS_DRAWN["tb-modelview"])

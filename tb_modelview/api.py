@@ -1,4 +1,4 @@
-"""The public face. Each method imports what it needs, since start-up is most of a command's time."""
+"""The public face. Methods import what they need: start-up is most of a command's time."""
 
 from __future__ import annotations
 
@@ -146,7 +146,7 @@ class Model:
         sources: bool = False,
         **query: Any,
     ) -> NodeTable:
-        """`query` takes `search`, `sort`, `offset` and `limit`. `sources` keeps nodes without inputs."""
+        """`query` takes `search`, `sort`, `offset` and `limit`. Sources have no inputs."""
         from tb_modelview.analysis.ops import node_table
 
         return node_table(self._meta, Query(**query), signature, op, sources)
@@ -211,7 +211,7 @@ class Model:
         )
 
     def check(self, target: str = "tf:latest", *, device: str | None = None) -> Check:
-        """Whether it will load on `tf:X.Y`, `serving:X.Y`, `tflite`, `onnx`, `tfjs` or `oplist:FILE`."""
+        """Whether it will load on a target, such as `tf:1.15`, `serving:2.15` or `tflite`."""
         from tb_modelview.analysis.targets.check import check
 
         return check(self._meta, target, device)
@@ -253,7 +253,8 @@ class Model:
         self, out: PathLike, *, force: bool = False, progress: Progress = silent, **options: Any
     ) -> Conversion:
         """Writes the model in another kind or encoding. docs/api.md lists the options."""
-        from tb_modelview.operations.convert import ConvertOptions, convert
+        from tb_modelview.operations.convert import convert
+        from tb_modelview.operations.converted import ConvertOptions
 
         return convert(
             self._stored, out, ConvertOptions(**{**self._choice, **options}), force, progress
@@ -296,7 +297,7 @@ class Model:
         force: bool = False,
         progress: Progress = silent,
     ) -> Frozen:
-        """Writes one GraphDef with the variables as constants, and checks it against the original."""
+        """Writes one GraphDef with the variables as constants, and verifies it."""
         from tb_modelview.operations.freeze import FreezeOptions, freeze
 
         ends = (signature, inputs, outputs, overrides(input_shapes), bind or {})

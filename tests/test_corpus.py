@@ -54,7 +54,8 @@ def test_text_and_back_is_equal_and_the_audit_is_calm(path, tmp_path):
     tb_modelview.open(tmp_path / "a.pbtxt").convert(tmp_path / "b.pb")
     original = message_class.FromString((tmp_path / "a.pb").read_bytes())
     back = message_class.FromString((tmp_path / "b.pb").read_bytes())
-    assert back == original or str(back) == str(original)  # as text, Any payloads are unpacked
+    # Text shows Any payloads unpacked, where the order of a map's entries does not count.
+    assert back == original or len({text_format.MessageToString(m) for m in (back, original)}) == 1
     assert (
         text_format.Parse((tmp_path / "a.pbtxt").read_text(), message_class()).ByteSize()
         == back.ByteSize()
@@ -70,7 +71,10 @@ def test_chunked_files_equal_their_plain_twins(twin, tmp_path):
         tb_modelview.open(CORPUS / f"tensorflow-2023/{twin}.{suffix}").convert(
             tmp_path / f"{suffix}.pb"
         )
-    assert (tmp_path / "cpb.pb").read_bytes() == (tmp_path / "pb.pb").read_bytes()
+    ours, theirs = ((tmp_path / name).read_bytes() for name in ("cpb.pb", "pb.pb"))
+    # The twins with a large constant were each filled with random values of their own.
+    assert len(ours) == len(theirs) if "large" in twin else ours == theirs
+    assert tb_modelview.diff(tmp_path / "cpb.pb", tmp_path / "pb.pb").nodes == ()
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,8 @@ _SCAN = """
 import json, sys
 from modelscan.modelscan import ModelScan
 for path in sys.argv[1:]:
-    print("FOUND", json.dumps(sorted({issue["operator"] for issue in ModelScan().scan(path)["issues"]})))
+    issues = ModelScan().scan(path)["issues"]
+    print("FOUND", json.dumps(sorted({issue["operator"] for issue in issues})))
 """
 
 if __name__ == "__main__":
@@ -34,6 +35,7 @@ if __name__ == "__main__":
         ]
         if operators or ours:
             print(
-                f"| `{name}` | {', '.join(operators) or 'nothing'} | {', '.join(ours) or 'nothing'} |"
+                f"| `{name}` | {', '.join(operators) or 'nothing'} "
+                f"| {', '.join(ours) or 'nothing'} |"
             )
     print(f"{len(models)} models")

@@ -36,5 +36,6 @@ if __name__ == "__main__":
     for name in ("ResNet50", "VGG16", "MobileNetV2"):
         theirs, same_ops, everything = compare(getattr(keras.applications, name)(weights=None))
         print(
-            f"| {name} | {theirs:,} | {same_ops:,} | {same_ops / theirs - 1:+.3%} | {everything:,} |"
+            f"| {name} | {theirs:,} | {same_ops:,} | "
+            f"{same_ops / theirs - 1:+.3%} | {everything:,} |"
         )

@@ -54,11 +54,15 @@ def compare(release: str, scratch: Path) -> Counter:
     totals = Counter()
     for (name, path), error in zip(cases, errors, strict=True):
         check = tb_modelview.open(path).check(f"tf:{release}", device="cpu")
-        outcome = f"{'blocked' if check.verdict == 'blocked' else 'passed'}, {'fails' if error else 'runs'}"
+        outcome = (
+            f"{'blocked' if check.verdict == 'blocked' else 'passed'}, "
+            f"{'fails' if error else 'runs'}"
+        )
         totals[outcome + " (repaired)" * name.endswith(")")] += 1
         if outcome in ("blocked, runs", "passed, fails"):
             print(
-                f"  {release} {name}: {outcome}: {[f.code for f in check.findings]} {(error or '')[:260]}"
+                f"  {release} {name}: {outcome}: "
+                f"{[f.code for f in check.findings]} {(error or '')[:260]}"
             )
     return totals
 

@@ -1,4 +1,4 @@
-"""Runs inside one TensorFlow release (Python 3.7 or later): loads and runs each model it is given."""
+"""Runs inside one TensorFlow release (Python 3.7 or later): loads and runs models."""
 
 import json
 import sys

@@ -24,7 +24,8 @@ _MOST_TRACED = 2000
 # What the saver may join to the path that the caller gives it.
 _SAVER_TEXT = re.compile(r"|\.part|_temp(_[0-9a-f]+)?[/\\]part")
 _PATH_BUILDERS = groups.READS | groups.ops("""
-    StringJoin ShardedFilename ShardedFilespec Select SelectV2 Pack StaticRegexFullMatch Switch Merge
+    StringJoin ShardedFilename ShardedFilespec Select SelectV2 Pack StaticRegexFullMatch
+    Switch Merge
 """)
 LOOKED_FOR = (
     *dict.fromkeys(f"ops that {risk.does}" for risk in RISKS.values()),

@@ -66,7 +66,7 @@ def _whole_flow(meta: MetaGraph, subject: Subject) -> Flow:
     flow = Flow(
         graph.main, {key: parse_tensor(spec.name or "") for key, spec in inputs.items()}, {}
     )
-    if subject.plumbing or not meta.sinks:
+    if subject.plumbing or len(meta.sinks) in (0, len(graph.main.ends)):
         return flow
     ends = [node.name for node in meta.sinks] + [name for name, _ in flow.inputs.values()]
     return replace(flow, body=graph.main.pruned(ends))

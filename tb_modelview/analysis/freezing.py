@@ -103,7 +103,8 @@ def _refuse_what_cannot_freeze(meta: MetaGraph, flow: Flow) -> None:
     for node in opened.body.listed:
         if node.op in groups.TABLES | groups.VARIABLES and node.name not in nodes:
             raise Refused(
-                f'"{node.name}" ({node.op}) is declared in the body of an If or While, where it cannot be frozen.'
+                f'"{node.name}" ({node.op}) is declared in the body of an If or While, '
+                "where it cannot be frozen."
             )
         if node.op in groups.PYTHON_CALLBACKS:
             raise Refused(
@@ -113,13 +114,15 @@ def _refuse_what_cannot_freeze(meta: MetaGraph, flow: Flow) -> None:
             is_passing = node.name in owners or node.op in groups.ENTERS | groups.SWITCHES
             if source.op in groups.TABLES and node.op not in _TABLE_READERS and not is_passing:
                 raise Refused(
-                    f'The signature changes the lookup table "{source.name}" ({node.op}), so it cannot be frozen.'
+                    f'The signature changes the lookup table "{source.name}" ({node.op}), '
+                    "so it cannot be frozen."
                 )
     for node in nodes.values():
         is_other_state = node.op not in groups.VARIABLES | groups.TABLES and not node.inputs
         if is_other_state and graph.output_dtypes(node) == ["resource"]:
             raise Refused(
-                f'The signature uses "{node.name}" ({node.op}), whose state a GraphDef cannot carry.'
+                f'The signature uses "{node.name}" ({node.op}), '
+                "whose state a GraphDef cannot carry."
             )
     blanks = {
         name: schema.TensorProto(dtype=dtype_number(graph.attr(node, "dtype")))

@@ -104,7 +104,8 @@ def grpc_client(meta: MetaGraph, signature: Signature, inputs: dict[str, Array])
             f"request.model_spec.name = {serving_name(meta)!r}",
             f"request.model_spec.signature_name = {signature.key!r}",
             *(
-                f"request.inputs[{key!r}].CopyFrom(tf.make_tensor_proto({array_source(array, specs[key].dtype)}))"
+                f"request.inputs[{key!r}].CopyFrom("
+                f"tf.make_tensor_proto({array_source(array, specs[key].dtype)}))"
                 for key, array in inputs.items()
             ),
             'channel = grpc.insecure_channel("localhost:8500")',

@@ -43,7 +43,8 @@ _ROWS: list[tuple[Risk, frozenset[str]]] = [
         groups.SAVES
         | groups.ops("""
             WriteFile PrintV2 CreateSummaryFileWriter CreateSummaryDbWriter DatasetToTFRecord
-            ExperimentalDatasetToTFRecord SaveDataset SaveDatasetV2 SnapshotDataset SnapshotDatasetV2
+            ExperimentalDatasetToTFRecord SaveDataset SaveDatasetV2 SnapshotDataset
+            SnapshotDatasetV2
         """),
     ),
     (
@@ -51,7 +52,8 @@ _ROWS: list[tuple[Risk, frozenset[str]]] = [
         groups.RESTORES
         | groups.TABLE_FILES
         | groups.ops("""
-            ReadFile MatchingFiles MatchingFilesDataset ExperimentalMatchingFilesDataset ImmutableConst
+            ReadFile MatchingFiles MatchingFilesDataset ExperimentalMatchingFilesDataset
+            ImmutableConst
             TextLineDataset TFRecordDataset TFRecordDatasetV2 FixedLengthRecordDataset LoadDataset
             FixedLengthRecordDatasetV2 CSVDataset CSVDatasetV2 ExperimentalCSVDataset SqlDataset
             ExperimentalSqlDataset LMDBDataset ExperimentalLMDBDataset SnapshotDatasetReader

@@ -132,7 +132,7 @@ def _model_weights(meta: MetaGraph) -> WeightStore:
     tensors = list(_saved(checkpoint, meta, users)) if checkpoint else []
     readers = _checkpoint_readers(checkpoint) if checkpoint else {}
     has_variables = not groups.VARIABLES.isdisjoint(meta.graph.op_counts)
-    for node in meta.graph.nodes_with_op(groups.CONSTANTS):
+    for node in meta.graph.constants():
         if (tensor := constant_tensor(node)) is None or node.origin in readers:
             continue
         dtype, shape = dtype_name(tensor.dtype), shape_of(tensor.tensor_shape)

@@ -23,7 +23,10 @@ _VERDICTS = {
 
 def register(commands: Any) -> None:
     parser = command(commands, "check", check, MODEL)
-    targets = "tf:X.Y, serving:X.Y, tflite, onnx, tfjs or oplist:FILE (default: the newest tf); repeatable"
+    targets = (
+        "tf:X.Y, serving:X.Y, tflite, onnx, tfjs or oplist:FILE (default: "
+        "the newest tf); repeatable"
+    )
     parser.add_argument("--target", action="append", metavar="T", help=targets)
     parser.add_argument("--device", choices=["cpu"], help="also require kernels for this device")
     command(commands, "audit", audit, MODEL)
@@ -86,7 +89,8 @@ def audit(arguments: Arguments) -> int:
 def _show_audit(result: Audit) -> None:
     console.findings(result.findings)
     say(
-        f"{'Looked for' if result.findings else 'Found none of these'}: {'; '.join(result.looked_for)}."
+        f"{'Looked for' if result.findings else 'Found none of these'}: "
+        f"{'; '.join(result.looked_for)}."
     )
 
 

@@ -160,7 +160,8 @@ def weights(result: Weights, with_stats: bool) -> None:
     )
     table(header, rows)
     say(
-        f"\nParameters: {'unknown' if result.parameter_count is None else f'{result.parameter_count:,}'}"
+        "\nParameters: "
+        f"{'unknown' if result.parameter_count is None else f'{result.parameter_count:,}'}"
     )
     if apart := [
         f"{role} {n:,}" for role, n in result.elements_by_role.items() if role != "parameter" and n
@@ -199,6 +200,7 @@ def cost(result: Cost, by: str) -> None:
     say(f"\n{result.signature}({inputs})")
     say(f"Parameters: {result.parameters:,}\nFLOPs: {result.flops:,}")
     say(
-        f"Activations: {byte_size(result.activation_bytes)}\nNodes not costed: {result.uncosted_share:.1%}"
+        f"Activations: {byte_size(result.activation_bytes)}\nNodes not costed: "
+        f"{result.uncosted_share:.1%}"
     )
     findings(result.findings)

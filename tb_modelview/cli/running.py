@@ -77,7 +77,8 @@ def freeze(arguments: Arguments) -> int:
     emit(arguments.json, result, _show_frozen)
     if result.reason:
         note(
-            f"{'Not verified' if result.path else 'Verification failed, and nothing was written'}: {result.reason}"
+            f"{'Not verified' if result.path else 'Verification failed, and nothing was written'}: "
+            f"{result.reason}"
         )
     return result.path is None
 
@@ -93,7 +94,8 @@ def _show_frozen(result: Frozen) -> None:
     )
     if result.largest_difference is not None:
         say(
-            f"{'Verified' if result.verified else 'Differs'}: the largest difference is {result.largest_difference:.3g}."
+            f"{'Verified' if result.verified else 'Differs'}: "
+            f"the largest difference is {result.largest_difference:.3g}."
         )
 
 

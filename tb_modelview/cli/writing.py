@@ -115,9 +115,8 @@ def request(arguments: Arguments) -> None:
     }
     result = model.request(**options)
     if arguments.warmup is not None:
-        note(
-            f"Wrote {model.write_warmup(arguments.warmup or None, force=arguments.force, **options)}"
-        )
+        path = model.write_warmup(arguments.warmup or None, force=arguments.force, **options)
+        note(f"Wrote {path}")
     if arguments.json or (arguments.format == "rest" and arguments.warmup is None):
         print(dumps(result.body))
     elif arguments.format != "rest":

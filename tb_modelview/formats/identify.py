@@ -33,7 +33,7 @@ _SIDE_FILES = ("fingerprint.pb", "keras_metadata.pb", "tfhub_module.pb")
 
 _TEXT_FIELDS = {
     "saved_model": rb"saved_model_schema_version\s*:|meta_graphs\s*:?\s*[{<\[]",
-    "meta_graph": rb"(?:meta_info_def|graph_def|saver_def|collection_def|signature_def)\s*:?\s*[{<]",
+    "meta_graph": rb"(?:meta_info|graph|saver|collection|signature)_def\s*:?\s*[{<]",
     "graph_def": rb"(?:node|library|versions|debug_info)\s*:?\s*[{<\[]|version\s*:\s*\d+\s+node\b",
 }
 # MediaPipe configs and others also start with `node {`; only a graph goes on like this.

@@ -83,6 +83,20 @@ class Body:
         return found
 
     @once
+    def consumed(self) -> set[str]:
+        return {name for node in self.listed for name, _ in node.inputs}
+
+    @once
+    def awaited(self) -> set[str]:
+        return {name for node in self.listed for name in node.controls}
+
+    @once
+    def ends(self) -> list[Node]:
+        """The nodes that no other depends on."""
+        consumed, awaited = self.consumed, self.awaited
+        return [n for name, n in self.nodes.items() if name not in consumed and name not in awaited]
+
+    @once
     def ordered(self) -> list[Node]:
         """Inputs before their consumers, and otherwise as stored. Cycles are cut."""
         order: list[Node] = []
@@ -90,6 +104,13 @@ class Body:
         for first in self.nodes.values():
             if waiting.pop(first.name, None) is None:
                 continue
+            for name, _ in first.inputs:
+                if name in waiting:
+                    break
+            else:
+                if not first.controls:  # most files are in order already
+                    order.append(first)
+                    continue
             stack = [(first, iter(first.predecessors()))]
             while stack:
                 node, rest = stack[-1]

@@ -43,7 +43,11 @@ def _housekeeping(body: Body, known: Iterable[str]) -> set[str]:
     """Nodes that save, restore or initialize, and what merely follows from them."""
     saver = [node.name for node in body.listed if node.op in groups.SAVER]
     found = {name for name in known if name in body.nodes} | body.downstream(saver)
-    setup = [node for node in body.listed if node.op in _SETUP or _is_initial_assign(node)]
+    setup = [
+        node
+        for node in body.listed
+        if node.op in _SETUP or (node.op in groups.ASSIGNS and _is_initial(node))
+    ]
     found.update(node.name for node in setup)
     for node in body.ordered if setup else ():
         waits_for_setup = node.op == "NoOp" and found.issuperset(node.controls)
@@ -52,14 +56,12 @@ def _housekeeping(body: Body, known: Iterable[str]) -> set[str]:
     return found
 
 
-def _is_initial_assign(node: Node) -> bool:
-    return node.op in groups.ASSIGNS and any(node.name == f"{v}/Assign" for v, _ in node.inputs[:1])
+def _is_initial(node: Node) -> bool:
+    return any(node.name == f"{v}/Assign" for v, _ in node.inputs[:1])
 
 
 def useful_sinks(body: Body, known_housekeeping: Iterable[str] = ()) -> list[Node]:
     """Nodes that nothing consumes, other than housekeeping and bare reads of variables."""
-    consumed = {name for node in body.listed for name, _ in node.inputs}
-    consumed.update(name for node in body.listed for name in node.controls)
     housekeeping = _housekeeping(body, known_housekeeping)
 
     def is_useful(node: Node) -> bool:
@@ -67,7 +69,7 @@ def useful_sinks(body: Body, known_housekeeping: Iterable[str] = ()) -> list[Nod
         is_idle = source.op in groups.VARIABLES or (node.op == "NoOp" and not node.controls)
         return node.name not in housekeeping and not is_idle
 
-    return [n for name, n in body.nodes.items() if name not in consumed and is_useful(n)]
+    return [node for node in body.ends if is_useful(node)]
 
 
 def infer_signature(graph: Graph, sinks: list[Node]) -> Signature:

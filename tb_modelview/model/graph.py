@@ -11,7 +11,7 @@ from tb_modelview.formats.dtypes import Shape, dtype_name
 from tb_modelview.memo import once
 from tb_modelview.model.attributes import attr_value, functions_in, is_of_type
 from tb_modelview.model.body import Body, Node
-from tb_modelview.model.op_groups import BRANCHING, CALLS
+from tb_modelview.model.op_groups import BRANCHING, CALLS, CONSTANTS
 from tb_modelview.model.refs import Tensor, parse_ref
 from tb_modelview.model.registry import INTERNAL_OPS, registered_ops
 
@@ -66,7 +66,7 @@ class Graph:
         return op and op.definition
 
     def attr(self, node: Node, name: str, fallback: Any = None) -> Any:
-        """The attribute as a Python value, or its default. One of the wrong type counts as absent."""
+        """As a Python value, or its default. An attribute of the wrong type counts as absent."""
         attr, op = node.proto.attr.get(name), self._op(node.op)
         if op and (attr is None or not is_of_type(attr, op.attr_types.get(name))):
             attr = op.defaults.get(name)
@@ -219,6 +219,13 @@ class Graph:
         else:
             counts = self.count_ops(map(self.node_protos, [None, *self.used_functions]))
         return [op for op in counts if op not in INTERNAL_OPS]
+
+    def constants(self) -> Iterator[Node]:
+        """Without their edges, so that no function has to be indexed."""
+        for function in (None, *self.functions):
+            for proto in self.node_protos(function):
+                if proto.op in CONSTANTS:
+                    yield Node(proto.name, proto.op, (), (), proto, function)
 
     def nodes_with_op(self, ops: Iterable[str]) -> Iterator[Node]:
         if wanted := set(ops) & self.op_counts.keys():

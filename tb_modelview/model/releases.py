@@ -53,5 +53,6 @@ def release_named(name: str) -> Release:
         if release.name == wanted or (name == "latest" and release is releases()[-1]):
             return release
     raise NotFound(
-        f'No TensorFlow release "{name}" is known. There are 1.15, and 2.0 to {releases()[-1].name}.'
+        f'No TensorFlow release "{name}" is known. There are 1.15, '
+        f"and 2.0 to {releases()[-1].name}."
     )

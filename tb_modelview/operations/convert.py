@@ -1,49 +1,22 @@
-"""Converting between kinds and encodings, with optional edits, and extracting subgraphs."""
+"""Writing a converted model, as a file, a folder or a download, and saying what is amiss."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
-from tb_modelview.analysis.flows import with_inferred_shapes
 from tb_modelview.analysis.packaging import asset_findings, variable_findings
 from tb_modelview.analysis.soundness import graph_findings
 from tb_modelview.analysis.variables import restore_findings
 from tb_modelview.errors import Refused
 from tb_modelview.findings import Finding, worst_first
-from tb_modelview.formats import elision, schema
 from tb_modelview.formats.identify import KIND_NAMES
-from tb_modelview.formats.proto_file import copied
-from tb_modelview.formats.traversal import tensors_in, unknown_field_names
 from tb_modelview.model import op_groups as groups
-from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.releases import release_named
-from tb_modelview.model.stored import SAVED_MODEL_NAMES, StoredModel, Tags, tag_set
-from tb_modelview.operations.writing import Progress, encoded, file_encoding, guard_folder
-from tb_modelview.phrases import counted, listed
+from tb_modelview.model.stored import SAVED_MODEL_NAMES, StoredModel
+from tb_modelview.operations.converted import Converted, ConvertOptions, converted_message
+from tb_modelview.operations.writing import Progress, file_encoding, guard_folder
 from tb_modelview.storage.locate import PathLike, locate
 from tb_modelview.storage.output import Content, check_target, write_file, write_folder
 from tb_modelview.storage.zipping import zip_pieces
-from tb_modelview.transforms import attributes, wrap
-from tb_modelview.transforms.signature_edits import edit_signatures
-
-
-@dataclass(frozen=True)
-class ConvertOptions:
-    to: str | None = None  # a kind; by default the input's, or saved_model for a folder
-    text: bool | None = None  # for a folder; by default binary
-    tags: Tags = None
-    index: int | None = None
-    inputs: Sequence[str] = ()
-    outputs: Sequence[str] = ()
-    elide_weights: bool = False
-    drop_unknown_fields: bool = False
-    strip_default_attrs: bool = False
-    clear_devices: bool = False
-    refresh_op_list: bool = False
-    for_target: str | None = None
-    keep_signatures: Sequence[str] = ()
-    rename_signatures: Mapping[str, str] = field(default_factory=dict)
-    rename_inputs: Mapping[str, str] = field(default_factory=dict)
-    rename_outputs: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -53,19 +26,6 @@ class Conversion:
     encoding: str
     changes: tuple[str, ...]
     findings: tuple[Finding, ...]
-
-
-@dataclass
-class Converted:
-    kind: str
-    message: schema.Message
-    metas: list[MetaGraph]
-    changes: list[str] = field(default_factory=list)
-    is_elided: bool = False
-
-    def pieces(self, encoding: str) -> Iterator[bytes]:
-        yield elision.HEADER * self.is_elided
-        yield from encoded(self.message, encoding)
 
 
 def convert(
@@ -127,121 +87,6 @@ def side_files(model: StoredModel, converted: Converted) -> Iterator[tuple[str, 
             yield f"assets/{filename}", asset.pieces()
 
 
-def converted_message(model: StoredModel, options: ConvertOptions, encoding: str) -> Converted:
-    kind = options.to or ("meta_graph" if model.kind == "event_file" else model.kind)
-    if kind not in schema.MODEL_CLASSES:
-        raise Refused(f'Cannot convert to "{kind}". The kinds are: {listed(schema.MODEL_CLASSES)}.')
-    if options.elide_weights and encoding != "text":
-        raise Refused("--elide-weights gives text to read. Name the output .pbtxt.")
-    metas = _chosen(model, kind, options)
-    converted = Converted(kind, _assembled(model, metas, kind, options), metas)
-    message = converted.message
-    if (
-        not options.elide_weights
-        and model.encoding == "text"
-        and any(map(elision.is_elided, tensors_in(message)))
-    ):
-        raise Refused(
-            f"{model.file} was written with --elide-weights: its weights are gone. Convert the original."
-        )
-    holders = list(message.meta_graphs) if kind == "saved_model" else [message]
-    for meta, holder in zip(metas, holders, strict=True):
-        converted.changes += _edit(meta, holder, kind, options)
-    renames = (options.rename_signatures, options.rename_inputs, options.rename_outputs)
-    if options.keep_signatures or any(renames):
-        if kind == "graph_def":
-            raise Refused("A GraphDef has no signatures to edit.")
-        edit_signatures(holders, options.keep_signatures, *renames)
-    if options.elide_weights:
-        converted.is_elided = True
-        converted.changes.append(f"{counted(elision.elide(message), 'tensor')} elided")
-    if (encoding == "text" and model.encoding != "text") or options.drop_unknown_fields:
-        if (names := unknown_field_names(message)) and not options.drop_unknown_fields:
-            step = "Pass --drop-unknown-fields to lose them."
-            raise Refused(
-                f"Text cannot hold fields that the schema does not know: {listed(names)}. {step}"
-            )
-        converted.changes += [f"dropped {name}" for name in names]
-        message.DiscardUnknownFields()
-    return converted
-
-
-def _chosen(model: StoredModel, kind: str, options: ConvertOptions) -> list[MetaGraph]:
-    """Tags pick a meta graph from a SavedModel, and label the one that is made from anything else."""
-    if model.kind != "saved_model":
-        return [model.select(index=options.index)]
-    if options.tags is None and options.index is None:
-        if kind != "saved_model" and len(model.meta_graphs) > 1:
-            choices = listed(f'"{",".join(meta.tags)}"' for meta in model.meta_graphs)
-            raise Refused(f"{model} has several tag sets. Pick one with --tags: {choices}.")
-        return model.meta_graphs
-    return [model.select(options.tags, options.index)]
-
-
-def _assembled(
-    model: StoredModel, metas: list[MetaGraph], kind: str, options: ConvertOptions
-) -> schema.Message:
-    if kind == "graph_def" and (options.inputs or options.outputs):
-        raise Refused(
-            "--inputs and --outputs make a signature, which a GraphDef cannot hold. Use `extract`."
-        )
-    if kind == "graph_def" and options.elide_weights:
-        return copied(metas[0].graph.proto)
-    if kind == model.kind and len(metas) == len(model.meta_graphs):
-        return model.source.whole()
-    wholes = [meta.part.whole() for meta in metas]
-    if kind == "saved_model":
-        return schema.SavedModel(saved_model_schema_version=1, meta_graphs=wholes)
-    return wholes[0].graph_def if kind == "graph_def" else wholes[0]
-
-
-def _edit(meta: MetaGraph, holder: schema.Message, kind: str, options: ConvertOptions) -> list[str]:
-    graph, changes = holder if kind == "graph_def" else holder.graph_def, []
-    if options.for_target:
-        family, _, version = options.for_target.rpartition(":")
-        if family not in ("tf", "serving"):
-            raise Refused(f'--for takes a release such as tf:1.15, not "{options.for_target}".')
-        counts = attributes.adapt_to_release(graph, meta.graph, release_named(version))
-        changes += [f"{change} ({counted(count, 'node')})" for change, count in counts.items()]
-    if options.strip_default_attrs:
-        attributes.strip_default_attributes(graph)
-    if options.clear_devices:
-        attributes.clear_devices(graph)
-    if kind == "graph_def":
-        return changes
-    source_kind, info = meta.model.kind, holder.meta_info_def
-    is_wrapping = source_kind != kind and source_kind != "saved_model"
-    if options.strip_default_attrs:
-        info.stripped_default_attrs = True
-    if options.refresh_op_list or (is_wrapping and not info.HasField("stripped_op_list")):
-        wrap.refresh_op_list(holder)
-    elif changes:
-        wrap.drop_unused_ops(holder)
-    if source_kind != "saved_model" and options.tags is not None:
-        info.tags[:] = sorted(tag_set(options.tags))
-    elif is_wrapping and not info.tags:
-        info.tags.append("serve")
-    if (
-        options.inputs
-        or options.outputs
-        or (is_wrapping and not meta.signatures and not options.elide_weights)
-    ):
-        signature = with_inferred_shapes(
-            meta.graph,
-            meta.graph.main,
-            wrap.chosen_signature(meta, None, options.inputs, options.outputs),
-        )
-        if meta.object_graph.nodes and kind == "saved_model":
-            raise Refused(
-                "Python's loader would not see a new signature in a TF2 model. Use `freeze` or `extract`."
-            )
-        if signature.outputs:
-            holder.signature_def["serving_default"].CopyFrom(wrap.signature_def(signature))
-            ends = f"{listed(signature.inputs) or 'nothing'} to {listed(signature.outputs)}"
-            changes.append(f"added the signature serving_default, from {ends}")
-    return changes
-
-
 def _findings(
     model: StoredModel, converted: Converted, out_file: PathLike | None, options: ConvertOptions
 ) -> tuple[Finding, ...]:
@@ -254,7 +99,10 @@ def _findings(
         has_state = meta.assets or not groups.VARIABLES.isdisjoint(meta.graph.op_counts)
         is_carried = out_file is None and (model.folder or model.checkpoint_index)
         if has_state and not is_carried and not options.elide_weights:
-            message = f"The {KIND_NAMES[converted.kind]} holds the graph only, not the values of its variables or its assets."
+            message = (
+                f"The {KIND_NAMES[converted.kind]} holds the graph only, "
+                "not the values of its variables or its assets."
+            )
             step = (
                 "Convert a SavedModel or checkpoint to a folder to carry them along, or freeze it."
             )

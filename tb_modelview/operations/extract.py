@@ -45,6 +45,9 @@ def extract(
     findings = [
         Finding("state-left-behind", "warning", message, variables, "Use `freeze`.")
     ] * bool(variables)
-    change = f"kept {counted(len(flow.body.nodes), 'node')}, from {listed(flow.inputs) or 'nothing'} to {listed(flow.outputs)}"
+    change = (
+        f"kept {counted(len(flow.body.nodes), 'node')}, "
+        f"from {listed(flow.inputs) or 'nothing'} to {listed(flow.outputs)}"
+    )
     write_file(out, encoded(graph, encoding), force)
     return Conversion(str(out), "graph_def", encoding, (change,), tuple(findings))

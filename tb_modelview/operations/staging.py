@@ -41,7 +41,8 @@ def require_runnable(
     needed = [n.name for n in meta.signature_reach(signature)[None] if n.op in groups.VARIABLES]
     if needed and not meta.model.checkpoint_index:
         raise Refused(
-            f'The variables are missing: "{needed[0]}" needs a checkpoint, and {meta.model} has none.'
+            f'The variables are missing: "{needed[0]}" needs a checkpoint, '
+            f"and {meta.model} has none."
         )
     if meta.model.encoding == "text" and any(map(is_elided, tensors_in(meta.graph.proto))):
         raise Refused(f"{meta.model} was written with --elide-weights: its weights are gone.")

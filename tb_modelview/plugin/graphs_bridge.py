@@ -1,4 +1,4 @@
-"""Showing the models in the standard Graphs tab, by wrapping the data provider that all plugins share."""
+"""Showing models in the standard Graphs tab, by wrapping the data provider that plugins share."""
 
 import json
 from typing import Any

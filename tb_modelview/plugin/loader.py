@@ -1,4 +1,4 @@
-"""TensorBoard's entry point. An exception before `load` would stop TensorBoard, so this imports little."""
+"""The entry point. An exception before `load` would stop TensorBoard, so this imports little."""
 
 import argparse
 from typing import Any

@@ -126,7 +126,8 @@ def diff(call: Call) -> Any:
 
 
 def convert(call: Call) -> Any:
-    from tb_modelview.operations.convert import ConvertOptions, converted_download
+    from tb_modelview.operations.convert import converted_download
+    from tb_modelview.operations.converted import ConvertOptions
 
     switches = (
         "elide_weights",

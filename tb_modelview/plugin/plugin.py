@@ -50,7 +50,10 @@ def _attach_bridge(
         GraphsBridge(context.data_provider, catalog, cache)
     except Exception as error:  # it leans on TensorBoard's insides, which any release may change
         _LOG.warning("tb-modelview cannot attach to the Graphs tab: %s", error)
-        return "Models cannot be listed in this TensorBoard's Graphs tab. Use the Graph view here, or `tb-modelview to-events`."
+        return (
+            "Models cannot be listed in this TensorBoard's Graphs tab. "
+            "Use the Graph view here, or `tb-modelview to-events`."
+        )
     return None
 
 

@@ -31,7 +31,10 @@ def run(meta: MetaGraph, job: Job) -> dict[str, Any]:
             raise failure from None
         if not outputs:
             raise
-        message = f"Python's loader runs the model, but the Session loader, which TF Serving uses, does not. {failure}"
+        message = (
+            "Python's loader runs the model, but the Session loader, "
+            f"which TF Serving uses, does not. {failure}"
+        )
         step = "Export it again; `tb-modelview check --target serving` says more."
         answer.update(
             loader="python", findings=[Finding("loaders-disagree", "error", message, (), step)]

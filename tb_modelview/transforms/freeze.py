@@ -131,7 +131,8 @@ class Freezer:
         )
         raise Refused(
             f'The signature {verb} the variable "{variable}" ({op} at "{node.name}"), '
-            "so it cannot become a constant. Serve the SavedModel, or freeze a signature that only reads."
+            "so it cannot become a constant. Serve the SavedModel, "
+            "or freeze a signature that only reads."
         )
 
     def _gather(self, node: Node, typed: dict[str, int], names: Names) -> list[Node]:

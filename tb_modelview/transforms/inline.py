@@ -170,7 +170,7 @@ class _Inliner:
         nodes, waits = [], list(call.controls)
         if self._has_frames and call.inputs:
             dtype = _bound(body.nodes[body.arguments[0]], bindings).proto.attr["T"]
-            anchor = self._names.fresh(f"{call.name}/begin")
+            anchor = self._names.fresh(f"{scope}begin")
             nodes.append(Node.new(anchor, "Identity", call.inputs[:1], T=dtype))
             waits.append(anchor)
 
@@ -186,20 +186,22 @@ class _Inliner:
             nodes.append(node.rewired([*map(outside, node.inputs)], controls, new_name))
         results = [outside(tensor) for tensor in body.results]
         effects = [outside((name, 0))[0] for name in body.effects]
-        return nodes + self._end_call(call, results, effects + waits)
+        return nodes + self._end_call(call, scope, results, effects + waits)
 
-    def _end_call(self, call: Node, results: list[Tensor], effects: list[str]) -> list[Node]:
+    def _end_call(
+        self, call: Node, scope: str, results: list[Tensor], effects: list[str]
+    ) -> list[Node]:
         fresh, nodes = self._names.fresh, []
         if effects:
-            nodes.append(Node.new(fresh(f"{call.name}/effects"), "NoOp", after=effects))
+            nodes.append(Node.new(fresh(f"{scope}effects"), "NoOp", after=effects))
         after = [node.name for node in nodes]
         dtypes = self._graph.output_dtypes(call) or []
         for port, tensor in enumerate(results):
             if after and port < len(dtypes):
-                nodes.append(identity(fresh(f"{call.name}/result"), tensor, dtypes[port], after))
+                nodes.append(identity(fresh(f"{scope}result"), tensor, dtypes[port], after))
                 tensor = (nodes[-1].name, 0)
             self._result.moved[call.name, port] = tensor
-        end = Node.new(fresh(f"{call.name}/end"), "NoOp", after=after + [n for n, _ in results])
+        end = Node.new(fresh(f"{scope}end"), "NoOp", after=after + [n for n, _ in results])
         self._result.finished[call.name] = end.name
         return [*nodes, end]
 

@@ -25,7 +25,7 @@ def _shared_root(flow: Flow) -> str:
 
 
 def named_ends(graph: Graph, flow: Flow, signature: Signature, drop_root: bool = False) -> Flow:
-    """Inputs take their key as their name, and each output becomes an Identity named after its key."""
+    """Inputs are named after their keys, and so is an Identity on each output."""
     names, body = Names(()), flow.body
     renamed: dict[str, str] = {}
     for key, (name, _) in flow.inputs.items():

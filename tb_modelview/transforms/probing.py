@@ -1,4 +1,4 @@
-"""The main graph with an inlined copy of one signature beside it, so inner tensors can be fetched."""
+"""The main graph with an inlined signature beside it, so that inner tensors can be fetched."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -46,7 +46,8 @@ class Probed:
                 (n.proto.name, n.function) == (name, function) for n in shown.listed
             ):
                 raise Refused(
-                    f'"{text}" is in the body of an If or While. Fetch that node\'s outputs instead.'
+                    f'"{text}" is in the body of an If or While. '
+                    "Fetch that node's outputs instead."
                 )
             raise unknown("node", text, "the signature", nodes)
         dtypes = self.graph.output_dtypes(found[0])

@@ -50,7 +50,7 @@ def edit_signatures(
     inputs: Mapping[str, str],
     outputs: Mapping[str, str],
 ) -> None:
-    """Every name is one that the model has now. Keys are renamed in every signature that has them."""
+    """Names are those before any renaming. A key changes in every signature that has it."""
     defined = [(key, meta.signature_def[key]) for meta in metas for key in _public_keys(meta)]
     _require("signature", [*keep, *signatures], [key for key, _ in defined])
     kept = [signature for key, signature in defined if not keep or key in keep]

@@ -40,7 +40,7 @@ def body_with(graph: Graph, names: Sequence[str], signature: Signature) -> Body:
 
 
 def inlined_beside(graph: Graph, signature: Signature) -> Body:
-    """The inlined signature, named as the explorer names it, with its outputs under their old names."""
+    """The inlined signature, named as in the explorer, with its outputs under their old names."""
     flow = signature_flow(graph, signature)
     nodes = dict(flow.body.nodes)
     specs = dense_parts(signature.outputs)
@@ -66,7 +66,7 @@ def chosen_signature(
     outputs: Sequence[str],
     body: Body | None = None,
 ) -> Signature:
-    """A declared signature, or one between tensors given as `name`, `key=name` or a signature key."""
+    """A declared signature, or one between tensors given as `name`, `key=name` or `key`."""
     if not inputs and not outputs:
         return meta.signature(key, must_be_clear=True)
     base = meta.signature(key, must_be_clear=not outputs)

@@ -162,7 +162,10 @@ def test_viewing_never_imports_tensorflow(zoo):
     questions = (
         "m.inspect(), m.signatures(), m.weights(stats=True), m.cost(), m.check('tflite'), m.audit()"
     )
-    code = f"import sys, tb_modelview; m = tb_modelview.open(sys.argv[1]); {questions}; print('tensorflow' in sys.modules)"
+    code = (
+        "import sys, tb_modelview; m = tb_modelview.open(sys.argv[1]); "
+        f"{questions}; print('tensorflow' in sys.modules)"
+    )
     assert (
         subprocess.check_output([sys.executable, "-c", code, zoo / "recurrent"], text=True)
         == "False\n"

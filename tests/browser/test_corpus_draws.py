@@ -22,3 +22,4 @@ def test_every_model_draws(page, root):
             if model["kind"] != "event_file":
                 assert "node" in server.get(f"data/plugin/graphs/graph?run={quote(model['path'])}")
         assert json.loads(server.get("data/plugins_listing"))["modelview"]["enabled"]
+        page.goto("about:blank")  # while the server can still answer what the page has asked

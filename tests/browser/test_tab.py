@@ -67,8 +67,8 @@ def test_the_repository_leads_to_a_version_its_diff_and_the_drawn_change(server,
 
 def test_the_explorer_opens_searches_traces_and_restores_from_its_url(server, page):
     page.goto(address(server, model="recurrent", view="graph"))
-    item(page, "embedding/").locator(".toggle").click()
-    expect(page.locator(".item.open")).to_contain_text(["embedding"])
+    item(page, "dense/").locator(".toggle").click()
+    expect(page.locator(".item.open")).to_contain_text(["dense"])
     page.get_by_placeholder("Find a name").fill("/^Sigmoid$/")
     page.locator(".hits button").first.click()
     expect(page.locator(".item.selected")).to_be_in_viewport()
@@ -143,7 +143,11 @@ def test_a_post_from_another_origin_is_refused(server, page, tmp_path):
         target = f"{server.url}data/plugin/modelview/run?model=affine"
         with page.expect_response(target) as response:
             page.evaluate(
-                "action => document.body.appendChild(Object.assign(document.createElement('form'), {action, method: 'post'})).submit()",
+                (
+                    "action => document.body.appendChild("
+                    "Object.assign(document.createElement('form'), "
+                    "{action, method: 'post'})).submit()"
+                ),
                 target,
             )
     assert response.value.status == 403

@@ -39,7 +39,10 @@ def test_a_chunked_graph_converts_to_its_plain_twin(tmp_path, compress):
 
 
 VALUES = np.array([[0, 1, 2], [3, 1, 0]])
-DTYPES = "float16 bfloat16 float32 float64 int8 int16 int32 int64 uint8 uint16 uint32 uint64 bool complex64"
+DTYPES = (
+    "float16 bfloat16 float32 float64 int8 int16 int32 int64 "
+    "uint8 uint16 uint32 uint64 bool complex64"
+)
 
 
 @pytest.mark.parametrize("dtype", [*DTYPES.split(), "string", "qint8", "qint32", "float8_e4m3fn"])

@@ -8,7 +8,11 @@ def by_label(scene):
 def test_it_opens_on_layers_with_their_weights_between_named_ends(routes):
     scene = routes("graph", model="recurrent")
     items = by_label(scene)
-    assert (items["ids"]["kind"], items["embedding"]["weights"], items["gru"]["open"]) == (
+    assert (
+        items["ids"]["kind"],
+        items["embedding/embedding_lookup"]["weights"],
+        items["gru"]["open"],
+    ) == (
         "input",
         ["embeddings 7×2"],
         False,

@@ -11,13 +11,15 @@ import sys
 from pathlib import Path
 
 import tensorflow as tf
-from tensorflow.python.framework import op_def_registry
+from tensorflow.python.framework import op_def_library, op_def_registry
 
 DTYPES = ("float32", "int32", "int64", "bool", "string", "float64", "uint8")
 SHAPES = ((1, 4, 4, 2), (4, 4), (4,), (), (1, 4, 4, 4, 2))
 # Arguments that real graphs give as constants, with values to try.
 CONSTANTS = {
-    **dict.fromkeys(("axis", "dimension", "split_dim", "concat_dim"), (0, [0])),
+    **dict.fromkeys(
+        ("axis", "dimension", "split_dim", "concat_dim", "reduction_indices"), (0, [0])
+    ),
     **dict.fromkeys(("k", "depth", "num_segments", "max_output_size", "num_samples", "num"), (2,)),
     **dict.fromkeys(("shape", "dims", "output_shape", "multiples", "size"), ([4, 4], [2, 2], 4)),
     "perm": ([1, 0],),
@@ -61,7 +63,8 @@ def flex_ops(names):
     """TensorFlow's own list, from a C++ function that takes a std::string."""
     folder = Path(tf.__file__).parent
     library = ctypes.CDLL(str(folder / "libtensorflow_cc.so.2"))
-    symbol = "_ZN6tflite4flex19IsAllowlistedFlexOpERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"
+    std_string = "NSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"
+    symbol = f"_ZN6tflite4flex19IsAllowlistedFlexOpERK{std_string}"
     is_allowed = getattr(library, symbol)
     is_allowed.restype = ctypes.c_bool
 
@@ -130,7 +133,8 @@ def trace(op, dtype, setting, attributes):
 
     def run(inputs, unused):
         fixed = {name: tf.constant(*constant) for name, constant in constants.items()}
-        return tf.nest.flatten(getattr(tf.raw_ops, op.name)(**inputs, **fixed, **attributes))
+        outputs = tf.nest.flatten(op_def_library.apply_op(op.name, **inputs, **fixed, **attributes))
+        return outputs[:1] if "BatchNorm" in op.name else outputs  # the others are for training
 
     return tf.function(run, autograph=False).get_concrete_function(specs, tf.TensorSpec([]))
 

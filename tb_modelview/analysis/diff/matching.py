@@ -103,7 +103,7 @@ class _Matcher:
 
 
 def match(old: dict[str, Vertex], new: dict[str, Vertex]) -> dict[str, str]:
-    """Both must list inputs before their consumers. Gives the new name of each old node that has one."""
+    """Old names to new ones. Both graphs must list inputs before their consumers."""
 
     def label(side: _Side, name: str) -> Hashable:
         return side.vertices[name].label

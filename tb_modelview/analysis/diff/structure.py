@@ -62,7 +62,8 @@ def _leaf_text(meta: MetaGraph, node: Node) -> str:
     try:
         values = constant_values(tensor, meta.model.source)
         if values.size <= 16:
-            return f"{typed} {[stem(v) if isinstance(v, str) else v for v in plain(values.read(0, values.size))]}"
+            items = plain(values.whole())
+            return f"{typed} {[stem(v) if isinstance(v, str) else v for v in items]}"
         return f"{typed} with checksum {values.checksum():08x}"
     except ModelViewError:
         return typed
@@ -128,7 +129,7 @@ def compare_structure(old: MetaGraph, new: MetaGraph, old_key: str, key: str) ->
             if was.get(part) != now.get(part)
         ]
         sources = [result.pairs.get(source) for source in a[name].sources]
-        # An input that is new or gone is reported itself; only a move among kept nodes is a rewiring.
+        # A new or removed input is reported itself; only a move among kept nodes is a rewiring.
         if (
             None not in sources
             and kept.issuperset(b[partner].sources)

@@ -1,1 +1,1 @@
-"""What the explorer draws: `picture` folds plumbing, `outline` groups, `scene` picks what is open."""
+"""The explorer: `picture` folds plumbing, `outline` groups, `scene` picks what is open."""

@@ -87,7 +87,7 @@ def details(
         return Port(role, label, box if box in shown.boxes else None, *known)
 
     group = outline.groups.get(item)
-    boxes = list(group.boxes()) if group else [shown.boxes[item]]
+    boxes = group.boxes if group else [shown.boxes[item]]
     inside = {box.id for box in boxes}
     leaving = [
         (b.id, link)

@@ -5,12 +5,11 @@ children is cut into sections along the flow of data.
 """
 
 from collections import Counter
-from collections.abc import Iterator
 
 from tb_modelview import limits
 from tb_modelview.analysis.flows import Subject
 from tb_modelview.analysis.graph_view.families import FAMILY_RANK, family_of
-from tb_modelview.analysis.graph_view.picture import Box, Picture, picture
+from tb_modelview.analysis.graph_view.picture import Box, Link, Picture, picture
 from tb_modelview.memo import once
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.meta_graph import MetaGraph
@@ -20,6 +19,7 @@ _MOST_CHILDREN = 180
 _SECTION = 60
 _OPEN_BUDGET = 48  # more groups open by themselves while fewer things than this are shown
 _SMALL_GRAPH = 16
+_SEARCHED = 20_000  # for the first layer
 
 
 class Group:
@@ -29,22 +29,38 @@ class Group:
         self.is_section = is_section
         self.children: list[Group | Box] = []
 
-    def boxes(self) -> Iterator[Box]:
+    @once
+    def boxes(self) -> list[Box]:
+        found: list[Box] = []
         pending = self.children[::-1]
         while pending:
             item = pending.pop()
             if isinstance(item, Box):
-                yield item
+                found.append(item)
             else:
                 pending += reversed(item.children)
+        return found
+
+    @once
+    def edges(self) -> dict[tuple[str, str], dict[Link, None]]:
+        """What travels between each pair of children."""
+        holders = {box.id: child.id for child in self.children for box in members(child)}
+        found: dict[tuple[str, str], dict[Link, None]] = {}
+        for child in self.children:
+            own = child.id
+            for box in members(child):
+                for link in box.links:
+                    if (source := holders.get(link[0], own)) != own:
+                        found.setdefault((source, own), {})[link] = None
+        return found
 
     @once
     def op_counts(self) -> Counter[str]:
-        return Counter([box.node.op for box in self.boxes()])
+        return Counter([box.node.op for box in self.boxes])
 
     @once
     def status(self) -> str:
-        statuses = {box.status for box in self.boxes()}
+        statuses = {box.status for box in self.boxes}
         return statuses.pop() if len(statuses) == 1 else "changed" * bool(statuses)
 
     @property
@@ -54,6 +70,10 @@ class Group:
     @property
     def has_groups(self) -> bool:
         return any(isinstance(child, Group) for child in self.children)
+
+
+def members(item: Group | Box) -> list[Box]:
+    return item.boxes if isinstance(item, Group) else [item]
 
 
 def is_weighted(box: Box) -> bool:
@@ -133,11 +153,11 @@ class Outline:
         return found[::-1]
 
     def first_layer(self, root: Group) -> Box | None:
-        """Where to look first: the first node with weights, if possible a dense or convolutional one."""
+        """The first node with weights, if possible a dense or convolutional one."""
         first = weighted = None
-        if root.status:
-            return next(box for box in root.boxes() if box.status)
-        for box in root.boxes():
+        if self.picture.is_diff and root.status:
+            return next(box for box in root.boxes if box.status)
+        for box in root.boxes[:_SEARCHED]:
             first = first or (box if box.role == "node" else None)
             if is_weighted(box):
                 if family_of(box.node.op) == "layer" and box.node.op != "ResourceGather":
@@ -161,9 +181,7 @@ class Outline:
                 break
             opened.add(group.id)
         shown = len(root.children) + sum(len(self.groups[name].children) for name in opened)
-        is_small = (
-            sum(1 for _ in zip(root.boxes(), range(_SMALL_GRAPH + 1), strict=False)) <= _SMALL_GRAPH
-        )
+        is_small = len(root.boxes) <= _SMALL_GRAPH
         pending = [root]
         for group in pending:
             for child in (child for child in group.children if isinstance(child, Group)):

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from tb_modelview.analysis.flows import Subject, flow_facts
-from tb_modelview.analysis.graph_view.outline import Outline
-from tb_modelview.analysis.graph_view.scene import Scene, members
+from tb_modelview.analysis.graph_view.outline import Outline, members
+from tb_modelview.analysis.graph_view.scene import Scene
 from tb_modelview.analysis.ops import node_text
 from tb_modelview.analysis.paging import matcher
 from tb_modelview.analysis.shapes.inputs import Overrides

@@ -21,6 +21,7 @@ from tb_modelview.transforms.extract import Flow
 OUTPUT_PREFIX = "output:"  # no node can have a colon in its name
 CONTROL = -1
 _LEAVES = groups.VARIABLES | groups.CONSTANTS
+_FOLDABLE = _LEAVES | groups.READS | groups.ENTERS | {"NoOp", "_Arg"}
 _MOST_CARRIED = 32
 
 
@@ -48,6 +49,7 @@ class Picture:
     flow: Flow
     boxes: dict[str, Box]  # inputs before their consumers
     folded: dict[str, Tensor]  # where a folded node's value comes from
+    is_diff: bool = False
 
 
 def picture(meta: MetaGraph, subject: Subject) -> Picture:
@@ -60,6 +62,7 @@ class _Folder:
         self._flow = flow
         self._nodes = flow.body.nodes
         self._fold = fold
+        self._has_controls = bool(flow.body.awaited)
         self._boxes: dict[str, Box] = {}
         self._moved: dict[Tensor, Tensor] = {}
         self._carried: dict[str, list[str]] = {}  # what each folded node waited for
@@ -71,16 +74,16 @@ class _Folder:
 
     def run(self) -> Picture:
         flow = self._flow
-        consumed = {name for node in flow.body.listed for name, _ in node.inputs}
+        consumed = set(flow.body.consumed)
         consumed.update(name for name, _ in flow.outputs.values())
         consumed.update(name for branch in flow.branches for name, _ in branch.results)
         self._consumed = consumed
-        awaited = {name for node in flow.body.listed for name in node.controls}
+        awaited = flow.body.awaited
         keys = {name: key for key, (name, _) in flow.inputs.items()}
         shown = []
         for node in flow.body.ordered:
-            is_used = node.name in consumed or node.name in awaited
-            if not (self._fold and node.name not in keys and self._folds(node, is_used)):
+            may_fold = self._fold and node.op in _FOLDABLE and node.name not in keys
+            if not (may_fold and self._folds(node, node.name in consumed or node.name in awaited)):
                 shown.append(node)
         results: dict[str, list[Tensor]] = {}
         for branch in flow.branches:
@@ -106,6 +109,10 @@ class _Folder:
 
     def _folds(self, node: Node, is_used: bool) -> bool:
         sources: list[Tensor] | None = None
+        if node.op in _LEAVES:
+            if is_used:
+                self._carried[node.name] = []
+            return is_used
         if node.name in self._unchanged:
             outer = self._unchanged[node.name]
             source = self._nodes.get(self._moved.get(outer, outer)[0])
@@ -115,13 +122,13 @@ class _Folder:
         elif node.op in groups.ENTERS and node.inputs:
             source = self._nodes.get(self._moved.get(node.inputs[0], node.inputs[0])[0])
             sources = list(node.inputs) if source and source.op in _LEAVES else None
-        elif (is_used and node.op in _LEAVES) or (node.op == "NoOp" and (is_used or node.function)):
+        elif node.op == "NoOp" and (is_used or node.function):
             sources = []
         if sources is None:
             return False
         for port, tensor in enumerate(sources):
             self._moved[node.name, port] = self._moved.get(tensor, tensor)
-        carried = [] if node.op in _LEAVES else self._waits(sources, node.controls)
+        carried = self._waits(sources, node.controls)
         # A node whose output is used is drawn with an edge already.
         self._carried[node.name] = [name for name in carried if name not in self._consumed]
         return True
@@ -150,7 +157,7 @@ class _Folder:
                 links.append(Link(name, port))
             elif attach:
                 attached.append(self._nodes[name])
-        if waits := self._waits(inputs, controls):
+        if self._has_controls and (waits := self._waits(inputs, controls)):
             sources = {link.source for link in links}
             links += [Link(name, CONTROL) for name in waits if name not in sources]
         for name, _ in links:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from tb_modelview.analysis.graph_view.families import family_of
 from tb_modelview.analysis.graph_view.outline import Group, Outline, is_weighted
-from tb_modelview.analysis.graph_view.picture import CONTROL, Box, Link
+from tb_modelview.analysis.graph_view.picture import CONTROL, Box
 from tb_modelview.analysis.tracing import constant_tensor
 from tb_modelview.analysis.variables import variable_type
 from tb_modelview.formats.dtypes import element_count, shape_of
@@ -99,14 +99,18 @@ def scene(meta: MetaGraph, outline: Outline, view: Viewpoint) -> Scene:
     edges: list[SceneEdge] = []
     pending, count, truncated = [root], len(root.children), False
     for group in pending:
-        edges += sibling_edges(group)
+        edges += _sibling_edges(group)
         for child in group.children:
             if isinstance(child, Box):
                 items.append(_box_item(meta, child, group))
                 continue
             is_open = child.id in opened and (count < _MOST_ITEMS or child in path)
             truncated |= child.id in opened and not is_open
-            items.append(_group_item(meta, child, group, is_open))
+            items.append(
+                _group_item(
+                    meta, child, group, is_open, child.status if outline.picture.is_diff else ""
+                )
+            )
             if is_open:
                 pending.append(child)
                 count += len(child.children)
@@ -128,21 +132,10 @@ def scene(meta: MetaGraph, outline: Outline, view: Viewpoint) -> Scene:
     )
 
 
-def members(item: Group | Box) -> Iterable[Box]:
-    return item.boxes() if isinstance(item, Group) else (item,)
-
-
-def sibling_edges(group: Group) -> Iterator[SceneEdge]:
-    holder = {box.id: child.id for child in group.children for box in members(child)}
-    for child in group.children:
-        arriving: dict[str, dict[Link, None]] = {}
-        for box in members(child):
-            for link in box.links:
-                if (source := holder.get(link.source, child.id)) != child.id:
-                    arriving.setdefault(source, {})[link] = None
-        for source, links in arriving.items():
-            data = [(name, port) for name, port in links if port != CONTROL]
-            yield SceneEdge(source, child.id, not data, tuple(data[:3]), len(data))
+def _sibling_edges(group: Group) -> Iterator[SceneEdge]:
+    for (source, target), links in group.edges.items():
+        data = [(name, port) for name, port in links if port != CONTROL]
+        yield SceneEdge(source, target, not data, tuple(data[:3]), len(data))
 
 
 def _weight_text(meta: MetaGraph, node: Node) -> str | None:
@@ -183,17 +176,19 @@ def _box_item(meta: MetaGraph, box: Box, parent: Group) -> SceneItem:
     )
 
 
-def _group_item(meta: MetaGraph, group: Group, parent: Group, is_open: bool) -> SceneItem:
+def _group_item(
+    meta: MetaGraph, group: Group, parent: Group, is_open: bool, status: str
+) -> SceneItem:
     ops, count = group.main_ops, group.op_counts.total()
-    boxes = list(group.boxes()) if count <= _MOST_LAYER_NODES else []
+    boxes = group.boxes if count <= _MOST_LAYER_NODES else []
     weighted = [box for box in boxes if is_weighted(box)] or boxes
     weights = () if is_open or group.is_section else _weights(meta, weighted)
-    devices = {box.node.proto.device for box in boxes or [next(group.boxes())]}
+    devices = {box.node.proto.device for box in boxes or group.boxes[:1]}
     device = devices.pop() if len(devices) == 1 else "several"
     lookups = [box.node.op for box in weighted if is_weighted(box) and "Gather" in box.node.op]
     is_embedding = bool(lookups) and family_of(ops[0]) != "layer"
     ops = list(dict.fromkeys(lookups + ops)) if is_embedding else ops
     family = "layer" if is_embedding else family_of(ops[0])
     kind: Literal["group", "section"] = "section" if group.is_section else "group"
-    summary = (tuple(ops[:3]), family, device, weights, count, is_open, group.status)
+    summary = (tuple(ops[:3]), family, device, weights, count, is_open, status)
     return SceneItem(group.id, parent.id, kind, group.label, *summary)

@@ -67,7 +67,10 @@ def _findings(meta: MetaGraph, release: Release) -> Iterator[Finding]:
                 "Run it on a GPU, or export without this op.",
             )
         elif node.op in _CHANNELS_LAST_ONLY and layout is not None and layout.s.startswith(b"NC"):
-            message = f"{node.op} is channels-first, which TensorFlow's own CPU kernel refuses; only oneDNN runs it."
+            message = (
+                f"{node.op} is channels-first, which TensorFlow's own CPU kernel refuses; "
+                "only oneDNN runs it."
+            )
             yield Finding("channels-first", severity, message, nodes, "Export with channels last.")
 
 

@@ -66,7 +66,10 @@ def _layout(meta: MetaGraph) -> Iterator[Finding]:
             "Export with `signatures=`.",
         )
     elif "serving_default" not in meta.signatures:
-        message = f"There is no serving_default, so each request must name one of: {listed(meta.signatures)}."
+        message = (
+            "There is no serving_default, so each request must name one of: "
+            f"{listed(meta.signatures)}."
+        )
         yield Finding(
             "no-default-signature", "info", message, (), "Convert with --rename-signature."
         )
@@ -86,7 +89,10 @@ def _signature_findings(meta: MetaGraph, signature: Signature) -> Iterator[Findi
             "python-callback", "blocker", message, callbacks, "Rewrite it with TensorFlow ops."
         )
     if random := [node for node in nodes if node.op in groups.RANDOM]:
-        message = f"{named} reaches random ops ({listed({node.op for node in random})}): equal requests may differ."
+        message = (
+            f"{named} reaches random ops ({listed({node.op for node in random})}): "
+            "equal requests may differ."
+        )
         origins = tuple(node.origin for node in random)
         yield Finding(
             "random-op",
@@ -103,7 +109,10 @@ def _signature_findings(meta: MetaGraph, signature: Signature) -> Iterator[Findi
         yield Finding("training-mode", "warning", message, training, "Export with training=False.")
     specs = [*signature.inputs.items(), *signature.outputs.items()]
     if composite := [key for key, spec in specs if spec.components is not None]:
-        message = f"{named} has sparse or ragged tensors ({listed(composite)}), which Predict cannot carry."
+        message = (
+            f"{named} has sparse or ragged tensors ({listed(composite)}), "
+            "which Predict cannot carry."
+        )
         yield Finding(
             "composite-tensor", "warning", message, (), "Take and return their components instead."
         )
@@ -185,5 +194,8 @@ def _warmup_fault(meta: MetaGraph, log: schema.PredictionLog) -> str | None:
     for name, tensor in given.items():
         dtype, shape = dtype_name(tensor.dtype), shape_of(tensor.tensor_shape)
         if dtype != specs[name].dtype or not compatible(shape, specs[name].shape):
-            return f'"{name}" is {tensor_type(dtype, shape)}, not {tensor_type(specs[name].dtype, specs[name].shape)}'
+            return (
+                f'"{name}" is {tensor_type(dtype, shape)}, '
+                f"not {tensor_type(specs[name].dtype, specs[name].shape)}"
+            )
     return None

@@ -1,6 +1,6 @@
 """Whether a TensorFlow release loads a graph, from that release's own op definitions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from tb_modelview.analysis.providers import provider_of
@@ -88,21 +88,40 @@ def unrepairable(meta: MetaGraph, release: Release) -> list[Finding]:
 
 
 def oldest_release(meta: MetaGraph) -> Oldest:
-    def compute() -> Oldest:
-        repaired = None
-        blockers: list[Finding] = []
-        for release in releases():
-            before, blockers = (
-                blockers,
-                [f for f in load_findings(meta, release) if f.severity == "blocker"],
-            )
-            if repaired is None and all(finding.code in _REPAIRABLE for finding in blockers):
-                repaired = release.name
-            if not blockers:
-                return Oldest(release.name, repaired, tuple(before))
-        return Oldest(None, repaired, tuple(blockers))
+    return meta.memo.get("oldest", lambda: _oldest_release(meta))
 
-    return meta.memo.get("oldest", compute)
+
+def _oldest_release(meta: MetaGraph) -> Oldest:
+    # Most ops are the same from one release to the next, and so is the verdict on their nodes.
+    verdicts: dict[tuple[int, int, bool], list[str]] = {}
+
+    def blocking(findings: Iterable[Finding]) -> list[Finding]:
+        return [finding for finding in findings if finding.severity == "blocker"]
+
+    def blocking_codes(release: Release) -> set[str]:
+        definitions = {op: release.op_def(op) for op in meta.graph.op_counts}
+        codes = {
+            f.code
+            for f in blocking([*_version_findings(meta, release), *_xla_findings(meta, release)])
+        }
+        for usage in usages(meta):
+            key = (id(usage), id(definitions[usage.sample.op]), release.ignores_unknown_attributes)
+            if key not in verdicts:
+                verdicts[key] = [f.code for f in blocking(_usage_findings(meta, release, usage))]
+            codes.update(verdicts[key])
+        return codes
+
+    oldest = repaired = last_blocked = None
+    for release in releases():
+        codes = blocking_codes(release)
+        repaired = repaired or (release.name if codes.issubset(_REPAIRABLE) else None)
+        if not codes:
+            oldest = release.name
+            break
+        last_blocked = release
+    return Oldest(
+        oldest, repaired, tuple(blocking(load_findings(meta, last_blocked) if last_blocked else ()))
+    )
 
 
 def _version_findings(meta: MetaGraph, release: Release) -> Iterator[Finding]:
@@ -113,8 +132,10 @@ def _version_findings(meta: MetaGraph, release: Release) -> Iterator[Finding]:
     )
     if is_barred or versions.producer < release.min_producer:
         message = (
-            f"The graph (version {versions.producer}) needs a reader of version {versions.min_consumer} "
-            f"or later that it does not bar; TensorFlow {release.name} is version {release.graph_version}."
+            f"The graph (version {versions.producer}) needs a "
+            f"reader of version {versions.min_consumer} "
+            "or later that it does not bar; "
+            f"TensorFlow {release.name} is version {release.graph_version}."
         )
         yield Finding("graph-version", "blocker", message, (), "Use a newer release.")
     if meta.model.encoding == "chunked":
