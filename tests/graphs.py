@@ -10,7 +10,8 @@ FLOAT = {"type": 1}
 
 
 def node(name, op, *inputs, **attr):
-    return schema.NodeDef(name=name, op=op, input=inputs, attr=attr or {"T": FLOAT})
+    values = {key: schema.AttrValue(**fields) for key, fields in (attr or {"T": FLOAT}).items()}
+    return schema.NodeDef(name=name, op=op, input=inputs, attr=values)
 
 
 def source(name="x", shape=(-1, 4)):

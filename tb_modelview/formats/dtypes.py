@@ -54,7 +54,7 @@ def numpy_dtype(name: str) -> Any:
     if name == "string":
         return np.dtype(object)
     plain = name.removeprefix("q")
-    if not hasattr(np, plain) and plain != "bool":
+    if plain != "bool" and not hasattr(np, plain):
         import ml_dtypes
 
         return np.dtype(getattr(ml_dtypes, plain))

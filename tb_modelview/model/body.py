@@ -39,7 +39,9 @@ class Node:
         after: Sequence[str] = (),
         **attr: Any,
     ) -> "Node":
-        return cls(name, op, inputs, after, schema.NodeDef(name=name, op=op, attr=attr))
+        """Each attribute is an AttrValue, or a dict of its fields."""
+        values = {k: schema.AttrValue(**v) if isinstance(v, dict) else v for k, v in attr.items()}
+        return cls(name, op, inputs, after, schema.NodeDef(name=name, op=op, attr=values))
 
     def rewired(self, inputs: Sequence[Tensor], controls: Sequence[str], name: str = "") -> "Node":
         return Node(name or self.name, self.op, inputs, controls, self.proto, self.function)

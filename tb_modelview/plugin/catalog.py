@@ -64,13 +64,12 @@ class Catalog:
                 self.problem = str(error)
                 if not isinstance(error, ModelViewError):
                     _LOG.exception("tb-modelview could not walk the logdir")
+            rest = (time.monotonic() - started) * _IDLE_FACTOR if self._walks else 0
             with self._changed:
                 self._walks += 1
+                self._fresh_until = time.monotonic() + max(_FRESH_SECONDS, rest)
+                self._wanted.clear()
                 self._changed.notify_all()
-            self._fresh_until = time.monotonic() + max(
-                _FRESH_SECONDS, (time.monotonic() - started) * _IDLE_FACTOR * (self._walks > 1)
-            )
-            self._wanted.clear()
             self._wanted.wait()
             time.sleep(max(0, self._fresh_until - time.monotonic()))
 
@@ -95,10 +94,12 @@ class Catalog:
         self.problem = f"{missing[0]} does not exist." if missing else None
 
     def entries(self, wait: float = 0) -> list[Entry]:
-        """Waits up to `wait` seconds for the first walk to end, and asks for another."""
-        self._wanted.set()
+        """Asks for another walk, and waits up to `wait` seconds for it if the last is old."""
         with self._changed:
-            self._changed.wait_for(lambda: self.complete, wait)
+            is_stale = time.monotonic() > self._fresh_until + _FRESH_SECONDS
+            needed = self._walks + is_stale
+            self._wanted.set()
+            self._changed.wait_for(lambda: self._walks >= max(needed, 1), wait)
             return list(self._entries.values())
 
     def summaries(self, wait: float = 0) -> tuple[ModelSummary, ...]:

@@ -15,15 +15,20 @@ def browser():
 
 
 @pytest.fixture
-def page(browser):
+def unwatched_page(browser):
+    """For where console errors are expected: TensorBoard's own page logs some."""
+    with browser.new_page(viewport={"width": 1300, "height": 850}) as opened:
+        yield opened
+
+
+@pytest.fixture
+def page(unwatched_page):
     """Any error on the console, and any dialog, fails the test."""
-    opened = browser.new_page(viewport={"width": 1300, "height": 850})
-    opened.faults = faults = []
+    opened, faults = unwatched_page, []
     opened.on("console", lambda message: message.type == "error" and faults.append(message.text))
     opened.on("pageerror", lambda error: faults.append(str(error)))
     opened.on("dialog", lambda dialog: faults.append("a dialog opened"))
     yield opened
-    opened.close()
     assert faults == []
 
 

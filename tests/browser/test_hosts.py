@@ -16,7 +16,8 @@ from tests.servers import tensorboard, wait_for
 from tools.environments import environment
 
 UV = [sys.executable, "-m", "uv", "--quiet"]
-OLD = ("tensorboard==2.15.*", "setuptools<81", "numpy<2")
+OLD = ("tensorboard==2.15.1", "setuptools<81", "numpy<2")
+# 2.15.1 brings protobuf 4.23, the oldest that is supported.
 # Python, packages, where the plugin is installed from, and --load_fast.
 HOSTS = {
     "2.22-tensorflow": (None, None, None, "true"),
@@ -76,7 +77,8 @@ def snapshot(folder):
 
 
 @pytest.mark.parametrize("host", HOSTS)
-def test_the_tab_and_the_graphs_bridge_work(zoo, tmp_path, sources, page, host):
+def test_the_tab_and_the_graphs_bridge_work(zoo, tmp_path, sources, unwatched_page, host):
+    page = unwatched_page
     shutil.copytree(zoo / "network/5", tmp_path / "export")
     before, python = snapshot(tmp_path), installed(host, sources)
     flags = ("--logdir", tmp_path, f"--load_fast={HOSTS[host][3]}", "--path_prefix", "/under/here")
@@ -109,7 +111,6 @@ def test_the_tab_and_the_graphs_bridge_work(zoo, tmp_path, sources, page, host):
         assert ('op: "Conv2D"' in tagged, "PartitionedCall" in tagged) == (True, False)
         assert json.loads(server.get("data/runs")) == []
     assert snapshot(tmp_path) == before
-    page.faults.clear()  # TensorBoard's own page logs errors; test_tab.py watches ours
 
 
 def test_the_wheel_holds_the_bundle_and_its_notices(sources):

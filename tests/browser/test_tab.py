@@ -136,7 +136,8 @@ def test_a_distrusted_model_shows_the_command_instead(server, page):
     expect(page.get_by_role("button", name="Run")).to_have_count(0)
 
 
-def test_a_post_from_another_origin_is_refused(server, page, tmp_path):
+def test_a_post_from_another_origin_is_refused(server, unwatched_page, tmp_path):
+    page = unwatched_page
     with serve(tmp_path) as other:
         page.goto(address(other))
         expect(page.get_by_text("No models yet")).to_be_visible()
@@ -151,5 +152,3 @@ def test_a_post_from_another_origin_is_refused(server, page, tmp_path):
                 target,
             )
     assert response.value.status == 403
-    page.wait_for_load_state()
-    page.faults.clear()  # the browser reports the refusal
