@@ -28,11 +28,7 @@ if __name__ == "__main__":
         json.loads(line[6:]) for line in printed.stdout.splitlines() if line.startswith("FOUND")
     ]
     for (name, path), operators in zip(models, theirs, strict=True):
-        ours = [
-            f"{f.code} ({f.severity})"
-            for f in tb_modelview.open(path).audit().findings
-            if f.code != "custom-op"
-        ]
+        ours = [f"{f.code} ({f.severity})" for f in tb_modelview.open(path).audit().findings]
         if operators or ours:
             print(
                 f"| `{name}` | {', '.join(operators) or 'nothing'} "

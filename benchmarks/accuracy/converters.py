@@ -49,11 +49,7 @@ def compare(target: str) -> None:
             )
             lines.append(f"{target}\t{path}\t{','.join(tags)}\t{key}\n")
     agreed = 0
-    for (name, predicted, ops), line, result in zip(
-        cases, lines, really(target, lines), strict=True
-    ):
-        if "duplicate function" in result:  # tf2onnx keeps state from the model before
-            result = really(target, [line])[0]
+    for (name, predicted, ops), result in zip(cases, really(target, lines), strict=True):
         agreed += result.startswith(predicted)
         if not result.startswith(predicted):
             print(f"  {name}: predicted {predicted} {ops.get(predicted, ())[:5]}, but {result}")

@@ -5,6 +5,7 @@ Usage: python -m benchmarks.accuracy.freezing ROOT...
 
 import re
 import tempfile
+import textwrap
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -26,7 +27,9 @@ def row(name: str, path: Path) -> str | None:
     except tb_modelview.ModelViewError as error:
         outcome = f"refused: {error}"
     outcome = re.sub(r"/\S*tb-modelview-\w+/model/", "", outcome.replace(str(path), "the model"))
-    return f"| `{name}` | `{signatures[0].key}` | {outcome[:230]} |"
+    return (
+        f"| `{name}` | `{signatures[0].key}` | {textwrap.shorten(outcome, 190, placeholder=' …')} |"
+    )
 
 
 if __name__ == "__main__":

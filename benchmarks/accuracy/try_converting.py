@@ -27,9 +27,9 @@ def onnx(path, tags, key):
     graph_def, inputs, outputs, tables = loaded
     with tf.Graph().as_default() as graph:
         tf.import_graph_def(graph_def, name="")
-    converted = tfonnx.process_tf_graph(
-        graph, input_names=inputs, output_names=outputs, opset=18, initialized_tables=tables
-    )
+        converted = tfonnx.process_tf_graph(
+            graph, input_names=inputs, output_names=outputs, opset=18, initialized_tables=tables
+        )
     import onnx.defs
 
     unknown = {

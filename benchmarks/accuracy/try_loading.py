@@ -8,10 +8,8 @@ import tensorflow as tf
 
 
 def attempt(path, tags, feeds, fetches):
-    with (
-        tf.Graph().as_default(),
-        tf.compat.v1.Session(config=tf.compat.v1.ConfigProto(allow_soft_placement=True)) as session,
-    ):
+    config = tf.compat.v1.ConfigProto(allow_soft_placement=True)
+    with tf.Graph().as_default(), tf.compat.v1.Session(config=config) as session:
         tf.compat.v1.saved_model.load(session, tags, path)
         values = {
             name: np.vectorize(bytes.fromhex, [object])(np.array(value, object))

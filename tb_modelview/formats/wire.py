@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple, Protocol
 
+from tb_modelview import limits
+
 VARINT, FIXED64, LENGTH, FIXED32 = 0, 1, 2, 5
 _WINDOW = 2**16
 _LONGEST_HEADER = 20
@@ -70,9 +72,13 @@ def fields(
     With `clamp`, a last field that is cut off is given as far as it goes.
     """
     base, window, refill, position = start, b"", 0, start
+    count = 0
     while position < end:
+        count += 1
         at = position - base
         if at >= refill:
+            # Before the native parser is handed millions of tiny nodes.
+            limits.require(count, limits.NODES, "Nodes or fields in one message")
             base, window, at = position, source.read(position, min(_WINDOW, end - position)), 0
             refill = len(window) - (_LONGEST_HEADER if position + len(window) < end else 0)
         tag = window[at]

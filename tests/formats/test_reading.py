@@ -98,3 +98,11 @@ def test_a_damaged_shard_is_a_finding(copy_of, damage, code):
     folder = copy_of("affine")
     damage(next(folder.glob("variables/*.data-*")))
     assert code in codes(tb_modelview.open(folder).weights(stats=True))
+
+
+def test_too_many_nodes_are_refused_before_they_are_parsed(tmp_path, monkeypatch):
+    monkeypatch.setattr("tb_modelview.limits.NODES", 1000)
+    path = dense_graph(tmp_path / "a.pb")
+    path.write_bytes(path.read_bytes() + b"\x0a\x00" * 100_000)
+    with pytest.raises(tb_modelview.ModelViewError, match="Nodes or fields in one message"):
+        tb_modelview.open(path).inspect()

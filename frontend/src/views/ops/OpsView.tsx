@@ -122,7 +122,10 @@ function Rows({
         "nodes" in found ? (
           <Table
             label="Nodes"
-            columns={NODE_COLUMNS.filter(({ by }) => (by !== "device" && by !== "function") || found.nodes.some((row) => row[by]))}
+            columns={NODE_COLUMNS.filter(
+              ({ by }) =>
+                (by !== "device" && by !== "function") || found.nodes.some((row) => row[by]),
+            )}
             rows={found.nodes}
             remote={{ ...paging, total: found.total, onChange }}
           />
