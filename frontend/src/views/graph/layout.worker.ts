@@ -4,7 +4,7 @@ import type { Scene, SceneItem } from "../../results.gen";
 import { HEADER, type Layout, type Rect, sizeOf } from "./geometry";
 
 const PADDING = 14;
-const MANY_EDGES = 300;
+const MANY_EDGES = 120;
 
 function arrange(scene: Scene): Layout {
   const parents = new Map(scene.items.map((item) => [item.id, item.parent]));
