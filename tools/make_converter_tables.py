@@ -24,8 +24,9 @@ def tflite() -> Any:
     header, *rows = map(json.loads, log.read_text().splitlines())
     probed: dict[str, dict[str, bool]] = {}
     for row in rows:
+        answers = probed.setdefault(row["op"], {})  # stays empty if no probe could be made
         if row.get("built_in") is not None:
-            probed.setdefault(row["op"], {})[row["dtype"]] = row["built_in"]
+            answers[row["dtype"]] = row["built_in"]
     return {"version": header["version"], "fallback": header["flex"], "probed": probed}
 
 

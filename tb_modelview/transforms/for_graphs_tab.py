@@ -14,6 +14,7 @@ from tb_modelview.transforms.assemble import assemble_graph
 from tb_modelview.transforms.extract import signature_flow
 from tb_modelview.transforms.inline import inline
 from tb_modelview.transforms.naming import named_ends
+from tb_modelview.transforms.simplify import clean
 
 _LARGEST_CONSTANT = 1024
 
@@ -23,7 +24,8 @@ def graphs_tab_graph(graph: Graph, signature: Signature | None) -> schema.GraphD
     if signature is None:
         body = inline(graph, graph.main).body
     else:
-        body = named_ends(graph, signature_flow(graph, signature), signature, drop_root=True).body
+        flow = clean(graph, signature_flow(graph, signature))
+        body = named_ends(graph, flow, signature, drop_root=True).body
     limits.require(len(body.nodes), limits.GRAPHS_TAB_NODES, "Nodes for the Graphs tab")
     proto = assemble_graph(graph, body)
     drop_large_constants(proto)

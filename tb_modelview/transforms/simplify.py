@@ -1,4 +1,4 @@
-"""Removing what a frozen graph no longer needs: decided branches, identities and control edges."""
+"""Removing what a graph does not need: decided branches, identities and control edges."""
 
 from collections.abc import Mapping
 
@@ -11,6 +11,7 @@ from tb_modelview.model.graph import Graph
 from tb_modelview.model.refs import Tensor
 from tb_modelview.transforms.extract import Flow
 
+_ONLY_READING = groups.VARIABLES | groups.ops("ReadVariableOp ResourceGather ResourceGatherNd")
 _FRAME_ENDS = groups.MERGES | {"Exit", "RefExit"}
 _NEVER = ("", 0)  # the output of a Switch that is not taken
 
@@ -82,6 +83,9 @@ def clean(graph: Graph, flow: Flow) -> Flow:
     """A control edge stays if it leads to an effect, or ties a node to a TF1 branch or loop."""
     body = flow.body
     framed = framed_nodes(body)
+    effects = {node.name for node in body.listed if _has_effect(graph, node)}
+    if all(body.nodes[name].op in _ONLY_READING for name in effects):
+        effects = set()  # the order of reads matters only beside a write
     waits: dict[str, list[str]] = {}  # what to wait for in place of each node
     moved: dict[Tensor, Tensor] = {}
     carried: dict[str, list[str]] = {}
@@ -92,7 +96,7 @@ def clean(graph: Graph, flow: Flow) -> Flow:
         controls += [name for source, _ in node.inputs for name in carried.get(source, ())]
         controls = [name for name in dict.fromkeys(controls) if all(name != s for s, _ in inputs)]
         is_pinned = node.name in framed
-        is_effect = is_pinned or node.op in _FRAME_ENDS or _has_effect(graph, node)
+        is_effect = is_pinned or node.op in _FRAME_ENDS or node.name in effects
         earlier = [name for source, _ in inputs for name in waits.get(source, ())]
         waits[node.name] = [node.name] if is_effect else list(dict.fromkeys(controls + earlier))
         if (

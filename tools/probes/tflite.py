@@ -131,9 +131,13 @@ def trace(op, dtype, setting, attributes):
             spec = tf.TensorSpec(choice, kind)
             specs[arg.name] = [spec, spec] if arg.number_attr else spec
 
+    optional = [attr for attr in op.attr if attr.HasField("default_value")]
+    defaults = {attr.name: None for attr in optional if is_output_only(op, attr)}
+
     def run(inputs, unused):
         fixed = {name: tf.constant(*constant) for name, constant in constants.items()}
-        outputs = tf.nest.flatten(op_def_library.apply_op(op.name, **inputs, **fixed, **attributes))
+        given = {**defaults, **inputs, **fixed, **attributes}
+        outputs = tf.nest.flatten(op_def_library.apply_op(op.name, **given))
         return outputs[:1] if "BatchNorm" in op.name else outputs  # the others are for training
 
     return tf.function(run, autograph=False).get_concrete_function(specs, tf.TensorSpec([]))

@@ -161,7 +161,8 @@ def _support(meta: MetaGraph, subject: Subject, node: Node, target: str) -> tupl
     if dtype in probed:
         label = f"{op} ({dtype})" if not probed[dtype] and any(probed.values()) else op
         return "built_in" if probed[dtype] else otherwise, label
-    return "unknown" if any(probed.values()) or op in _TF1_FLOW else otherwise, op
+    is_unprobed = op in table["probed"] and not probed and otherwise == "fallback"
+    return "unknown" if is_unprobed or any(probed.values()) or op in _TF1_FLOW else otherwise, op
 
 
 def _finding(target: str, key: str, kind: Support, op: str, nodes: list[str]) -> Finding:

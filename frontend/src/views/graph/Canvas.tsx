@@ -6,6 +6,7 @@ import type { SceneItem } from "../../results.gen";
 import { opening, step } from "./camera";
 import { exportPicture } from "./exportPicture";
 import { isGroup, type Rect } from "./geometry";
+import { placeLabels } from "./labels";
 import { Card, Edge, type Paint } from "./Shapes";
 import type { Drawing } from "./useLayout";
 
@@ -141,11 +142,7 @@ export function Canvas({ drawing, subject, selected, labels, paint, onSelect, on
         )
       );
     });
-  // Edges that fan out with one tensor share one label.
-  const nameOf = (index: number) => `${scene.edges[index]?.source} ${labels?.[index]}`;
-  const bend = (index: number) => layout.paths[index]?.[1]?.x ?? 0;
-  const byPosition = [...scene.edges.keys()].sort((a, b) => bend(a) - bend(b));
-  const rightmost = new Map(byPosition.map((index) => [nameOf(index), index]));
+  const placed = useMemo(() => placeLabels(drawing, labels), [drawing, labels]);
   const isDimmed = (id: string) => !!paints.get(id)?.dimmed;
   return (
     <div class="canvas">
@@ -176,7 +173,7 @@ export function Canvas({ drawing, subject, selected, labels, paint, onSelect, on
             <Edge
               edge={edge}
               points={layout.paths[index] ?? []}
-              label={rightmost.get(nameOf(index)) === index ? labels?.[index] : undefined}
+              label={placed.get(index)}
               dimmed={isDimmed(edge.source) || isDimmed(edge.target)}
             />
           ))}

@@ -31,7 +31,7 @@ export function Search({ params, onPick }: { params: Params; onPick: (id: string
         pick((at + 1) % (data?.hits.length || 1))
       }
     >
-      <SearchBox label="Find a name, op, attribute or /regex/" value={search} onChange={typed} />
+      <SearchBox label="Find a name, op, attribute, /regex/" value={search} onChange={typed} />
       {(data || error) && (
         <div class="hits">
           <p class="muted" role="status">

@@ -1,6 +1,7 @@
 // The cards and edges of a drawing, as SVG.
 import type { SceneEdge, SceneItem } from "../../results.gen";
 import { CHARACTER, HEADER, isGroup, type Layout, LINE, linesOf, type Rect } from "./geometry";
+import type { Label } from "./labels";
 
 export interface Paint {
   /** A class that sets the card's hue. */
@@ -92,16 +93,15 @@ function curve(points: Layout["paths"][number]): string {
 export function Edge(props: {
   edge: SceneEdge;
   points: Layout["paths"][number];
-  label?: string;
+  label?: Label;
   dimmed: boolean;
 }) {
-  const anchor = props.points[1];
   return (
     <g class={`edge ${props.edge.control ? "control" : ""} ${props.dimmed ? "dimmed" : ""}`}>
       <path d={curve(props.points)} marker-end="url(#arrow)" />
-      {props.label && anchor && (
-        <text x={anchor.x + 6} y={anchor.y + 3}>
-          {props.label}
+      {props.label && (
+        <text x={props.label.x} y={props.label.y}>
+          {props.label.text}
         </text>
       )}
     </g>
