@@ -27,6 +27,7 @@ class ModelCache:
 
     def __init__(self, budget: int) -> None:
         self._budget = budget
+        self._dropped = 0  # bytes let go of since the last collection
         self._lock = threading.Lock()
         self._slots: OrderedDict[str, tuple[Entry, Memo]] = OrderedDict()
 
@@ -34,6 +35,7 @@ class ModelCache:
         with self._lock:
             held = self._slots.get(entry.summary.path)
             if held is None or (held[0].stamp, held[0].location) != (entry.stamp, entry.location):
+                self._dropped += sum(map(footprint, held[1].values())) if held else 0
                 held = self._slots[entry.summary.path] = (entry, Memo(1))
             self._slots.move_to_end(entry.summary.path)
             return held[1]
@@ -57,5 +59,8 @@ class ModelCache:
                 if total - freed > self._budget:
                     freed += sizes[path]
                     del self._slots[path]
-        if freed > self._budget // 16:
+            self._dropped += freed
+            if is_due := self._dropped > self._budget // 8:
+                self._dropped = 0
+        if is_due:
             gc.collect()  # a model and its meta graphs refer to one another

@@ -57,7 +57,7 @@ def test_text_as_people_save_it_gives_the_same_model(tmp_path, resave):
 def keras_archive():
     data = io.BytesIO()
     with zipfile.ZipFile(data, "w") as archive:
-        archive.writestr("metadata.json", '{"keras_version": "3.0"}')
+        archive.writestr(zipfile.ZipInfo("metadata.json"), '{"keras_version": "3.0"}')
     return data.getvalue()
 
 
@@ -77,7 +77,7 @@ ONNX = b"\x08\x07" + wire.length_field(7, wire.length_field(1, b"\x0a\x01x\x12\x
         ("labels.pbtxt", b"item { id: 1 name: 'cat' }", 'starts with "item"', False),
         ("pipe.pbtxt", b'node { calculator: "X" }', "no SavedModel", False),
         ("fingerprint.pb", b"\x08\x01", "side file", False),
-        ("data.gz", gzip.compress(b"rows"), "Cannot unpack", False),
+        ("data.gz", gzip.compress(b"rows", mtime=0), "Cannot unpack", False),
     ],
 )
 def test_other_files_are_refused_with_their_reason(tmp_path, name, content, reason, is_listed):
