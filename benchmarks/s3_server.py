@@ -55,8 +55,8 @@ class Store:
         request = f"{environ['REQUEST_METHOD']} {environ['PATH_INFO']}?{environ['QUERY_STRING']}"
         self.requests.append(request)
         if "private" in request:
-            start_response("403 Forbidden", [("Content-Type", "application/xml")])
-            yield DENIED
+            start_response("403 Forbidden", [("Content-Length", str(len(DENIED)))])
+            yield b"" if request.startswith("HEAD") else DENIED
             return
         body = b"".join(self._application(environ, start_response))
         self.bytes_sent += len(body)
