@@ -197,6 +197,7 @@ export interface ModelList {
 }
 
 export interface Timeline {
+  total: number;
   versions: VersionPoint[];
 }
 
@@ -457,6 +458,7 @@ export interface ModelSummary {
   default_meta_graph: number;
   group: string;
   version: number | null;
+  state: string | null;
 }
 
 export interface VersionPoint {

@@ -1,7 +1,7 @@
 """Writing a converted model, as a file, a folder or a download, and saying what is amiss."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from tb_modelview.analysis.packaging import asset_findings, variable_findings
 from tb_modelview.analysis.soundness import graph_findings
@@ -15,6 +15,7 @@ from tb_modelview.model.stored import SAVED_MODEL_NAMES, StoredModel
 from tb_modelview.operations.converted import Converted, ConvertOptions, converted_message
 from tb_modelview.operations.writing import Progress, file_encoding, guard_folder
 from tb_modelview.storage.locate import PathLike, locate
+from tb_modelview.storage.location import File
 from tb_modelview.storage.output import Content, check_target, write_file, write_folder
 from tb_modelview.storage.zipping import zip_pieces
 
@@ -26,6 +27,14 @@ class Conversion:
     encoding: str
     changes: tuple[str, ...]
     findings: tuple[Finding, ...]
+
+
+@dataclass(frozen=True)
+class Download:
+    name: str
+    changes: tuple[str, ...]
+    findings: tuple[Finding, ...]
+    content: Content = field(repr=False)
 
 
 def convert(
@@ -52,52 +61,58 @@ def convert(
         raise Refused("Eliding the weights of a model in place would lose them.")
     progress("reading")
     converted = converted_message(model, options, encoding)
-    findings = _findings(model, converted, out if not is_folder else None, options)
+    findings = worst_first([*_findings(model, converted, is_folder, options), *_stale(out)])
     progress("writing")
     if is_folder:
         name = "saved_model.pbtxt" if encoding == "text" else "saved_model.pb"
         write_folder(
-            out, [(name, converted.pieces(encoding)), *side_files(model, converted)], force
+            out,
+            [
+                (name, converted.pieces(encoding)),
+                *((n, f.pieces()) for n, f in side_files(model, converted).items()),
+            ],
+            force,
         )
     else:
         write_file(out, converted.pieces(encoding), force)
     return Conversion(str(out), converted.kind, encoding, tuple(converted.changes), findings)
 
 
-def side_files(model: StoredModel, converted: Converted) -> Iterator[tuple[str, Content]]:
+def side_files(model: StoredModel, converted: Converted) -> dict[str, File]:
     """What goes beside the graph. The fingerprint does not: it is of the old bytes."""
+    found: dict[str, File] = {}
     if converted.is_elided:
-        return
+        return found
     if model.folder:
         for name, file in model.files.items():
-            if name not in (*SAVED_MODEL_NAMES, "fingerprint.pb"):
-                if model.folder.inside(name) is None and not name.startswith("variables/"):
-                    raise Refused(
-                        f"{file} is a link out of the model's folder. Replace it by a copy."
-                    )
-                yield name, file.pieces()
-        return
+            if name in (*SAVED_MODEL_NAMES, "fingerprint.pb"):
+                continue
+            if model.folder.inside(name) is None and not name.startswith("variables/"):
+                raise Refused(f"{file} is a link out of the model's folder. Replace it by a copy.")
+            found[name] = file
+        return found
     if index := model.checkpoint_index:
         prefix = index.name.removesuffix(".index")
         for name, file in model.files.items():
             if file is not model.file:
-                yield f"variables/variables{name.removeprefix(prefix)}", file.pieces()
+                found[f"variables/variables{name.removeprefix(prefix)}"] = file
     for filename in {asset.filename for meta in converted.metas for asset in meta.assets}:
         if asset := model.asset(filename):
-            yield f"assets/{filename}", asset.pieces()
+            found[f"assets/{filename}"] = asset
+    return found
 
 
 def _findings(
-    model: StoredModel, converted: Converted, out_file: PathLike | None, options: ConvertOptions
-) -> tuple[Finding, ...]:
+    model: StoredModel, converted: Converted, is_folder: bool, options: ConvertOptions
+) -> list[Finding]:
     """What a hand edit may have broken, and what the output leaves behind."""
     findings: list[Finding] = []
     for meta in converted.metas:
         findings += [*graph_findings(meta), *restore_findings(meta)]
-        if out_file is None:
+        if is_folder:
             findings += [*variable_findings(meta), *asset_findings(meta)]
         has_state = meta.assets or not groups.VARIABLES.isdisjoint(meta.graph.op_counts)
-        is_carried = out_file is None and (model.folder or model.checkpoint_index)
+        is_carried = is_folder and (model.folder or model.checkpoint_index)
         if has_state and not is_carried and not options.elide_weights:
             message = (
                 f"The {KIND_NAMES[converted.kind]} holds the graph only, "
@@ -111,34 +126,30 @@ def _findings(
             from tb_modelview.analysis.targets.tensorflow import unrepairable
 
             findings += unrepairable(meta, release_named(options.for_target.rpartition(":")[2]))
-    if out_file is not None and locate(out_file).name in SAVED_MODEL_NAMES:
-        fingerprint = locate(out_file).parent / "fingerprint.pb"
-        if fingerprint.stat():
-            message = f"{fingerprint} describes the graph as it was before."
-            findings.append(
-                Finding(
-                    "stale-fingerprint",
-                    "warning",
-                    message,
-                    (),
-                    "Delete it, or convert to a folder.",
-                )
-            )
-    return worst_first(findings)
+    return findings
 
 
-def converted_download(
-    model: StoredModel, options: ConvertOptions, form: str
-) -> tuple[str, Content]:
-    """A name and its bytes, for `pb`, `pbtxt`, or `zip` (a SavedModel folder)."""
+def _stale(out: PathLike) -> Iterator[Finding]:
+    """Of a graph file that is written into an export's folder."""
+    target = locate(out)
+    fingerprint = target.parent / "fingerprint.pb"
+    if target.name in SAVED_MODEL_NAMES and fingerprint.stat():
+        message = f"{fingerprint} describes the graph as it was before."
+        step = "Delete it, or convert to a folder."
+        yield Finding("stale-fingerprint", "warning", message, (), step)
+
+
+def converted_download(model: StoredModel, options: ConvertOptions, form: str) -> Download:
+    """`form` is `pb`, `pbtxt`, or `zip` (a SavedModel folder)."""
     if form not in ("pb", "pbtxt", "zip"):
         raise Refused(f'No format "{form}". There are pb, pbtxt and zip.')
-    encoding = "text" if form == "pbtxt" else "binary"
-    converted = converted_message(
-        model, replace(options, to="saved_model") if form == "zip" else options, encoding
-    )
-    if form == "zip":
-        return "saved_model.zip", zip_pieces(
-            [("saved_model.pb", converted.pieces(encoding)), *side_files(model, converted)]
-        )
-    return f"{converted.kind}.{form}", converted.pieces(encoding)
+    encoding, is_folder = "text" if form == "pbtxt" else "binary", form == "zip"
+    if is_folder:
+        options = replace(options, to="saved_model")
+    converted = converted_message(model, options, encoding)
+    name, content = f"{converted.kind}.{form}", converted.pieces(encoding)
+    if is_folder:
+        beside = ((path, file.pieces()) for path, file in side_files(model, converted).items())
+        content = zip_pieces([("saved_model.pb", content), *beside])
+    findings = worst_first(_findings(model, converted, is_folder, options))
+    return Download(name, tuple(converted.changes), findings, content)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+import zlib
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
@@ -44,6 +45,7 @@ class ModelSummary:
     default_meta_graph: int = 0
     group: str = ""  # the versions of one model share it
     version: int | None = None
+    state: str | None = None  # changes whenever any of its files does
 
 
 @dataclass(frozen=True)
@@ -219,6 +221,7 @@ class Discovery:
             default_meta_graph=model.select().index,
             size=size,
             modified=file.stat.modified,
+            state=f"{zlib.crc32(repr(seen.stamp).encode()):08x}",
             tensorflow_version=metas[-1].head.meta_info_def.tensorflow_version or None,
             meta_graphs=tuple(TagSetSummary(m.label, m.tags, tuple(m.signatures)) for m in metas),
         )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tb_modelview import limits
+from tb_modelview.analysis.features import example_specs
 from tb_modelview.analysis.flows import with_inferred_shapes
 from tb_modelview.analysis.freezing import prepare
 from tb_modelview.analysis.sample_inputs import sample_inputs
@@ -150,7 +151,8 @@ def _verification_inputs(
         return {}, "verification was turned off."
     if options.sample is not None:
         optional = optional_inputs(meta, signature) | bound.keys()
-        return read_inputs(options.sample, with_shapes(signature, options.shapes), optional), None
+        shaped, examples = with_shapes(signature, options.shapes), example_specs(meta, signature)
+        return read_inputs(options.sample, shaped, examples, optional), None
     try:
         return sample_inputs(meta, signature, options.seed, shapes=options.shapes), None
     except Refused as error:

@@ -1,23 +1,24 @@
 """A caller's inputs, from `.npz`, `.npy` or JSON, fitted to a signature. Nothing is evaluated."""
 
-import base64
-import binascii
 import io
 import json
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from tb_modelview import limits
+from tb_modelview.analysis.features import ExampleSpec
 from tb_modelview.errors import Refused, Unreadable, unknown
 from tb_modelview.formats.dtypes import compatible, numpy_dtype
 from tb_modelview.formats.values import Array, strings_array
 from tb_modelview.model.signatures import Signature, TensorSpec, dense_parts
+from tb_modelview.operations.typed_examples import as_bytes, is_base64, with_examples_serialized
 from tb_modelview.phrases import listed, shape_text
 from tb_modelview.storage.locate import PathLike, locate
+from tb_modelview.storage.location import Location
 
 Inputs = Mapping[str, Any] | PathLike
 _NUMPY_FAULTS = (ValueError, OSError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error)
@@ -30,10 +31,21 @@ def parse_json(text: str | bytes, name: str) -> Any:
         raise Unreadable(f"{name} is no .npz, .npy or valid JSON: {error}.") from error
 
 
-def _read(path: PathLike) -> Any:
-    if isinstance(path, str) and path.lstrip().startswith(("{", "[")):
-        return parse_json(path, "The input")
-    file = locate(path).open()
+def input_file(inputs: Inputs | None) -> Location | None:
+    """The file that holds the inputs, unless they are given in place."""
+    if inputs is None or isinstance(inputs, Mapping):
+        return None
+    is_json = isinstance(inputs, str) and inputs.lstrip().startswith(("{", "["))
+    return None if is_json else locate(inputs)
+
+
+def _read(inputs: Inputs) -> Any:
+    if isinstance(inputs, Mapping):
+        return dict(inputs)
+    location = input_file(inputs)
+    if location is None:
+        return parse_json(str(inputs), "The input")
+    file = location.open()
     limits.require(file.size, limits.PROTO_BYTES, f"Bytes in {file}")
     data = file.read()
     if not data.startswith((b"PK", b"\x93NUMPY")):
@@ -48,27 +60,36 @@ def _read(path: PathLike) -> Any:
         raise Unreadable(f"Cannot read {file}: {error}.{hint}") from error
 
 
-def _unwrapped(given: Any, keys: list[str]) -> Any:
+def _unwrapped(given: Any, keys: list[str], takes_features: bool) -> Any:
     """A TF Serving REST body, in either of its forms, stands for the inputs in it."""
     if (
         isinstance(given, dict)
         and isinstance(rows := given.get("instances"), list)
         and "instances" not in keys
     ):
-        is_named = rows and all(isinstance(row, dict) and "b64" not in row for row in rows)
-        return {key: [row.get(key) for row in rows] for key in rows[0]} if is_named else rows
+        is_named = rows and all(isinstance(row, dict) and not is_base64(row) for row in rows)
+        if is_named and (not takes_features or all(row.keys() == set(keys) for row in rows)):
+            return {key: [row.get(key) for row in rows] for key in rows[0]}
+        return rows
     if isinstance(given, dict) and "inputs" in given:
-        is_named = isinstance(given["inputs"], dict) and "b64" not in given["inputs"]
+        is_named = isinstance(given["inputs"], dict) and not is_base64(given["inputs"])
         if is_named or "inputs" not in keys or "signature_name" in given:
             return given["inputs"]
     return given
 
 
-def fitted_inputs(
-    given: Any, signature: Signature, optional: frozenset[str] = frozenset()
+def read_inputs(
+    inputs: Inputs,
+    signature: Signature,
+    examples: Sequence[ExampleSpec],
+    optional: frozenset[str] = frozenset(),
 ) -> dict[str, Array]:
+    """`examples` describes the inputs that hold `tf.Example`s, whose features may be typed."""
     specs = dense_parts(signature.inputs)
-    given = _unwrapped(given, list(specs))
+    takes_features = len(examples) == 1 and specs.keys() - optional <= {examples[0].input}
+    given = _unwrapped(_read(inputs), list(specs), takes_features)
+    if takes_features and _is_bare_features(given, specs, examples[0]):
+        given = {examples[0].input: given}
     if not isinstance(given, Mapping):
         if len(specs) != 1:
             raise Refused(
@@ -79,30 +100,35 @@ def fitted_inputs(
         raise unknown("input", key, f'the signature "{signature.key}"', specs)
     if missing := sorted(specs.keys() - given.keys() - optional):
         raise Refused(f"No value is given for the input {listed(missing, 20)}.")
+    given = dict(given)
+    for example in examples:
+        if example.input in given:
+            given[example.input] = _serialized(given[example.input], example, specs[example.input])
     return {key: fitted(key, value, specs[key]) for key, value in given.items()}
 
 
-def read_inputs(
-    inputs: Inputs, signature: Signature, optional: frozenset[str] = frozenset()
-) -> dict[str, Array]:
-    return fitted_inputs(
-        dict(inputs) if isinstance(inputs, Mapping) else _read(inputs), signature, optional
-    )
+def _is_bare_features(given: Any, specs: Mapping[str, TensorSpec], example: ExampleSpec) -> bool:
+    """Whether `given` is rows or features, rather than being keyed by the names of inputs."""
+    if not isinstance(given, Mapping):
+        return True
+    if given.keys().isdisjoint(specs):
+        return True
+    return any(f.key in given and f.key not in specs for f in example.features)
 
 
-def _as_bytes(item: Any) -> bytes:
-    if isinstance(item, dict):
-        return base64.b64decode(item["b64"], validate=True)
-    if not isinstance(item, str | bytes):
-        raise TypeError(f"{item!r} is no string")
-    return item.encode() if isinstance(item, str) else bytes(item)
+def _serialized(value: Any, example: ExampleSpec, spec: TensorSpec) -> Any:
+    is_one_row = isinstance(value, Mapping) and not is_base64(value) and spec.shape != ()
+    try:
+        return with_examples_serialized([value] if is_one_row else value, example)
+    except RecursionError as error:
+        raise Refused(f'The input "{example.input}" is nested too deeply.') from error
 
 
 def fitted(key: str, value: Any, spec: TensorSpec) -> Array:
     try:
         if spec.dtype == "string":
             items = np.asarray(value, object)
-            array = strings_array([_as_bytes(item) for item in items.flat]).reshape(items.shape)
+            array = strings_array([as_bytes(item) for item in items.flat]).reshape(items.shape)
         else:
             given = np.asarray(value)
             if given.dtype.kind in "OSU":
@@ -110,7 +136,7 @@ def fitted(key: str, value: Any, spec: TensorSpec) -> Array:
             array = given.astype(numpy_dtype(spec.dtype)) if spec.dtype else given
             if array.dtype.kind in "iub" and not np.array_equal(array, given):
                 raise ValueError("its values would change")
-    except (ValueError, TypeError, KeyError, binascii.Error) as error:
+    except (ValueError, TypeError) as error:
         raise Refused(f'The input "{key}" cannot be read as {spec.dtype}: {error}.') from error
     if not compatible(array.shape, spec.shape):
         raise Refused(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tb_modelview import limits
+from tb_modelview.analysis.features import example_specs
 from tb_modelview.analysis.sample_inputs import sample_inputs
 from tb_modelview.analysis.shapes.inputs import Overrides
 from tb_modelview.analysis.statistics import Statistics, statistics
@@ -72,7 +73,8 @@ def given_or_made_up(
 ) -> dict[str, Array]:
     if options.inputs is None:
         return sample_inputs(meta, signature, options.seed, shapes=options.shapes)
-    return read_inputs(options.inputs, signature, optional_inputs(meta, signature))
+    examples = example_specs(meta, signature)
+    return read_inputs(options.inputs, signature, examples, optional_inputs(meta, signature))
 
 
 def run(

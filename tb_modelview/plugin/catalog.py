@@ -2,6 +2,7 @@
 
 import logging
 import re
+import secrets
 import threading
 import time
 from collections.abc import Callable
@@ -38,7 +39,8 @@ class Catalog:
         on_open: Callable[[Entry, StoredModel], None],
     ) -> None:
         self.roots = roots
-        self.revision = 0  # changes whenever the list does
+        # It changes whenever the list does. A page may outlive a server, so none starts at 0.
+        self.revision = secrets.randbelow(10**14)
         self.problem: str | None = None
         self._follow_links = follow_links
         self._on_open = on_open

@@ -12,7 +12,7 @@ from tb_modelview.operations.scan import ScanRow, scan_row
 from tb_modelview.plugin.cache import ModelCache
 from tb_modelview.plugin.catalog import Catalog
 
-_MOST_VERSIONS = 50
+_PAGE, _LARGEST_PAGE = 50, 200
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,8 @@ class VersionPoint:
 
 @dataclass(frozen=True)
 class Timeline:
-    versions: tuple[VersionPoint, ...]
+    total: int
+    versions: tuple[VersionPoint, ...]  # one page, oldest first
 
 
 @dataclass(frozen=True)
@@ -57,13 +58,15 @@ class Repository:
 
         return self._facts.get((old, new), compare)
 
-    def timeline(self, group: str) -> Timeline:
+    def timeline(self, group: str, offset: int | None = 0, limit: int | None = None) -> Timeline:
+        """`offset` counts back from the newest version."""
         entries = [entry for entry in self._catalog.entries() if entry.summary.group == group]
-        entries = sorted(entries, key=lambda entry: entry.summary.version or 0)[
-            -_MOST_VERSIONS - 1 :
-        ]
-        points, previous = [], None
-        for entry in entries:
+        entries.sort(key=lambda entry: (entry.summary.version or 0, entry.summary.path))
+        end = max(len(entries) - (offset or 0), 0)
+        start = max(end - min(limit or _PAGE, _LARGEST_PAGE), 0)
+        previous = next((e for e in reversed(entries[:start]) if not self._row(e).error), None)
+        points = []
+        for entry in entries[start:end]:
             row, summary = self._row(entry), entry.summary
             breaking = self._breaking(previous, entry) if previous and not row.error else ()
             previous = previous if row.error else entry
@@ -73,7 +76,7 @@ class Repository:
                 )
             )
             self._cache.trim()
-        return Timeline(tuple(points[-_MOST_VERSIONS:]))
+        return Timeline(len(entries), tuple(points))
 
     def search(self, op: str) -> OpSearch:
         """Gives what is indexed so far, and indexes the rest in the background."""

@@ -7,6 +7,10 @@ import psutil
 import pytest
 
 import tb_modelview
+from tb_modelview.analysis.features import example_specs
+from tb_modelview.operations.input_files import read_inputs
+from tb_modelview.operations.opening import open_model
+from tb_modelview.storage.locate import locate
 from tests.graphs import call_signature, codes, dense_graph
 
 ROWS = np.array([[1, 2, 3]], "float32")
@@ -120,3 +124,47 @@ def test_the_warmup_file_parses_with_tf_servings_own_messages(zoo, tmp_path, cli
     assert call_signature(zoo / "examples", records=tf.make_ndarray(request.inputs["records"]))[
         "age"
     ].shape == (1, 2)
+
+
+@pytest.mark.parametrize(
+    "inputs",
+    [
+        {"age": [3, 4.5], "clicks": [2**62 + 1, 7]},
+        {"records": {"age": [3, 4.5], "clicks": [2**62 + 1, 7]}},
+        [{"age": [3, 4.5], "clicks": [2**62 + 1, 7], "city": None}],
+        {"instances": [{"age": [3, 4.5], "clicks": [2**62 + 1, 7]}]},
+        {"inputs": {"records": [{"age": [[3], [4.5]], "clicks": [2**62 + 1, 7.0]}]}},
+    ],
+)
+def test_typed_features_become_the_example_that_tensorflow_would_make(zoo, inputs):
+    import tensorflow as tf
+
+    meta = open_model(locate(zoo / "examples")).select()
+    signature = meta.signature()
+    found = read_inputs(json.dumps(inputs), signature, example_specs(meta, signature))
+    expected = tf.train.Example()
+    expected.features.feature["age"].float_list.value.extend([3, 4.5])
+    expected.features.feature["clicks"].int64_list.value.extend([2**62 + 1, 7])
+    assert [tf.train.Example.FromString(row) for row in found["records"]] == [expected]
+
+
+def test_typed_features_run(zoo, cli):
+    rows = '[{"age": [3, 4]}, {"age": [5, 6], "city": "Lima"}]'
+    outputs = cli("run", zoo / "examples", "--inputs", rows, "--json").json["outputs"]
+    assert outputs["age"]["values"] == [3, 4, 5, 6]
+    assert outputs["city"]["values"] == ["Oslo", "Lima"]
+
+
+@pytest.mark.parametrize(
+    ("inputs", "reason"),
+    [
+        ('{"age": 3}', '"age" takes 2 values, not 1'),
+        ('{"agee": [1, 2]}', "It has: age, city, clicks, path"),
+        ('{"city": "Lima"}', "required feature age"),
+        ('{"age": [1, 2], "clicks": 1.5}', "1.5 is no whole number"),
+        ('{"age": ["a", "b"]}', "'a' is no number"),
+        ('{"records": [{"b64": "%"}]}', "base64 is not valid"),
+    ],
+)
+def test_features_that_do_not_fit_are_refused(zoo, cli, inputs, reason):
+    assert reason in cli("run", zoo / "examples", "--inputs", inputs, status=2).err
