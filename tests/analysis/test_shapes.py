@@ -22,11 +22,13 @@ index = st.builds(slice, bound, bound, st.sampled_from([None, 2, -1])) | st.samp
 
 OPS = {
     "conv": lambda x, d: tf.nn.conv2d(
-        x, tf.ones([d(small), d(small), 2, d(small)]), d(small), d(padding)
+        x, tf.ones([d(small), d(small), 2, d(small)], x.dtype), d(small), d(padding)
     ),
-    "dilated": lambda x, d: tf.nn.atrous_conv2d(x, tf.ones([2, 2, 2, 3]), d(small), d(padding)),
+    "dilated": lambda x, d: tf.nn.atrous_conv2d(
+        x, tf.ones([2, 2, 2, 3], x.dtype), d(small), d(padding)
+    ),
     "depthwise": lambda x, d: tf.nn.depthwise_conv2d(
-        x, tf.ones([d(small), 2, 2, d(small)]), [1] * 4, d(padding)
+        x, tf.ones([d(small), 2, 2, d(small)], x.dtype), [1] * 4, d(padding)
     ),
     "pool": lambda x, d: tf.nn.max_pool2d(x, d(small), d(small), d(padding)),
     "slice": lambda x, d: x[tuple(d(st.lists(index, min_size=1, max_size=4)))],
@@ -51,6 +53,9 @@ OPS = {
     "one_hot": lambda x, d: tf.one_hot(tf.cast(x, tf.int32), d(small), axis=d(st.integers(-1, 4))),
     "squeeze": lambda x, d: tf.squeeze(tf.expand_dims(x, at := d(axis)), at),
 }
+# Where a window leaves no output, oneDNN's kernels give back the input or fail. They take no
+# float64, so in that type every machine runs TensorFlow's own.
+WINDOWED = ("conv", "dilated", "depthwise", "pool")
 
 
 @pytest.mark.parametrize("name", OPS)
@@ -60,7 +65,7 @@ def test_a_rule_knows_what_tensorflow_knows_and_is_never_wrong(name, data):
     real = [*data.draw(st.lists(st.integers(1, 9), min_size=3, max_size=3)), 2]
     declared = [None if data.draw(st.integers(0, 4)) == 0 else size for size in real[:3]] + [2]
     with tf.Graph().as_default() as built, tf.compat.v1.Session() as session:
-        x = tf.compat.v1.placeholder(tf.float32, declared)
+        x = tf.compat.v1.placeholder(tf.float64 if name in WINDOWED else tf.float32, declared)
         try:
             y = OPS[name](x, data.draw)
             actual = session.run(y, {x: np.ones(real)}).shape
