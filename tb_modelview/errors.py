@@ -9,6 +9,10 @@ from tb_modelview.phrases import listed
 class ModelViewError(Exception):
     """Bad input or a refusal: anything that deserves a sentence and not a traceback."""
 
+    def lines(self) -> list[str]:
+        """The message. A line break within one of these comes from a name, not from us."""
+        return [str(self)]
+
 
 class NotFound(ModelViewError):
     """A path, tag set, signature, node or tensor that does not exist."""
@@ -17,17 +21,35 @@ class NotFound(ModelViewError):
 class Unreadable(ModelViewError):
     """A file that is no model or is damaged. `kind` is what it seems to be, if anything."""
 
-    def __init__(self, message: str, kind: str | None = None) -> None:
-        super().__init__(message)
+    def __init__(self, message: str, kind: str | None = None, excerpt: Iterable[str] = ()) -> None:
+        self._lines = [message, *(f"  {line}" for line in excerpt)]
+        super().__init__("\n".join(self._lines))
         self.kind = kind
+
+    def lines(self) -> list[str]:
+        return self._lines
 
 
 class StorageError(ModelViewError):
-    """The file system said no, or a file changed while it was being read."""
+    """The file system said no."""
+
+
+class Changed(StorageError):
+    """A file is no longer as it was when its model was opened. No answer may swallow this."""
+
+    def __init__(self, name: object) -> None:
+        super().__init__(str(name))
+
+    def __str__(self) -> str:
+        return f"{self.args[0]} changed while it was being read. Open it again."
 
 
 class Refused(ModelViewError):
     """A request that would lose data, give a wrong result, or pass a stated limit."""
+
+
+class Busy(ModelViewError):
+    """There is no room for the request now. It may be made again."""
 
 
 def unknown(what: str, name: str, where: str, valid: Iterable[str]) -> NotFound:

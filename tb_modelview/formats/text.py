@@ -7,7 +7,6 @@ those are swapped for short tokens around the call and coded in bulk.
 import codecs
 import os
 import re
-import warnings
 from collections.abc import Iterator
 
 from google.protobuf import text_format
@@ -22,6 +21,8 @@ _LONG = 256
 _TOKEN = os.urandom(12).hex().encode()
 _TOKEN_SIZE = len(_TOKEN) + 8
 _CONTENT_START = re.compile(rb'tensor_content[ \t]*:[ \t]*"')
+# A backslash before what Python's decoder does not know, unless it is plainly the second of two.
+_ODD_ESCAPE = re.compile(rb"""\\[^0-3abfnrtvx'"\\](?<![^\\]\\\\.)""")
 _ESCAPE_BYTES = 2**20
 
 
@@ -52,25 +53,35 @@ def _lift_contents(data: bytes) -> tuple[bytes, list[bytes]]:
         end = position = _string_end(data, start)
         if end - start < _LONG or data.find(b"\n", start, end) >= 0 or end == len(data):
             continue
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("error")
-                content = codecs.escape_decode(data[start:end])[0]
-        except (ValueError, DeprecationWarning):
-            continue  # an escape that only the library knows, or a wrong one that it will report
+        if (content := _unescaped(data, start, end)) is None:
+            continue
         pieces += [data[copied:start], _token(len(contents))]
         contents.append(content)
         copied = end
     return b"".join([*pieces, data[copied:]]), contents
 
 
+def _unescaped(data: bytes, start: int, end: int) -> bytes | None:
+    """None for an escape that only the library knows, or a wrong one that it will report."""
+    if any(_is_escaped(data, odd.end() - 1) for odd in _ODD_ESCAPE.finditer(data, start, end)):
+        return None
+    try:
+        return codecs.escape_decode(data[start:end])[0]
+    except ValueError:
+        return None
+
+
+def _is_escaped(data: bytes, position: int) -> bool:
+    before = position - 1
+    while data[before] == ord("\\"):
+        before -= 1
+    return (position - before) % 2 == 0
+
+
 def _string_end(data: bytes, start: int) -> int:
     position = start
     while (quote := data.find(b'"', position)) >= 0:
-        before = quote - 1
-        while data[before] == 0x5C:
-            before -= 1
-        if (quote - before) % 2:
+        if not _is_escaped(data, quote):
             return quote
         position = quote + 1
     return len(data)
@@ -102,7 +113,7 @@ def _syntax_error(error: text_format.ParseError, name: str, data: bytes) -> Unre
     shown_from = max(0, column - 80)
     excerpt = line[shown_from : column + 80]
     caret = re.sub(r"[^\t]", " ", line[shown_from : column - 1]) + "^"
-    return Unreadable(f"{name}:{number}:{column}: {cause}\n  {excerpt}\n  {caret}")
+    return Unreadable(f"{name}:{number}:{column}: {cause}", excerpt=(excerpt, caret))
 
 
 def to_text(message: Message) -> str:
