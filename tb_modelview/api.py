@@ -10,7 +10,7 @@ from tb_modelview.analysis.paging import Query
 from tb_modelview.analysis.shapes.inputs import InputShapes, overrides
 from tb_modelview.errors import ModelViewError
 from tb_modelview.model.stored import StoredModel, Tags
-from tb_modelview.operations.opening import BareCheckpoint, open_model
+from tb_modelview.operations.opening import open_model
 from tb_modelview.operations.writing import Progress, silent
 from tb_modelview.results import to_json
 from tb_modelview.storage.locate import PathLike, locate
@@ -29,9 +29,9 @@ if TYPE_CHECKING:
     from tb_modelview.analysis.weights import Weights, WeightStore
     from tb_modelview.formats.values import Array
     from tb_modelview.operations.convert import Conversion
-    from tb_modelview.operations.discover import Listing
     from tb_modelview.operations.freeze import Frozen
     from tb_modelview.operations.input_files import Inputs
+    from tb_modelview.operations.listing import Listing
     from tb_modelview.operations.run import Run
     from tb_modelview.operations.scan import ScanRow
     from tb_modelview.operations.to_events import EventFiles
@@ -56,20 +56,22 @@ def scan(
     *,
     scheduler: str | None = None,
     on_found: Callable[[int], None] = lambda count: None,
+    wait: float = 20,
+    progress: Progress = silent,
 ) -> Iterator[ScanRow]:
-    """One row for each model under `root`, from all cores or from a Dask cluster."""
+    """One row for each model under `root`, from all cores or from a Dask cluster.
+
+    A cluster that has no worker for `wait` seconds is refused.
+    """
     from tb_modelview.operations.scan import scan
 
-    return scan(root, scheduler, on_found)
+    return scan(root, scheduler, on_found, wait, progress)
 
 
 def weight_store(path: PathLike, tags: Tags = None, meta_graph: int | None = None) -> WeightStore:
-    from tb_modelview.analysis.weights import checkpoint_weights, model_weights
+    from tb_modelview.operations.saving import open_weights
 
-    try:
-        return model_weights(open_model(locate(path)).select(tags, meta_graph))
-    except BareCheckpoint as checkpoint:
-        return checkpoint_weights(checkpoint.open())
+    return open_weights(locate(path), tags, meta_graph).store
 
 
 def weights(path: PathLike, *, stats: bool = False) -> Weights:
@@ -104,10 +106,13 @@ class Model:
     """One model, made by `open`. Results are frozen dataclasses; `to_json` gives their JSON."""
 
     def __init__(self, stored: StoredModel, tags: Tags = None, index: int | None = None) -> None:
-        self._stored = stored
-        self._meta = stored.select(tags, index)
         self._choice: dict[str, Any] = {"tags": tags, "index": index}
-        is_picked = tags is not None or index is not None
+        self._load(stored)
+
+    def _load(self, stored: StoredModel) -> None:
+        self._stored = stored
+        self._meta = stored.select(**self._choice)
+        is_picked = any(choice is not None for choice in self._choice.values())
         self._metas = [self._meta] if is_picked else stored.meta_graphs
 
     def __repr__(self) -> str:
@@ -178,6 +183,12 @@ class Model:
 
         return b"".join(encoded(stripped_op_list(self._meta.graph), "text" if text else "binary"))
 
+    def write_op_list(self, out: PathLike, *, force: bool = False) -> None:
+        """Writes the computed stripped op list: binary if `out` ends in `.pb`, else text."""
+        from tb_modelview.operations.saving import save_op_list
+
+        save_op_list(self._meta, out, force)
+
     def collections(self) -> tuple[Collection, ...]:
         """Every collection, with variables, savers and assets decoded."""
         from tb_modelview.analysis.collections import collections
@@ -247,7 +258,10 @@ class Model:
         """Writes TF Serving's warmup file, by default into the model, and returns its path."""
         from tb_modelview.operations.warmup import write_warmup
 
-        return write_warmup(self._meta, signature, out, seed, overrides(input_shapes), force)
+        path = write_warmup(self._meta, signature, out, seed, overrides(input_shapes), force)
+        if self._stored.folder and self._stored.folder.contains(locate(path)):
+            self._load(open_model(self._stored.file.location))  # it has one file more
+        return path
 
     def convert(
         self, out: PathLike, *, force: bool = False, progress: Progress = silent, **options: Any

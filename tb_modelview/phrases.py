@@ -1,6 +1,10 @@
 """Numbers, shapes and lists, spelled for people."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
+
+# Controls, marks such as a right-to-left override, stray bytes, and line and paragraph separators.
+_UNSEEN = ("Cc", "Cf", "Cs", "Zl", "Zp")
 
 
 def listed(names: Iterable[object], most: int = 5) -> str:
@@ -30,3 +34,22 @@ def shape_text(shape: Sequence[int] | None) -> str:
 def tensor_type(dtype: str | None, shape: Sequence[int] | None) -> str:
     """Such as `float32[?, 224, 224, 3]`; `[*]` is an unknown rank."""
     return f"{dtype or 'unknown'}{shape_text(shape)}"
+
+
+def as_unicode(name: str) -> str:
+    r"""A file's name with each byte that is not UTF-8 spelled out, as in `caf\xe9`."""
+    return name.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")
+
+
+def visible(text: str) -> str:
+    """As one line that cannot move the cursor or reorder its neighbours: the rest is escaped."""
+    if text.isprintable():
+        return text
+    return "".join(map(_visible_character, text))
+
+
+def _visible_character(character: str) -> str:
+    if unicodedata.category(character) not in _UNSEEN:
+        return character
+    is_stray_byte = "\udc80" <= character <= "\udcff"
+    return as_unicode(character) if is_stray_byte else ascii(character)[1:-1]

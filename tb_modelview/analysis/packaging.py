@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from tb_modelview.errors import ModelViewError
+from tb_modelview.errors import Changed, ModelViewError
 from tb_modelview.findings import Finding
 from tb_modelview.formats.checkpoint import Checkpoint
 from tb_modelview.formats.identify import KIND_NAMES
+from tb_modelview.model.layout import SAVED_MODEL_NAMES
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.op_groups import VARIABLES
-from tb_modelview.model.stored import SAVED_MODEL_NAMES, StoredModel
+from tb_modelview.model.stored import StoredModel
 from tb_modelview.phrases import byte_size
 
 _COPY_AGAIN = "Copy the whole export again."
@@ -23,7 +24,7 @@ def naming_findings(model: StoredModel) -> Iterator[Finding]:
     elif name.endswith({"text": ".pb", "binary": ".pbtxt"}.get(model.encoding, "/")):
         message = f"{name} is {model.encoding}, although its name says otherwise."
         yield Finding("misleading-name", "warning", message, (), "Rename or convert it.")
-    present = [other for other in SAVED_MODEL_NAMES if model.folder and other in model.files]
+    present = [other for other in SAVED_MODEL_NAMES if model.folder and other in model.parts]
     if len(present) > 1:
         message = (
             f"The folder has {' and '.join(present)}. This is {name}; TensorFlow reads the first."
@@ -34,6 +35,9 @@ def naming_findings(model: StoredModel) -> Iterator[Finding]:
 
 
 def checkpoint_findings(checkpoint: Checkpoint) -> Iterator[Finding]:
+    for name in checkpoint.files.missing[:100]:
+        message = f"The shard {name} is missing, and with it the list of its tensors."
+        yield Finding("missing-shard", "error", message, (), _COPY_AGAIN)
     for shard, needed in sorted(checkpoint.shard_sizes().items())[:100]:
         file, name = checkpoint.shard(shard), checkpoint.shard_location(shard).name
         if file is None:
@@ -51,6 +55,8 @@ def checkpoint_findings(checkpoint: Checkpoint) -> Iterator[Finding]:
 def variable_findings(meta: MetaGraph) -> Iterator[Finding]:
     try:
         checkpoint = meta.model.checkpoint
+    except Changed:
+        raise
     except ModelViewError as error:
         yield Finding("unreadable-checkpoint", "error", str(error), (), _COPY_AGAIN)
         return

@@ -2,22 +2,26 @@
 
 import argparse
 import gc
-import os
 import sys
 
 from tb_modelview import __version__
-from tb_modelview.cli import checking, running, serving, viewing, writing
-from tb_modelview.cli.console import note
+from tb_modelview.cli.signals import Stopped, stoppable
+from tb_modelview.cli.streams import guarded_streams, has_no_reader
 from tb_modelview.errors import ModelViewError
+from tb_modelview.phrases import visible
 
-BAD_INPUT, INTERRUPTED = 2, 130
+BAD_INPUT = 2
+_KILLED_BY = 128  # plus the signal's number, as a shell reports it
 
 
 def parser() -> argparse.ArgumentParser:
+    # Imported here, where Ctrl+C no longer gives a traceback.
+    from tb_modelview.cli import checking, running, serving, viewing, writing
+
     root = argparse.ArgumentParser(
         prog="tb-modelview",
         description="Understand, check, convert and freeze TensorFlow SavedModels and GraphDefs.",
-        epilog="Exit status: 0 done, 1 a gate said no, 2 bad input or a refusal.",
+        epilog="Exit status: 0 done, 1 a gate said no, 2 bad input, a refusal or a failure.",
         allow_abbrev=False,
     )
     root.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
@@ -28,23 +32,36 @@ def parser() -> argparse.ArgumentParser:
 
 
 def main(argv: list[str] | None = None) -> int:
-    arguments, extra = (root := parser()).parse_known_args(argv)
-    if extra and not hasattr(arguments, "tensorboard_flags"):
-        root.error(f"unrecognized arguments: {' '.join(extra)}")
-    arguments.tensorboard_flags = extra
-    gc.set_threshold(500_000)  # a graph is a great many small objects, and none is garbage
+    with guarded_streams():
+        try:
+            with stoppable():
+                return _command(argv)
+        except ModelViewError as error:
+            _complain(*error.lines())
+        except MemoryError:
+            _complain("The model needs more memory than there is.")
+        except OSError as error:
+            _complain(f"The system refused: {error}.")
+        except Stopped as stop:
+            _complain(f"Stopped by {stop.signal.name}.")
+            return _KILLED_BY + stop.signal
+        return BAD_INPUT
+
+
+def _command(argv: list[str] | None) -> int:
     try:
+        arguments, extra = (root := parser()).parse_known_args(argv)
+        if extra and not hasattr(arguments, "tensorboard_flags"):
+            root.error(visible(f"unrecognized arguments: {' '.join(extra)}"))
+        arguments.tensorboard_flags = extra
+        gc.set_threshold(500_000)  # a graph is a great many small objects, and none is garbage
         status = int(arguments.handler(arguments) or 0)
+    finally:
         sys.stdout.flush()
-    except ModelViewError as error:
-        note(f"tb-modelview: {error}")
-        return BAD_INPUT
-    except MemoryError:
-        note("tb-modelview: The model needs more memory than there is.")
-        return BAD_INPUT
-    except KeyboardInterrupt:
-        return INTERRUPTED
-    except BrokenPipeError:  # as in `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+    if has_no_reader():
+        _complain("The output was cut short by a closed pipe.")
     return status
+
+
+def _complain(first: str, *more: str) -> None:
+    print(*map(visible, [f"tb-modelview: {first}", *more]), sep="\n", file=sys.stderr)

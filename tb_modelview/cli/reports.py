@@ -17,12 +17,13 @@ if TYPE_CHECKING:
     from tb_modelview.analysis.usage import Signatures
     from tb_modelview.analysis.weights import Weights
     from tb_modelview.model.signatures import Signature
-    from tb_modelview.operations.discover import Listing
+    from tb_modelview.operations.listing import Listing
 
 
 def listing(result: Listing) -> None:
     if not result.models:
-        return note("No models were found.")
+        note("No models were found.")
+        return
     rows = (
         (
             model.path,
@@ -33,7 +34,10 @@ def listing(result: Listing) -> None:
         )
         for model in result.models
     )
-    return table(("Path", "Kind", "Size>", "Signatures"), rows)
+    table(("Path", "Kind", "Size>", "Signatures"), rows)
+    if result.links:
+        say()
+        table(("Link", "To"), result.links.items())
 
 
 def signature(shown: Signature) -> None:

@@ -1,6 +1,5 @@
 """`serve`: TensorBoard on the Models tab, without TensorFlow's slow import."""
 
-import signal
 import sys
 import threading
 import types
@@ -56,5 +55,4 @@ def serve(arguments: Arguments) -> None:
     sys.stdout.flush()
     if not arguments.no_browser and sys.stdout.isatty():
         webbrowser.open(url)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     threading.Event().wait()

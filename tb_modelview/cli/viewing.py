@@ -9,8 +9,10 @@ from tb_modelview import api
 from tb_modelview.cli import console, reports
 from tb_modelview.cli.arguments import MODEL, Arguments, command, model_of, shapes_of
 from tb_modelview.cli.console import emit, note, say
+from tb_modelview.cli.streams import has_no_reader
 from tb_modelview.errors import Refused
 from tb_modelview.results import dumps
+from tb_modelview.storage.locate import locate
 
 
 def register(commands: Any) -> None:
@@ -18,6 +20,8 @@ def register(commands: Any) -> None:
     parser = command(commands, "scan", scan)
     parser.add_argument("root", metavar="ROOT")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    patience = "how long the cluster may be without workers (default %(default)g)"
+    parser.add_argument("--wait", type=float, default=20, metavar="SECONDS", help=patience)
     command(commands, "inspect", inspect, MODEL)
     parser = command(commands, "signatures", signatures, f"{MODEL} signature")
     parser.add_argument("--snippets", action="store_true", help="add code that calls each")
@@ -54,15 +58,19 @@ def scan(arguments: Arguments) -> None:
     """Write one JSON line for each model under a root, using all cores."""
     from tqdm import tqdm
 
-    with tqdm(
-        unit=" models", file=sys.stderr, mininterval=0.1 if sys.stderr.isatty() else 5
-    ) as bar:
-        for row in api.scan(
+    interval = 0.1 if sys.stderr.isatty() else 5
+    with tqdm(unit=" models", file=sys.stderr, mininterval=interval, delay=0.5) as bar:
+        rows = api.scan(
             arguments.root,
             scheduler=arguments.scheduler,
-            on_found=lambda n: setattr(bar, "total", n),
-        ):
+            on_found=lambda count: setattr(bar, "total", count),
+            wait=arguments.wait,
+            progress=console.progress(),
+        )
+        for row in rows:
             print(dumps(row), flush=True)
+            if has_no_reader():
+                break
             bar.update()
 
 
@@ -105,15 +113,9 @@ def ops(arguments: Arguments) -> None:
 
 def op_list(arguments: Arguments) -> None:
     """Show the stripped op list, computed beside stored."""
-    from tb_modelview.storage.output import write_file
-
     model = model_of(arguments)
     if arguments.out:
-        write_file(
-            arguments.out,
-            [model.op_list_bytes(text=not arguments.out.endswith(".pb"))],
-            arguments.force,
-        )
+        model.write_op_list(arguments.out, force=arguments.force)
         note(f"Wrote {arguments.out}")
     emit(arguments.json, model.op_list(), reports.op_list)
 
@@ -125,13 +127,14 @@ def collections(arguments: Arguments) -> None:
 
 def weights(arguments: Arguments) -> None:
     """List the weights of a model or checkpoint, or show one."""
-    from tb_modelview.analysis.tensor_values import npy_pieces, parse_index, tensor_values
+    from tb_modelview.analysis.tensor_values import parse_index, tensor_values
     from tb_modelview.analysis.weights import with_statistics
-    from tb_modelview.storage.output import write_file
+    from tb_modelview.operations.saving import open_weights, save_tensor
 
     if arguments.tensor is None and (arguments.out or arguments.index):
         raise Refused("--out and --index are about one tensor. Name it with --tensor.")
-    store = api.weight_store(arguments.model, arguments.tags, arguments.meta_graph)
+    opened = open_weights(locate(arguments.model), arguments.tags, arguments.meta_graph)
+    store = opened.store
     if arguments.tensor is None:
         listing = with_statistics(store) if arguments.stats else store.listing
         return emit(
@@ -139,7 +142,7 @@ def weights(arguments: Arguments) -> None:
         )
     values = store.values(arguments.tensor)
     if arguments.out:
-        write_file(arguments.out, npy_pieces(values), arguments.force)
+        save_tensor(opened, arguments.tensor, arguments.out, arguments.force)
         note(f"Wrote {arguments.out}")
     return emit(
         arguments.json, tensor_values(values, parse_index(arguments.index), 32), reports.tensor

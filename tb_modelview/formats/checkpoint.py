@@ -1,6 +1,6 @@
 """Checkpoints: an index of tensors, and shards that hold their bytes (the "tensor bundle").
 
-The older one-file form, whose table holds the values themselves, is read as well.
+The older form, whose tables hold the values themselves, is read as well.
 """
 
 from __future__ import annotations
@@ -15,6 +15,7 @@ from google.protobuf.message import DecodeError
 from tb_modelview import limits
 from tb_modelview.errors import Refused, Unreadable
 from tb_modelview.formats import checksum, schema, wire
+from tb_modelview.formats.checkpoint_files import CheckpointFiles, data_shard_name
 from tb_modelview.formats.dtypes import dtype_name, element_count, item_size, shape_of
 from tb_modelview.formats.table import read_table
 from tb_modelview.memo import once
@@ -33,7 +34,7 @@ class Piece:
 
     corner: tuple[int, ...]
     shape: tuple[int, ...]
-    entry: schema.BundleEntryProto  # in the one-file form, a TensorProto
+    entry: schema.BundleEntryProto  # in the older form, a TensorProto
 
 
 @dataclass(frozen=True)
@@ -46,34 +47,31 @@ class Entry:
     checksums: tuple[int, ...]  # empty if the file stores none
 
 
-def find_checkpoint(prefix: Location) -> Location | None:
-    """The file that lists the tensors of the checkpoint with this prefix."""
-    for candidate in (prefix.with_suffix(".index"), prefix, prefix.with_suffix("-00000-of-00001")):
-        if (stat := candidate.stat()) and not stat.is_dir:
-            return candidate
-    return None
-
-
 class Checkpoint:
-    def __init__(self, index: File) -> None:
-        self.index = index
+    def __init__(self, files: CheckpointFiles) -> None:
+        self.files = files
+        self.index = files.tables[0]
         self.shard_count = 0
         self.entries: dict[str, Entry] = {}
-        self._shards: dict[int, File | None] = {}
-        path = index.location.path.removesuffix(".index")
-        self._prefix = Location(index.location.backend, path)
-        limits.require(index.size, limits.CHECKPOINT_INDEX_BYTES, f"Bytes in {index}")
+        self._shards = files.by_name()
+        for table in files.tables:
+            self._read_table(table)
+
+    def _read_table(self, table: File) -> None:
+        limits.require(table.size, limits.CHECKPOINT_INDEX_BYTES, f"Bytes in {table}")
         try:
-            rows = dict(read_table(index))
-            # The one-file form starts with a message where the bundle has a shard count.
+            rows = dict(read_table(table))
+            # The older form starts with a message where the bundle has a shard count.
             if rows.get(b"", b"").startswith(b"\x0a"):
-                self._read_one_file_form(rows)
-            else:
+                self._read_older_form(rows)
+            elif len(self.files.tables) == 1:
                 self._read_bundle(rows)
+            else:
+                raise wire.WireError("it is an index among the shards of another checkpoint")
         except (wire.WireError, DecodeError) as error:
-            is_pointer = index.read(0, 23) == b"version https://git-lfs"
+            is_pointer = table.read(0, 23) == b"version https://git-lfs"
             cause = "it is a Git LFS pointer; run `git lfs pull`" if is_pointer else error
-            raise Unreadable(f"The checkpoint {index} cannot be read: {cause}.") from error
+            raise Unreadable(f"The checkpoint {table} cannot be read: {cause}.") from error
 
     def _read_bundle(self, rows: dict[bytes, bytes]) -> None:
         header = schema.BundleHeaderProto.FromString(rows.pop(b"", b""))
@@ -99,7 +97,7 @@ class Checkpoint:
                 name, dtype_name(entry.dtype), shape, tuple(pieces), size, checksums
             )
 
-    def _read_one_file_form(self, rows: dict[bytes, bytes]) -> None:
+    def _read_older_form(self, rows: dict[bytes, bytes]) -> None:
         listing = schema.SavedTensorSlices.FromString(rows.pop(b"")).meta.tensor
         slices: dict[str, list[schema.Message]] = {}
         for row in rows.values():
@@ -108,18 +106,17 @@ class Checkpoint:
         for meta in listing:
             dtype, shape = dtype_name(meta.type), shape_of(meta.shape) or ()
             pieces = tuple(_piece(s.slice, shape, s.data) for s in slices.get(meta.name, ()))
+            if earlier := self.entries.get(meta.name):  # its other slices are in another shard
+                pieces = earlier.pieces + pieces
             size = (element_count(shape) or 0) * (item_size(dtype) or 0)
             self.entries[meta.name] = Entry(meta.name, dtype, shape, pieces, size, ())
 
     def shard_location(self, shard: int) -> Location:
-        return self._prefix.with_suffix(f".data-{shard:05d}-of-{self.shard_count:05d}")
+        prefix = self.files.prefix
+        return prefix.parent / data_shard_name(prefix.name, shard, self.shard_count)
 
     def shard(self, shard: int) -> File | None:
-        if shard not in self._shards:
-            location = self.shard_location(shard)
-            stat = location.stat()
-            self._shards[shard] = File(location, stat) if stat and not stat.is_dir else None
-        return self._shards[shard]
+        return self._shards.get(self.shard_location(shard).name)
 
     def shard_sizes(self) -> dict[int, int]:
         """How many bytes each shard must have."""

@@ -14,6 +14,7 @@ HEAD = 2**16
 MODEL_SUFFIXES = (".pb", ".pbtxt", ".cpb", ".graphdef")
 _LFS_SUFFIXES = (*MODEL_SUFFIXES, ".meta", ".onnx", ".tflite", ".keras", ".h5", ".zip", ".tar.gz")
 _RIEGELI = bytes.fromhex("83af70d10d884a3f")
+_ARCHIVE_STARTS = (b"PK\x03\x04", b"\x1f\x8b", b"BZh", b"\xfd7zXZ\0")  # zip, gzip, bzip2, xz
 _TABLE_FOOTER = bytes.fromhex("57fb808b247547db")
 
 KIND_NAMES = {
@@ -61,7 +62,7 @@ def identify(file: File) -> Identity:
         return Identity(kind, "binary")
     if kind := _foreign_kind(file, head):
         raise Unreadable(f"{file} is {FOREIGN[kind]}.", kind)
-    if head.startswith((b"PK\x03\x04", b"\x1f\x8b")) or head[257:262] == b"ustar":
+    if head.startswith(_ARCHIVE_STARTS) or head[257:262] == b"ustar":
         return Identity("archive", "binary")
     if file.read(file.size - 8, 8) == _TABLE_FOOTER:
         return Identity("checkpoint", "binary")

@@ -1,17 +1,20 @@
 """A model as it lies in storage: one file of graphs, and the variables and assets beside it."""
 
+import contextlib
+import posixpath
 from collections.abc import Iterable
+from typing import NamedTuple
 
-from tb_modelview.errors import NotFound
-from tb_modelview.formats.checkpoint import Checkpoint, find_checkpoint
+from tb_modelview.errors import NotFound, StorageError
+from tb_modelview.formats.checkpoint import Checkpoint
+from tb_modelview.formats.checkpoint_files import CheckpointFiles, find_checkpoint
 from tb_modelview.formats.proto_file import ProtoFile
 from tb_modelview.memo import once
+from tb_modelview.model import layout
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.phrases import listed
-from tb_modelview.storage.location import File, Location
+from tb_modelview.storage.location import File, Location, Stat
 
-# In the order in which TensorFlow's loader looks for them.
-SAVED_MODEL_NAMES = ("saved_model.pb", "saved_model.cpb", "saved_model.pbtxt")
 Tags = str | Iterable[str] | None
 
 
@@ -19,26 +22,112 @@ def tag_set(tags: str | Iterable[str]) -> set[str]:
     return {tag.strip() for tag in (tags.split(",") if isinstance(tags, str) else tags)} - {""}
 
 
+def asset_path(filename: str) -> str:
+    return posixpath.normpath(f"assets/{filename}")
+
+
+class _State(NamedTuple):
+    files: dict[str, File]
+    checkpoint: CheckpointFiles | None
+
+
 class StoredModel:
+    """The files beside the graph are all noted at one moment, when the first of them is wanted.
+
+    Every later read is checked against that note, so no answer can mix two states of the model.
+    """
+
     def __init__(self, source: ProtoFile) -> None:
         self.source = source
         self.file = source.file
         self.kind = source.kind
         self.encoding = source.encoding
         location = self.file.location
-        self.folder = location.parent if location.name in SAVED_MODEL_NAMES else None
+        self.folder = location.parent if location.name in layout.SAVED_MODEL_NAMES else None
         self.location = self.folder or location
         self.meta_graphs = [MetaGraph(self, part, index) for index, part in enumerate(source.parts)]
 
     def __str__(self) -> str:
         return str(self.location)
 
-    def side_file(self, relative: str) -> File | None:
-        location = self.folder and self.folder / relative
-        stat = location and location.stat()
-        return File(location, stat) if location and stat and not stat.is_dir else None
+    @once
+    def _state(self) -> _State:
+        state = self._look()
+        self.file.require_unchanged()
+        return state
+
+    def _look(self) -> _State:
+        if self.folder:
+            files, checkpoint = self._look_in(self.folder)
+        else:
+            is_saver = self.kind == "meta_graph"
+            checkpoint = layout.checkpoint_beside(self.location) if is_saver else None
+            files = checkpoint.by_name() if checkpoint else {}
+        for filename in {asset.filename for meta in self.meta_graphs for asset in meta.assets}:
+            if (path := asset_path(filename)) not in files:
+                location = self.asset_location(filename)
+                if file := location and location.file():
+                    files[path] = file
+        return _State({**files, self.file.location.name: self.file}, checkpoint)
+
+    @staticmethod
+    def _look_in(folder: Location) -> _State:
+        children: dict[str, Stat] = {}
+        with contextlib.suppress(StorageError):
+            children = folder.children()
+        prefix = folder / "variables/variables"
+        if children:
+            found = layout.export_files(folder, children)
+            files = {path: file for path, file in found.items() if not layout.is_clutter(path)}
+            siblings = {
+                path.removeprefix("variables/"): file.stat
+                for path, file in files.items()
+                if path.startswith("variables/")
+            }
+            return _State(files, find_checkpoint(prefix, siblings) if siblings else None)
+        # It cannot be listed, as on a web server, so each known name is asked for.
+        names = (*layout.SIDE_FILES, layout.WARMUP_FILE)
+        files = {name: file for name in names if (file := (folder / name).file())}
+        if checkpoint := find_checkpoint(prefix, {}):
+            files.update({f"variables/{n}": file for n, file in checkpoint.by_name().items()})
+        return _State(files, checkpoint)
+
+    def is_current(self) -> bool:
+        """Whether the files are still as this model knows them."""
+        if not self.file.is_unchanged():
+            return False
+        if "_state" not in vars(self):
+            return True
+        then, now = (
+            {path: (file.size, file.stat.version) for path, file in state.files.items()}
+            for state in (self._state, self._look())
+        )
+        return then == now
+
+    @property
+    def parts(self) -> dict[str, File]:
+        """The model's own files, by path relative to the folder that its graph file lies in."""
+        return self._state.files
 
     @once
+    def files(self) -> dict[str, File]:
+        """An export's parts, with whatever else is in its folder; else the graph and checkpoint."""
+        if not self.folder:
+            checkpoint = self.checkpoint_files
+            return {self.location.name: self.file, **(checkpoint.by_name() if checkpoint else {})}
+        others = {
+            path: file
+            for path, file in self.folder.files(
+                skip=(*layout.PART_FOLDERS, *layout.CLUTTER_FOLDERS)
+            )
+            if path not in layout.PART_NAMES and not layout.is_clutter(path)
+        }
+        return {**self.parts, **others}
+
+    def side_file(self, relative: str) -> File | None:
+        return self.parts.get(relative) if self.folder else None
+
+    @property
     def is_hub_module(self) -> bool:
         return self.side_file("tfhub_module.pb") is not None
 
@@ -48,36 +137,19 @@ class StoredModel:
         return None if filename.startswith("/") else folder.inside(f"assets/{filename}")
 
     def asset(self, filename: str) -> File | None:
-        location = self.asset_location(filename)
-        stat = location and location.stat()
-        return File(location, stat) if location and stat and not stat.is_dir else None
+        return self.parts.get(asset_path(filename)) if self.asset_location(filename) else None
 
-    @once
+    @property
+    def checkpoint_files(self) -> CheckpointFiles | None:
+        return self._state.checkpoint
+
+    @property
     def checkpoint_index(self) -> Location | None:
-        if self.folder:
-            return find_checkpoint(self.folder / "variables" / "variables")
-        stem, _, suffix = self.location.name.rpartition(".")
-        if self.kind != "meta_graph" or not stem:
-            return None
-        index = find_checkpoint(self.location.parent / stem)
-        return index if index and (suffix == "meta" or index.name.endswith(".index")) else None
+        return self.checkpoint_files.tables[0].location if self.checkpoint_files else None
 
     @once
     def checkpoint(self) -> Checkpoint | None:
-        return Checkpoint(self.checkpoint_index.open()) if self.checkpoint_index else None
-
-    @once
-    def files(self) -> dict[str, File]:
-        """Everything that belongs to the model, by path relative to its folder."""
-        if self.folder:
-            return dict(self.folder.files())
-        found = {self.location.name: self.file}
-        if index := self.checkpoint_index:
-            shards = index.name.removesuffix(".index") + ".data-"
-            for name, stat in index.parent.children().items():
-                if (name == index.name or name.startswith(shards)) and not stat.leads_outside:
-                    found[name] = File(index.parent / name, stat)
-        return found
+        return Checkpoint(self.checkpoint_files) if self.checkpoint_files else None
 
     def select(self, tags: Tags = None, index: int | None = None) -> MetaGraph:
         """By position, by tags, or else the one for serving; of an event file, the last."""

@@ -10,13 +10,17 @@ from tb_modelview.errors import Refused
 from tb_modelview.findings import Finding, worst_first
 from tb_modelview.formats.identify import KIND_NAMES
 from tb_modelview.model import op_groups as groups
+from tb_modelview.model.layout import SAVED_MODEL_NAMES
 from tb_modelview.model.releases import release_named
-from tb_modelview.model.stored import SAVED_MODEL_NAMES, StoredModel
+from tb_modelview.model.stored import StoredModel, asset_path
 from tb_modelview.operations.converted import Converted, ConvertOptions, converted_message
-from tb_modelview.operations.writing import Progress, file_encoding, guard_folder
+from tb_modelview.operations.export_folder import ExportFolder
+from tb_modelview.operations.outputs import Content, FileOutput
+from tb_modelview.operations.writing import Progress, file_encoding
+from tb_modelview.phrases import listed
+from tb_modelview.storage.local import LOCAL
 from tb_modelview.storage.locate import PathLike, locate
 from tb_modelview.storage.location import File
-from tb_modelview.storage.output import Content, check_target, write_file, write_folder
 from tb_modelview.storage.zipping import zip_pieces
 
 
@@ -40,41 +44,50 @@ class Download:
 def convert(
     model: StoredModel, out: PathLike, options: ConvertOptions, force: bool, progress: Progress
 ) -> Conversion:
-    encoding, is_folder = file_encoding(out), file_encoding(out) is None
-    if encoding is None:
-        if options.to not in (None, "saved_model"):
-            raise Refused(
-                f"{out} would be a folder, which only a SavedModel is. End it in .pb or .pbtxt."
-            )
-        options, encoding = (
-            replace(options, to="saved_model"),
-            "text" if options.text or options.elide_weights else "binary",
-        )
-        guard_folder(out, force, model, SAVED_MODEL_NAMES.__contains__)
-    else:
-        if options.text and encoding == "binary":
-            raise Refused(f"{out} is named as binary, but text was asked for. End it in .pbtxt.")
-        target = locate(check_target(out, force))
-        if options.elide_weights and target.resolved() == model.file.location.resolved():
-            raise Refused("Eliding the weights of a file in place would lose them.")
-    if is_folder and options.elide_weights and locate(out).resolved() == model.location.resolved():
+    if (encoding := file_encoding(out)) is None:
+        return _to_folder(model, out, options, force, progress)
+    if options.text and encoding == "binary":
+        raise Refused(f"{out} is named as binary, but text was asked for. End it in .pbtxt.")
+    output = FileOutput(out, force, _not_rewritten(model, options))
+    progress("reading")
+    converted = converted_message(model, options, encoding)
+    findings = worst_first([*_findings(model, converted, False, options), *_stale(out)])
+    progress("writing")
+    output.write(converted.pieces(encoding))
+    return Conversion(str(out), converted.kind, encoding, tuple(converted.changes), findings)
+
+
+def _not_rewritten(model: StoredModel, options: ConvertOptions) -> list[File]:
+    """The graph file may be its own output, as long as it stays the model that it is."""
+    is_on_disk = model.file.location.backend is LOCAL
+    stays_whole = options.to in (None, model.kind) and model.kind != "event_file"
+    if is_on_disk and not options.elide_weights and (stays_whole or _only_wraps(model, options)):
+        return [file for file in model.parts.values() if file is not model.file]
+    return list(model.parts.values())
+
+
+def _only_wraps(model: StoredModel, options: ConvertOptions) -> bool:
+    return model.kind == "graph_def" or (model.kind, options.to) == ("meta_graph", "saved_model")
+
+
+def _to_folder(
+    model: StoredModel, out: PathLike, options: ConvertOptions, force: bool, progress: Progress
+) -> Conversion:
+    if options.to not in (None, "saved_model"):
+        message = f"{out} would be a folder, which only a SavedModel is. End it in .pb or .pbtxt."
+        raise Refused(message)
+    options = replace(options, to="saved_model")
+    encoding = "text" if options.text or options.elide_weights else "binary"
+    name = "saved_model.pbtxt" if encoding == "text" else "saved_model.pb"
+    output = ExportFolder(out, force, model, name)
+    if options.elide_weights and output.is_in_place:
         raise Refused("Eliding the weights of a model in place would lose them.")
     progress("reading")
     converted = converted_message(model, options, encoding)
-    findings = worst_first([*_findings(model, converted, is_folder, options), *_stale(out)])
+    findings = worst_first(_findings(model, converted, True, options))
     progress("writing")
-    if is_folder:
-        name = "saved_model.pbtxt" if encoding == "text" else "saved_model.pb"
-        write_folder(
-            out,
-            [
-                (name, converted.pieces(encoding)),
-                *((n, f.pieces()) for n, f in side_files(model, converted).items()),
-            ],
-            force,
-        )
-    else:
-        write_file(out, converted.pieces(encoding), force)
+    if left_out := output.write(converted.pieces(encoding), side_files(model, converted)):
+        converted.changes.append(f"not copied, since {out} has its own: {listed(left_out)}")
     return Conversion(str(out), converted.kind, encoding, tuple(converted.changes), findings)
 
 
@@ -91,14 +104,12 @@ def side_files(model: StoredModel, converted: Converted) -> dict[str, File]:
                 raise Refused(f"{file} is a link out of the model's folder. Replace it by a copy.")
             found[name] = file
         return found
-    if index := model.checkpoint_index:
-        prefix = index.name.removesuffix(".index")
-        for name, file in model.files.items():
-            if file is not model.file:
-                found[f"variables/variables{name.removeprefix(prefix)}"] = file
+    if checkpoint := model.checkpoint_files:
+        for name, file in checkpoint.by_name().items():
+            found[f"variables/variables{name.removeprefix(checkpoint.prefix.name)}"] = file
     for filename in {asset.filename for meta in converted.metas for asset in meta.assets}:
         if asset := model.asset(filename):
-            found[f"assets/{filename}"] = asset
+            found[asset_path(filename)] = asset
     return found
 
 

@@ -1,90 +1,28 @@
-"""Finding the models under a root. A file that has not changed is never read twice."""
+"""Finding the models under a root: each once, under its real name.
 
-from __future__ import annotations
+Real folders are walked first and links after them. So with `prod -> svc/2`, the model is `svc/2`,
+and `prod` is noted as a link to it. A link that leads to something new is walked as a folder is.
+"""
 
+import heapq
 import posixpath
 import re
-import zlib
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
-from tb_modelview.errors import ModelViewError, StorageError, Unreadable
-from tb_modelview.formats.identify import Identity, identify
-from tb_modelview.model.stored import SAVED_MODEL_NAMES, StoredModel
-from tb_modelview.operations.opening import read_model
+from tb_modelview.errors import ModelViewError, StorageError
+from tb_modelview.formats.identify import MODEL_SUFFIXES
+from tb_modelview.model import layout
+from tb_modelview.operations.entries import Entry, Lender, Sighting, failed, sight, unkept
+from tb_modelview.operations.listing import Listing, in_versions
+from tb_modelview.operations.listing import ModelSummary as ModelSummary
+from tb_modelview.storage.hub_cache import bookkeeping_in
 from tb_modelview.storage.location import File, Location, Stat
 
-if TYPE_CHECKING:
-    from tb_modelview.formats.events import EventScan
-
-_PARTS_OF_AN_EXPORT = ("variables", "assets", "assets.extra")
-_SIDE_FILES = ("fingerprint.pb", "keras_metadata.pb", "tfhub_module.pb", "debug")
-_SKIPPED = re.compile(r"\.git|\.svn|\.hg|__MACOSX|\._.*|\.tb-modelview-.*|.*\.data-\d+-of-\d+")
-_VERSION_FOLDER = re.compile(r"(?:(.*)/)?v?(\d{1,18})(?:/([^/]+\.[^/]+))?")
-_VERSION_STEP = re.compile(r"(.*)-(\d{1,18})\.meta")
-
-
-@dataclass(frozen=True)
-class TagSetSummary:
-    label: str
-    tags: tuple[str, ...]
-    signatures: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class ModelSummary:
-    path: str  # relative to the root; "." is the root itself
-    kind: str
-    error: str | None = None
-    encoding: str | None = None
-    size: int | None = None
-    modified: float | None = None
-    tensorflow_version: str | None = None
-    meta_graphs: tuple[TagSetSummary, ...] = ()
-    default_meta_graph: int = 0
-    group: str = ""  # the versions of one model share it
-    version: int | None = None
-    state: str | None = None  # changes whenever any of its files does
-
-
-@dataclass(frozen=True)
-class Listing:
-    complete: bool
-    models: tuple[ModelSummary, ...]
-
-
-@dataclass(frozen=True)
-class Entry:
-    summary: ModelSummary
-    location: Location
-    stamp: Hashable = None  # changes with any file of the model
-
-    def open(self) -> StoredModel:
-        if self.summary.error:
-            raise Unreadable(self.summary.error, self.summary.kind)
-        file = self.location.open()
-        return read_model(file, identify(file))
-
-
-@dataclass
-class _Seen:
-    stamp: Hashable
-    entries: list[Entry]
-    events: EventScan | None = None
-    is_archive: bool = False
-
-
-def grouped(summary: ModelSummary) -> ModelSummary:
-    """`name/3`, `name/3/model.graphdef` and `model.ckpt-3.meta` are each version 3."""
-    match = _VERSION_STEP.fullmatch(summary.path) or _VERSION_FOLDER.fullmatch(summary.path)
-    if not match or summary.kind == "event_file":
-        return replace(summary, group=summary.path, version=None)
-    return replace(summary, group=match[1] or ".", version=int(match[2]))
-
-
-def in_order(summaries: list[ModelSummary]) -> tuple[ModelSummary, ...]:
-    return tuple(sorted(summaries, key=lambda row: (row.group, row.version or 0, row.path)))
+_DATA_SHARD = re.compile(r".*\.data-\d+-of-\d+")
+_ARCHIVE_SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
+_COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz")
 
 
 def discover(root: Location) -> Iterator[Entry]:
@@ -93,7 +31,22 @@ def discover(root: Location) -> Iterator[Entry]:
 
 def list_models(root: Location) -> Listing:
     root.require()
-    return Listing(True, in_order([entry.summary for entry in discover(root)]))
+    discovery = Discovery(root)
+    rows = in_versions(entry.summary for entry in discovery.walk())
+    return Listing(True, rows, discovery.links)
+
+
+class _Item(NamedTuple):
+    location: Location
+    path: str
+    stat: Stat
+    siblings: Mapping[str, Stat] | None = None
+
+
+class _Unpacked(NamedTuple):
+    stamp: Hashable
+    entries: list[Entry]
+    links: dict[str, str]
 
 
 @dataclass
@@ -102,147 +55,182 @@ class Discovery:
 
     root: Location
     prefix: str = ""  # put before each path
-    on_open: Callable[[Entry, StoredModel], None] | None = None  # to keep what was parsed
-    _seen: dict[str, _Seen] = field(default_factory=dict)
+    lend: Lender = unkept
+    links: dict[str, str] = field(default_factory=dict)  # of the last walk
+    sightings: dict[str, Sighting] = field(default_factory=dict)
+    archives: dict[str, _Unpacked] = field(default_factory=dict)
 
     def walk(self) -> Iterator[Entry]:
-        stat = self.root.stat()
-        earlier, self._seen = self._seen, {}
-        if stat is None:
+        walk = _Walk(self)
+        yield from walk.entries()
+        self.links, self.sightings, self.archives = walk.links(), walk.sightings, walk.archives
+
+
+class _Walk:
+    def __init__(self, last: Discovery) -> None:
+        self._last = last
+        self.sightings: dict[str, Sighting] = {}
+        self.archives: dict[str, _Unpacked] = {}
+        self._pending: list[_Item] = []
+        self._deferred: list[tuple[str, str, _Item]] = []  # links, by where they lead
+        self._packed: list[tuple[File, str]] = []
+        self._names: dict[Hashable, str] = {}  # from what was visited to the path that it has
+        self._links: dict[str, str] = {}
+        self._listed: list[str] = []
+
+    def entries(self) -> Iterator[Entry]:
+        for entry in self._all():
+            self._listed.append(entry.summary.path)
+            yield entry
+
+    def links(self) -> dict[str, str]:
+        """Those that lead to a model, or to a folder of them."""
+        if not self._links:
+            return {}
+        holding = {"."}
+        for path in self._listed:
+            while path and path not in holding:
+                holding.add(path)
+                path = path.rpartition("/")[0]
+        return {link: real for link, real in sorted(self._links.items()) if real in holding}
+
+    def _all(self) -> Iterator[Entry]:
+        root, prefix = self._last.root, self._last.prefix
+        if (stat := root.stat()) is None:
             return
-        is_export_file = not stat.is_dir and self.root.name in SAVED_MODEL_NAMES
-        path = self.prefix or ("." if stat.is_dir or is_export_file else self.root.name)
-        pending, visited = [(self.root, path, stat)], set()
-        archives: list[tuple[File, str]] = []
-        while pending:
-            location, path, stat = pending.pop()
-            if stat.leads_outside:
-                step = "Start TensorBoard with --modelview_follow_links to follow it."
-                yield _failed(location, path, "link", f"{path} is a link out of the logdir. {step}")
-            elif not stat.is_dir:
-                file = File(location, stat)
-                seen = self._read(file, path, (stat, self._beside(file)), earlier)
-                archives += [(file, path)] * seen.is_archive
-                yield from seen.entries
-            elif (real := location.resolved()) not in visited:
-                visited.add(real)
-                yield from self._folder(location, path, pending, earlier)
-        # Last, since even listing a tar.gz means unpacking all of it.
-        for file, path in archives:
-            self._seen[path] = _Seen(self._seen[path].stamp, self._archive(file, path))
-            yield from self._seen[path].entries
-
-    def _beside(self, file: File) -> Stat | None:
-        if not file.location.name.endswith(".meta"):
-            return None
-        return (file.location.parent / f"{file.location.name.removesuffix('.meta')}.index").stat()
-
-    def _folder(
-        self,
-        folder: Location,
-        path: str,
-        pending: list[tuple[Location, str, Stat]],
-        earlier: dict[str, _Seen],
-    ) -> Iterator[Entry]:
-        try:
-            children = folder.children()
-            main = next((n for n in SAVED_MODEL_NAMES if n in children), None)
-            names = [n for n in _PARTS_OF_AN_EXPORT if n in children and (main or n == "variables")]
-            parts = {name: (folder / name).children() for name in names}
-        except StorageError as error:
-            yield _failed(folder, path, "unknown", str(error))
+        if not stat.is_dir and root.name in layout.SAVED_MODEL_NAMES:
+            yield from self._named_export(File(root, stat), prefix or ".")
             return
-        own: tuple[str, ...] = ()
-        if main and not children[main].is_dir and not children[main].leads_outside:
-            own = (*SAVED_MODEL_NAMES, *_PARTS_OF_AN_EXPORT, *_SIDE_FILES)
-            stats = [children[name] for name in own if name in children]
-            stats += [stat for part in parts.values() for stat in part.values()]
-            file = File(folder / main, children[main])
-            size = sum(stat.size for stat in stats)
-            yield from self._read(file, path, tuple(stats), earlier, size).entries
-        elif not main and any(n.startswith("variables") for n in parts.get("variables", ())):
-            cause = "has variables but no saved_model.pb. The export is unfinished or has failed."
-            yield _failed(folder, path, "saved_model", f"{folder} {cause}")
-        for name, stat in reversed(children.items()):
-            if name not in own and not _SKIPPED.fullmatch(name):
-                pending.append((folder / name, name if path == "." else f"{path}/{name}", stat))
-
-    def _read(
-        self, file: File, path: str, stamp: Hashable, earlier: dict[str, _Seen], size: int = 0
-    ) -> _Seen:
-        seen = earlier.get(path)
-        if seen is None or seen.stamp != stamp:
-            before, seen = seen, _Seen(stamp, [])
-            identity = Identity(None, "")
+        self._pending.append(_Item(root, prefix or ("." if stat.is_dir else root.name), stat))
+        while self._pending or self._deferred:
+            # Outer targets sort first, so that a link to one version does not hide it in another.
+            item = self._pending.pop() if self._pending else heapq.heappop(self._deferred)[2]
             try:
-                identity = identify(file)
-                self._describe(file, identity, path, seen, before, size or file.size)
-            except ModelViewError as error:
-                is_export = file.location.name in SAVED_MODEL_NAMES
-                is_storage = isinstance(error, StorageError)
-                kind = getattr(error, "kind", identity.kind) or (
-                    "unknown" * (is_export or is_storage)
-                )
-                seen.entries = [_failed(file.location, path, kind, str(error))] if kind else []
-                seen.stamp = None if is_storage else stamp  # storage may recover: try again
-        self._seen[path] = seen
-        return seen
+                yield from self._visit(item)
+            except StorageError as error:
+                yield failed(item.location, item.path, "unknown", str(error))
+        # Last, since even listing a tar.gz means unpacking all of it.
+        for file, path in self._packed:
+            yield from self._archive(file, path)
 
-    def _describe(
-        self,
-        file: File,
-        identity: Identity,
-        path: str,
-        seen: _Seen,
-        before: _Seen | None,
-        size: int,
-    ) -> None:
-        if identity.kind == "archive":
-            seen.is_archive = True
+    def _visit(self, item: _Item) -> Iterator[Entry]:
+        if item.stat.leads_outside:
+            yield _link_outside(item.location, item.path)
+        elif not item.stat.is_dir:
+            yield from self._lone_file(item)
+        elif self._is_first(real := item.location.resolved(), item.path):
+            yield from self._folder(item.location, item.path, real)
+
+    def _is_first(self, identity: Hashable, path: str) -> bool:
+        first = self._names.setdefault(identity, path)
+        if first != path:
+            self._links[path] = first
+        return first == path
+
+    def _folder(self, folder: Location, path: str, real: str) -> Iterator[Entry]:
+        children = folder.children()
+        skipped = bookkeeping_in(real)
+        graph = layout.graph_name(children)
+        if graph and children[graph].leads_outside:
+            skipped += layout.PART_NAMES
+            yield _link_outside(folder / graph, _joined(path, graph))
+        elif graph:
+            skipped += layout.PART_NAMES
+            # A link such as `latest.pb -> 3/saved_model.pb` is another name of the export.
+            self._names[(posixpath.join(real, graph),)] = path
+            yield from self._export(File(folder / graph, children[graph]), path, children)
+        elif "variables" in children and _holds_variables(folder / "variables"):
+            cause = "has variables but no saved_model.pb. The export is unfinished or has failed."
+            yield failed(folder, path, "saved_model", f"{folder} {cause}")
+        for name, stat in reversed(children.items()):
+            if name in skipped or layout.is_clutter(name) or _DATA_SHARD.fullmatch(name):
+                continue
+            item = _Item(folder / name, _joined(path, name), stat, children)
+            if stat.is_link:
+                heapq.heappush(self._deferred, (item.location.resolved(), item.path, item))
+            else:
+                self._pending.append(item)
+
+    def _named_export(self, graph: File, path: str) -> Iterator[Entry]:
+        try:
+            yield from self._export(graph, path, graph.location.parent.children())
+        except StorageError:  # the folder may be closed to listing, and its files still open
+            yield from self._export(graph, path, {})
+
+    def _export(self, graph: File, path: str, children: Mapping[str, Stat]) -> Iterator[Entry]:
+        found = {**layout.export_files(graph.location.parent, children), graph.location.name: graph}
+        parts = [file for name, file in found.items() if not layout.is_clutter(name)]
+        if entry := self._sight(graph, path, parts).entry:
+            yield entry
+
+    def _lone_file(self, item: _Item) -> Iterator[Entry]:
+        file = File(item.location, item.stat)
+        checkpoint = layout.checkpoint_beside(item.location, item.siblings)
+        parts = [file, *(checkpoint.by_name().values() if checkpoint else ())]
+        sighting = self._sight(file, item.path, parts)
+        if sighting.entry is None and not sighting.is_archive:
             return
-        if identity.kind == "event_file":
-            from tb_modelview.formats.events import scan_events
+        if not self._is_first(tuple(part.location.resolved() for part in parts), item.path):
+            return
+        if sighting.entry:
+            yield sighting.entry
+        else:
+            self._packed.append((file, item.path))
 
-            known = before.events if before else None
-            known = known if known and known.scanned <= file.size else None
-            seen.events = scan_events(file, known)
-            if not seen.events.graphs or (known and known.graphs == seen.events.graphs):
-                seen.entries = before.entries if before and known else []
-                return
-        model = read_model(file, identity)
-        model.source.check_complete()
-        metas = model.meta_graphs
-        if model.kind == "meta_graph" and not model.folder:
-            size = sum(part.size for part in model.files.values())
-        summary = ModelSummary(
-            path,
-            model.kind,
-            encoding=model.encoding,
-            default_meta_graph=model.select().index,
-            size=size,
-            modified=file.stat.modified,
-            state=f"{zlib.crc32(repr(seen.stamp).encode()):08x}",
-            tensorflow_version=metas[-1].head.meta_info_def.tensorflow_version or None,
-            meta_graphs=tuple(TagSetSummary(m.label, m.tags, tuple(m.signatures)) for m in metas),
-        )
-        seen.entries = [Entry(grouped(summary), file.location, seen.stamp)]
-        if self.on_open:
-            self.on_open(seen.entries[0], model)
+    def _sight(self, file: File, path: str, parts: list[File]) -> Sighting:
+        before = self._last.sightings.get(path)
+        self.sightings[path] = sight(file, path, parts, before, self._last.lend)
+        return self.sightings[path]
 
     def _archive(self, file: File, path: str) -> list[Entry]:
-        from tb_modelview.storage.archive import ArchiveBackend, open_archive
-
-        if isinstance(file.location.backend, ArchiveBackend):
-            return []  # archives within archives stay closed
+        stamp, unpacked = self.sightings[path].stamp, self._last.archives.get(path)
         try:
-            entries = list(Discovery(open_archive(file), path, self.on_open).walk())
+            if unpacked is None or unpacked.stamp != stamp:
+                unpacked = self._unpack(file, path, stamp)
+        except StorageError as error:
+            return [failed(file.location, path, "archive", str(error))]
+        self.archives[path] = unpacked
+        self._links.update(unpacked.links)
+        return unpacked.entries
+
+    def _unpack(self, file: File, path: str, stamp: Hashable) -> _Unpacked:
+        from tb_modelview.storage.archive import open_archive
+
+        try:
+            inner = Discovery(open_archive(file), path, self._last.lend)
+            entries = list(inner.walk())
+        except StorageError:
+            raise
         except ModelViewError as error:
-            is_meant = posixpath.basename(path).endswith((".zip", ".tar.gz", ".tgz", ".tar"))
-            return [_failed(file.location, path, "archive", str(error))] if is_meant else []
+            return _Unpacked(stamp, _closed_archive(file, path, error), {})
+        if any(sighting.stamp is None for sighting in inner.sightings.values()):
+            stamp = None  # a member could not be read this time
         if len(entries) == 1:
-            return [replace(entries[0], summary=grouped(replace(entries[0].summary, path=path)))]
-        return entries
+            only = entries[0]
+            return _Unpacked(stamp, [replace(only, summary=replace(only.summary, path=path))], {})
+        return _Unpacked(stamp, entries, inner.links)
 
 
-def _failed(location: Location, path: str, kind: str, error: str) -> Entry:
-    return Entry(grouped(ModelSummary(path, kind, error)), location)
+def _joined(path: str, name: str) -> str:
+    return name if path == "." else f"{path}/{name}"
+
+
+def _holds_variables(folder: Location) -> bool:
+    return any(name.startswith("variables") for name in folder.children())
+
+
+def _link_outside(location: Location, path: str) -> Entry:
+    if location.backend.url(location.path) is None:
+        return failed(location, path, "link", f"{path} is a link out of its archive.")
+    step = "Start TensorBoard with --modelview_follow_links to follow it."
+    return failed(location, path, "link", f"{path} is a link out of the logdir. {step}")
+
+
+def _closed_archive(file: File, path: str, error: ModelViewError) -> list[Entry]:
+    """A row, if the name says that the file was meant to hold models."""
+    name = file.location.name
+    if name.endswith(_ARCHIVE_SUFFIXES):
+        return [failed(file.location, path, "archive", str(error))]
+    if name.endswith(_COMPRESSED_SUFFIXES) and name.rpartition(".")[0].endswith(MODEL_SUFFIXES):
+        return [failed(file.location, path, "archive", f"{file} is compressed. Unpack it first.")]
+    return []

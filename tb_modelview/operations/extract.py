@@ -10,10 +10,10 @@ from tb_modelview.formats.traversal import tensors_in, unknown_field_names
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.operations.convert import Conversion
+from tb_modelview.operations.outputs import FileOutput
 from tb_modelview.operations.writing import encoded, file_encoding
 from tb_modelview.phrases import counted, listed
 from tb_modelview.storage.locate import PathLike
-from tb_modelview.storage.output import check_target, write_file
 from tb_modelview.transforms import wrap
 from tb_modelview.transforms.assemble import assemble_graph
 from tb_modelview.transforms.extract import cut
@@ -26,7 +26,7 @@ def extract(
     encoding = file_encoding(out)
     if encoding is None:
         raise Refused(f"A subgraph is one file: end {out} in .pb or .pbtxt.")
-    check_target(out, force)
+    output = FileOutput(out, force, meta.model.parts.values())
     body = wrap.body_with(meta.graph, [*inputs, *outputs], meta.signature())
     signature = with_inferred_shapes(
         meta.graph, body, wrap.chosen_signature(meta, None, inputs, outputs, body)
@@ -49,5 +49,5 @@ def extract(
         f"kept {counted(len(flow.body.nodes), 'node')}, "
         f"from {listed(flow.inputs) or 'nothing'} to {listed(flow.outputs)}"
     )
-    write_file(out, encoded(graph, encoding), force)
+    output.write(encoded(graph, encoding))
     return Conversion(str(out), "graph_def", encoding, (change,), tuple(findings))

@@ -18,14 +18,15 @@ from tb_modelview.model import op_groups as groups
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.refs import parse_tensor
 from tb_modelview.model.signatures import Signature, dense_parts
-from tb_modelview.operations.input_files import Inputs, fitted, read_inputs
+from tb_modelview.operations.input_files import Inputs, fitted, input_file, read_inputs
+from tb_modelview.operations.outputs import FileOutput
 from tb_modelview.operations.run import optional_inputs
-from tb_modelview.operations.staging import require_runnable, stage
+from tb_modelview.operations.staging import execute, require_runnable, stage
 from tb_modelview.operations.writing import Progress, encoded, file_encoding
 from tb_modelview.runtime.exchange import FROZEN, save_arrays
-from tb_modelview.runtime.launcher import launch, require_tensorflow
+from tb_modelview.runtime.launcher import require_tensorflow
 from tb_modelview.storage.locate import PathLike, locate
-from tb_modelview.storage.output import check_target, scratch_folder, write_file
+from tb_modelview.storage.scratch import scratch_folder
 from tb_modelview.transforms.extract import find_tensor
 from tb_modelview.transforms.wrap import chosen_signature
 
@@ -62,8 +63,7 @@ def freeze(
     encoding = file_encoding(out)
     if encoding is None:
         raise Refused(f"A frozen graph is one file: end {out} in .pb or .pbtxt.")
-    if locate(check_target(out, force)).resolved() == meta.model.file.location.resolved():
-        raise Refused(f"{out} is the model itself. Choose another name.")
+    output = FileOutput(out, force, [*meta.model.parts.values(), input_file(options.sample)])
     declared, bound = _with_bindings(
         meta,
         chosen_signature(meta, options.signature, options.inputs, options.outputs),
@@ -83,7 +83,7 @@ def freeze(
         job = stage("freeze", meta, signature, scratch, options.imports, verify=reason is None)
         save_arrays(scratch / "inputs", inputs)
         save_arrays(scratch / "bound", bound)
-        answer = launch(job, scratch, options.timeout, progress)
+        answer = execute(meta, job, scratch, options.timeout, progress)
         differences = answer.get("differences")
         wrong = [difference["key"] for difference in differences or () if not difference["matches"]]
         reason = (
@@ -94,14 +94,10 @@ def freeze(
         if not wrong:
             progress("writing")
             file = locate(scratch / FROZEN).open()
-            as_text = encoding == "text"
-            write_file(
-                out,
-                encoded(schema.GraphDef.FromString(file.read()), encoding)
-                if as_text
-                else file.pieces(),
-                force,
-            )
+            if encoding == "text":
+                output.write(encoded(schema.GraphDef.FromString(file.read()), encoding))
+            else:
+                output.write(file.pieces())
     largest = (
         None
         if differences is None

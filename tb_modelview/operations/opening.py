@@ -4,17 +4,19 @@ import posixpath
 import re
 
 from tb_modelview.errors import NotFound, Unreadable
-from tb_modelview.formats.checkpoint import Checkpoint, find_checkpoint
+from tb_modelview.formats.checkpoint import Checkpoint
+from tb_modelview.formats.checkpoint_files import CheckpointFiles, checkpoint_with, find_checkpoint
 from tb_modelview.formats.identify import Identity, identify
 from tb_modelview.formats.proto_file import ProtoFile
-from tb_modelview.model.stored import SAVED_MODEL_NAMES, StoredModel
+from tb_modelview.model.layout import graph_name
+from tb_modelview.model.stored import StoredModel
 from tb_modelview.phrases import listed
-from tb_modelview.storage.location import File, Location
+from tb_modelview.storage.location import File, Location, Stat
 
 
 def read_model(file: File, identity: Identity) -> StoredModel:
     if identity.kind == "checkpoint":
-        raise _bare_checkpoint(file.location)
+        raise BareCheckpoint(file)
     model = StoredModel(ProtoFile(file, identity))
     if model.meta_graphs:
         return model
@@ -40,10 +42,10 @@ def open_model(location: Location) -> StoredModel:
 
 
 def _open_missing(location: Location) -> StoredModel:
-    if index := find_checkpoint(location):
+    if checkpoint := find_checkpoint(location):
         if location.with_suffix(".meta").stat():
             return open_model(location.with_suffix(".meta"))
-        raise _bare_checkpoint(index)
+        raise BareCheckpoint(checkpoint.tables[0])
     outer = location
     while outer.path != outer.parent.path and outer.stat() is None:
         outer = outer.parent
@@ -57,10 +59,8 @@ def _open_missing(location: Location) -> StoredModel:
 
 def _open_folder(folder: Location) -> StoredModel:
     children = folder.children()
-    for name in SAVED_MODEL_NAMES:
-        if name in children and not children[name].is_dir:
-            file = File(folder / name, children[name])
-            return read_model(file, identify(file))
+    if name := graph_name(children):
+        return open_model(folder / name)
     from tb_modelview.operations.discover import discover
 
     found = list(discover(folder))
@@ -69,31 +69,32 @@ def _open_folder(folder: Location) -> StoredModel:
     if found:
         paths = listed(sorted(entry.summary.path for entry in found), 8)
         raise NotFound(f"{folder} holds {len(found):,} models. Name one of them: {paths}.")
-    if index := _latest_checkpoint(folder):
-        raise _bare_checkpoint(index)
+    if checkpoint := _latest_checkpoint(folder, children):
+        raise BareCheckpoint(checkpoint.tables[0])
     raise NotFound(f"{folder} holds no SavedModel, MetaGraphDef or GraphDef.")
 
 
 class BareCheckpoint(Unreadable):
-    def __init__(self, message: str, index: Location) -> None:
-        super().__init__(message)
-        self._index = index
+    def __init__(self, table: File) -> None:
+        step = (
+            "Run `tb-modelview weights` on it, or open the .meta file or SavedModel it belongs to."
+        )
+        super().__init__(f"{table} is a checkpoint: it holds weights but no graph. {step}")
+        self._table = table
 
     def open(self) -> Checkpoint:
-        return Checkpoint(self._index.open())
+        return Checkpoint(checkpoint_with(self._table))
 
 
-def _bare_checkpoint(index: Location) -> BareCheckpoint:
-    step = "Run `tb-modelview weights` on it, or open the .meta file or SavedModel it belongs to."
-    return BareCheckpoint(f"{index} is a checkpoint: it holds weights but no graph. {step}", index)
-
-
-def _latest_checkpoint(folder: Location) -> Location | None:
-    children = folder.children()
-    if "checkpoint" in children and not children["checkpoint"].is_dir:
-        state = File(folder / "checkpoint", children["checkpoint"]).read(0, 4096)
-        named = re.search(rb'model_checkpoint_path: "(?:[^"]*[/\\])?([^"]+)"', state)
-        if named and (index := find_checkpoint(folder / named[1].decode(errors="replace"))):
-            return index
+def _latest_checkpoint(folder: Location, children: dict[str, Stat]) -> CheckpointFiles | None:
+    if state := (folder / "checkpoint").file():
+        pattern = rb'model_checkpoint_path: "(?:[^"]*[/\\])?([^"]+)"'
+        if named := re.search(pattern, state.read(0, 4096)):
+            prefix = folder / named[1].decode(errors="replace")
+            if checkpoint := find_checkpoint(prefix, children):
+                return checkpoint
     names = [name for name in children if name.endswith(".index")]
-    return folder / max(names, key=lambda name: children[name].modified or 0) if names else None
+    if not names:
+        return None
+    newest = max(names, key=lambda name: children[name].modified or 0)
+    return find_checkpoint(folder / newest.removesuffix(".index"), children)

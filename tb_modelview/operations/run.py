@@ -16,13 +16,14 @@ from tb_modelview.formats.values import Array, ListedValues, Values, plain
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.refs import parse_tensor
 from tb_modelview.model.signatures import Signature, dense_parts
-from tb_modelview.operations.input_files import Inputs, read_inputs
-from tb_modelview.operations.staging import require_runnable, stage
+from tb_modelview.operations.input_files import Inputs, input_file, read_inputs
+from tb_modelview.operations.outputs import FileOutput
+from tb_modelview.operations.staging import execute, require_runnable, stage
 from tb_modelview.operations.writing import Progress
 from tb_modelview.runtime.exchange import dtype_of, load_arrays, save_arrays
-from tb_modelview.runtime.launcher import launch, require_tensorflow
+from tb_modelview.runtime.launcher import require_tensorflow
 from tb_modelview.storage.locate import PathLike
-from tb_modelview.storage.output import check_target, scratch_folder, write_file
+from tb_modelview.storage.scratch import scratch_folder
 from tb_modelview.storage.zipping import zip_pieces
 from tb_modelview.transforms.probing import probed
 
@@ -85,8 +86,8 @@ def run(
     force: bool = False,
 ) -> Run:
     signature = meta.signature(options.signature, must_be_clear=True)
-    if out is not None:
-        check_target(out, force)
+    reading = [*meta.model.parts.values(), input_file(options.inputs)]
+    output = None if out is None else FileOutput(out, force, reading)
     require_runnable(meta, signature, options.trust, options.imports)
     inputs = given_or_made_up(meta, signature, options)
     if options.fetch:
@@ -105,10 +106,10 @@ def run(
             first_nan=options.first_nan,
         )
         save_arrays(scratch / "inputs", inputs)
-        answer = launch(job, scratch, options.timeout, progress)
+        answer = execute(meta, job, scratch, options.timeout, progress)
         arrays = load_arrays(scratch / "outputs")
-    if out is not None:
-        write_file(out, _npz_pieces(arrays), force)
+    if output:
+        output.write(_npz_pieces(arrays))
     findings = tuple(
         Finding(**{**found, "nodes": tuple(found["nodes"])}) for found in answer["findings"]
     )

@@ -1,19 +1,18 @@
 """One row of facts for each model under a root, on all cores or on a Dask cluster."""
 
-import concurrent.futures as futures
-import contextlib
 import itertools
-import multiprocessing
-import os
 from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor, Future
 from dataclasses import dataclass, field
-from typing import Any
 
-from tb_modelview.errors import ModelViewError, Refused
+from tb_modelview.errors import ModelViewError
 from tb_modelview.model.signatures import Signature
 from tb_modelview.model.stored import StoredModel
-from tb_modelview.operations.discover import ModelSummary, discover
+from tb_modelview.operations.discover import discover
+from tb_modelview.operations.entries import Entry
+from tb_modelview.operations.listing import ModelSummary
 from tb_modelview.operations.opening import open_model
+from tb_modelview.operations.writing import Progress
 from tb_modelview.storage.locate import PathLike, locate
 
 _BATCH = 8
@@ -35,20 +34,32 @@ class ScanRow:
     used_ops: tuple[str, ...] = ()
 
 
-def scan_row(summary: ModelSummary, open_it: Callable[[], StoredModel]) -> ScanRow:
+def model_row(summary: ModelSummary, model: StoredModel) -> ScanRow:
     """Of the serving meta graph, except that `used_ops` covers them all."""
     from tb_modelview.analysis.weights import parameter_count
 
+    meta = model.select()
+    return ScanRow(
+        summary.path,
+        model.kind,
+        size=sum(file.size for file in model.parts.values()),
+        tensorflow_version=model.meta_graphs[-1].head.meta_info_def.tensorflow_version or None,
+        tags=meta.tags,
+        signatures=meta.signatures,
+        node_count=meta.graph.node_count,
+        function_count=len(meta.graph.functions),
+        parameter_count=parameter_count(meta),
+        used_ops=tuple(sorted({op for each in model.meta_graphs for op in each.graph.used_ops})),
+    )
+
+
+def scan_row(summary: ModelSummary, open_it: Callable[[], StoredModel]) -> ScanRow:
     if summary.error:
         return ScanRow(summary.path, summary.kind, summary.error)
     try:
-        model = open_it()
-        meta, used = model.select(), {op for m in model.meta_graphs for op in m.graph.used_ops}
-        counts = (meta.graph.node_count, len(meta.graph.functions), parameter_count(meta))
+        return model_row(summary, open_it())
     except ModelViewError as error:
         return ScanRow(summary.path, summary.kind, str(error))
-    stored = (summary.size, summary.tensorflow_version, meta.tags, meta.signatures)
-    return ScanRow(summary.path, summary.kind, None, *stored, *counts, tuple(sorted(used)))
 
 
 def scan_batch(batch: list[tuple[ModelSummary, str]]) -> list[ScanRow]:
@@ -56,51 +67,52 @@ def scan_batch(batch: list[tuple[ModelSummary, str]]) -> list[ScanRow]:
     return [scan_row(summary, lambda url=url: open_model(locate(url))) for summary, url in batch]  # type: ignore[misc]
 
 
-@contextlib.contextmanager
-def _executor(scheduler: str | None) -> Iterator[futures.Executor]:
-    if scheduler is None:
-        with futures.ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
-            try:
-                yield pool
-            finally:
-                pool.shutdown(cancel_futures=True)
-        return
-    try:
-        from distributed import Client
-
-        client: Any = Client(scheduler, timeout=10)  # type: ignore[no-untyped-call]
-    except ImportError as error:
-        raise Refused("--scheduler needs Dask. Install tb-modelview's [dask] extra.") from error
-    except (OSError, ValueError) as error:
-        raise Refused(f"Cannot reach the Dask scheduler at {scheduler}: {error}") from error
-    with client:
-        yield client.get_executor(pure=False)
-
-
 def scan(
-    root: PathLike, scheduler: str | None, on_found: Callable[[int], None]
+    root: PathLike,
+    scheduler: str | None,
+    on_found: Callable[[int], None],
+    wait: float,
+    progress: Progress,
 ) -> Iterator[ScanRow]:
     """Rows come as they are done. `on_found` is told the number of models seen so far."""
-    location = locate(root if "://" in os.fspath(root) else os.path.abspath(root))
+    from tb_modelview.operations.workers import cluster_workers, local_workers
+
+    location = locate(root)
     location.require()
-    work = ((entry.summary, str(entry.location)) for entry in discover(location))
-    first = list(itertools.islice(work, _FEW))
+    entries = _counted(discover(location), on_found)
+    first = list(itertools.islice(entries, _FEW))
     if len(first) < _FEW and scheduler is None:
-        on_found(len(first))
-        yield from scan_batch(first)
+        yield from (scan_row(entry.summary, entry.open) for entry in first)
         return
-    with _executor(scheduler) as executor:
-        pending: dict[futures.Future[list[ScanRow]], list[tuple[ModelSummary, str]]] = {}
-        work, found = itertools.chain(first, work), 0  # type: ignore[assignment]
-        while batch := list(itertools.islice(work, 1 if found < 4 * _BATCH else _BATCH)):
-            found += len(batch)
-            on_found(found)
-            pending[executor.submit(scan_batch, batch)] = batch
-        for future in futures.as_completed(pending):
-            try:
-                yield from future.result()
-            except Exception as error:  # a worker died, or could not run the batch
-                cause = f"The worker failed: {type(error).__name__}: {error}"
-                yield from (
-                    ScanRow(summary.path, summary.kind, cause) for summary, _ in pending[future]
-                )
+    pool = local_workers() if scheduler is None else cluster_workers(scheduler, wait, progress)
+    with pool as workers:
+        entries = itertools.chain(first, entries)
+        pending: dict[Future[list[ScanRow]], list[tuple[ModelSummary, str]]] = {}
+        while taken := list(itertools.islice(entries, 1 if len(pending) < 4 * _BATCH else _BATCH)):
+            batch = []
+            for entry in taken:
+                if url := entry.location.backend.url(entry.location.path):
+                    batch.append((entry.summary, url))
+                else:  # only this process has it open
+                    yield scan_row(entry.summary, entry.open)
+            if batch:
+                pending[workers.submit(scan_batch, batch)] = batch
+        for future in workers.finished(pending):
+            yield from _rows(future, [summary for summary, _ in pending[future]])
+
+
+def _counted(entries: Iterator[Entry], on_found: Callable[[int], None]) -> Iterator[Entry]:
+    on_found(0)
+    for count, entry in enumerate(entries, 1):
+        on_found(count)
+        yield entry
+
+
+def _rows(future: Future[list[ScanRow]], summaries: list[ModelSummary]) -> list[ScanRow]:
+    try:
+        return future.result()
+    except BrokenExecutor:
+        raise
+    except Exception as error:  # a worker of the cluster died, or could not run the batch
+        cause = f"The worker failed: {type(error).__name__}: {error}"
+        return [ScanRow(summary.path, summary.kind, cause) for summary in summaries]

@@ -14,9 +14,11 @@ from tb_modelview.model import op_groups as groups
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.signatures import Signature, dense_parts
 from tb_modelview.model.stored import StoredModel
+from tb_modelview.operations.writing import Progress
 from tb_modelview.results import to_json
 from tb_modelview.runtime.exchange import Job
-from tb_modelview.storage.output import provide
+from tb_modelview.runtime.launcher import launch
+from tb_modelview.storage.scratch import copy_to, provide
 
 
 def distrust(model: StoredModel) -> str | None:
@@ -57,17 +59,14 @@ def stage(
     **options: Any,
 ) -> Job:
     model, folder = meta.model, scratch / "model"
-    files = dict(model.files)
-    for asset in meta.assets:
-        if file := model.asset(asset.filename):
-            files[f"assets/{asset.filename}"] = file
-    for name, file in files.items():
-        if not (folder / name).is_symlink():
+    # A copy, so that the graph that runs is the one that was audited.
+    copy_to(model.file, folder / model.file.location.name)
+    for name, file in model.parts.items():
+        if file is not model.file:
             provide(file, folder / name)
-    index = model.checkpoint_index
-    prefix = index and folder / ("variables" if model.folder else "") / index.name.removesuffix(
-        ".index"
-    )
+    prefix = None
+    if checkpoint := model.checkpoint_files:
+        prefix = folder / ("variables" if model.folder else "") / checkpoint.pattern
     is_declared = meta.signatures.get(signature.key) == signature
     has_python_loader = (
         model.folder and model.encoding != "chunked" and meta.object_graph.nodes and is_declared
@@ -85,3 +84,20 @@ def stage(
         list(imports),
         options,
     )
+
+
+def execute(meta: MetaGraph, job: Job, scratch: Path, timeout: float, progress: Progress) -> Any:
+    """TensorFlow reads the variables and assets where they lie, so they are checked afterwards."""
+    try:
+        answer = launch(job, scratch, timeout, progress)
+    except Refused:
+        _require_unchanged(meta.model)  # a change explains more than TensorFlow's complaint does
+        raise
+    _require_unchanged(meta.model)
+    return answer
+
+
+def _require_unchanged(model: StoredModel) -> None:
+    for file in model.parts.values():
+        if file is not model.file and not file.location.backend.remote:
+            file.require_unchanged()

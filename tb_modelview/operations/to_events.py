@@ -1,23 +1,27 @@
 """The graphs of a model for TensorBoard's Graphs tab: as they are served, or as event files."""
 
+import re
+import sys
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from google.protobuf.message import DecodeError
+
 from tb_modelview.errors import Refused
-from tb_modelview.formats import schema
-from tb_modelview.formats.events import event_records
+from tb_modelview.formats import schema, wire
+from tb_modelview.formats.events import event_records, read_records
 from tb_modelview.formats.proto_file import copied
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.stored import StoredModel
-from tb_modelview.operations.writing import guard_folder
+from tb_modelview.operations.outputs import Content, FolderOutput
 from tb_modelview.storage.locate import PathLike
-from tb_modelview.storage.output import Content, write_folder
+from tb_modelview.storage.location import File, Location
 from tb_modelview.transforms.for_graphs_tab import drop_large_constants, graphs_tab_graph
 from tb_modelview.transforms.naming import node_name_for
 
 TAGGED_GRAPH_PLUGIN = "graph_run_metadata_graph"
-_EVENT_PREFIX = "events.out.tfevents."
+_OUR_NAME = re.compile(r"(?:[^/]+/)?events\.out\.tfevents\.\d+\.modelview")
 
 
 @dataclass(frozen=True)
@@ -57,23 +61,37 @@ def _events(meta: MetaGraph) -> Iterator[schema.Event]:
         )
 
 
+def _earlier_events(folder: Location) -> list[str]:
+    return [name for name, file in folder.files() if _OUR_NAME.fullmatch(name) and _is_ours(file)]
+
+
+def _is_ours(file: File) -> bool:
+    """The name is no proof: TensorFlow ends its own in the name of the host."""
+    try:
+        events = map(schema.Event.FromString, read_records(file, sys.maxsize))
+        return not any(map(_holds_more_than_graphs, events))
+    except (wire.WireError, DecodeError):
+        return False
+
+
+def _holds_more_than_graphs(event: schema.Event) -> bool:
+    if event.HasField("summary"):
+        plugins = {value.metadata.plugin_data.plugin_name for value in event.summary.value}
+        return plugins != {TAGGED_GRAPH_PLUGIN}
+    return event.WhichOneof("what") not in ("file_version", "graph_def", "meta_graph_def")
+
+
 def to_events(model: StoredModel, metas: list[MetaGraph], out: PathLike, force: bool) -> EventFiles:
     """One run for each meta graph; a single one is written into `out` itself."""
     if str(out).endswith((".pb", ".pbtxt")):
         raise Refused(f"{out} names a file, but event files go in a folder.")
-    guard_folder(
-        out,
-        force,
-        model,
-        lambda name: name.rpartition("/")[2].startswith(_EVENT_PREFIX),
-        every=True,
-    )
-    name = f"{_EVENT_PREFIX}{int(time.time())}.modelview"
+    output = FolderOutput(out, force, model.parts.values(), _earlier_events)
+    name = f"events.out.tfevents.{int(time.time())}.modelview"
     files: dict[str, Content] = {}
     for meta in metas:
         run = node_name_for(meta.label.replace("/", "_").replace(".", "_"))
         run += f"_{meta.index}" * (f"{run}/{name}" in files)
         files[f"{run}/{name}" if len(metas) > 1 else name] = event_records(_events(meta))
-    write_folder(out, files.items(), force)
+    output.write(files)
     graphs = (tag for meta in metas for tag in graph_tags(meta.label, list(meta.signatures)))
     return EventFiles(tuple(files), tuple(graphs))

@@ -4,12 +4,12 @@ import os
 
 from tb_modelview.analysis.requests import warmup_record
 from tb_modelview.analysis.shapes.inputs import Overrides
-from tb_modelview.analysis.targets.serving import WARMUP_FILE
 from tb_modelview.errors import Refused
 from tb_modelview.formats.events import framed
+from tb_modelview.model.layout import WARMUP_FILE
 from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.operations.outputs import FileOutput
 from tb_modelview.storage.locate import PathLike, locate
-from tb_modelview.storage.output import write_file
 
 
 def write_warmup(
@@ -26,7 +26,11 @@ def write_warmup(
         raise Refused(f"{meta.model} is no local SavedModel folder. Name the warmup file to write.")
     target = os.fspath(out) if out is not None else str(folder)
     if (stat := locate(target).stat()) and stat.is_dir:
+        if locate(target).inside(WARMUP_FILE) is None:
+            raise Refused(f"A link leads {WARMUP_FILE} out of {target}. Name the file to write.")
         target = os.path.join(target, WARMUP_FILE)
+    parts = meta.model.parts
+    output = FileOutput(target, force, [parts[name] for name in parts if name != WARMUP_FILE])
     record = warmup_record(meta, meta.signature(signature, must_be_clear=True), seed, shapes)
-    write_file(target, framed(record), force)
+    output.write(framed(record))
     return target

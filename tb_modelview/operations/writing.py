@@ -8,8 +8,7 @@ from google.protobuf.message import EncodeError
 from tb_modelview import limits
 from tb_modelview.errors import Refused
 from tb_modelview.formats import schema
-from tb_modelview.model.stored import StoredModel
-from tb_modelview.storage.locate import PathLike, locate
+from tb_modelview.storage.locate import PathLike
 
 Progress = Callable[[str], None]
 _SUFFIXES = {".pb": "binary", ".pbtxt": "text"}
@@ -38,24 +37,3 @@ def encoded(message: schema.Message, encoding: str) -> Iterator[bytes]:
     if len(data) > limits.PROTO_BYTES:
         raise Refused(too_large)
     yield data
-
-
-def guard_folder(
-    out: PathLike,
-    force: bool,
-    source: StoredModel,
-    is_ours: Callable[[str], bool],
-    every: bool = False,
-) -> None:
-    """`--force` replaces an earlier output, and never a folder that holds something else."""
-    from tb_modelview.storage.output import check_target
-
-    folder = locate(check_target(out, force, folder=True))
-    names = [name for name, _ in folder.files()] if every else list(folder.children())
-    if names and not (all if every else any)(map(is_ours, names)):
-        raise Refused(f"{out} holds other files, which would be lost. Choose a new folder.")
-    holds_input = (
-        folder.contains(source.location) and folder.resolved() != source.location.resolved()
-    )
-    if holds_input:
-        raise Refused(f"{out} holds the input, which would be lost. Choose a new folder.")

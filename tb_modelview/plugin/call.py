@@ -1,5 +1,6 @@
 """One HTTP request, with its arguments parsed, and the two kinds of answer."""
 
+import contextlib
 import itertools
 import re
 from collections.abc import Iterable
@@ -12,6 +13,7 @@ from tb_modelview import api
 from tb_modelview.analysis.shapes.inputs import parse_input_shapes
 from tb_modelview.errors import Refused
 from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.stored import StoredModel
 from tb_modelview.plugin.cache import ModelCache
 from tb_modelview.plugin.catalog import Catalog
 from tb_modelview.plugin.jobs import ExecutionPolicy, Jobs
@@ -31,10 +33,15 @@ class Services:
     graphs_tab_notice: str | None
 
 
-class Call:
-    def __init__(self, services: Services, request: Request) -> None:
+class Call(contextlib.ExitStack):
+    """Its models stay open, and in one state, until it is closed."""
+
+    def __init__(self, services: Services, request: Request, copies: bool = False) -> None:
+        super().__init__()
         self.services = services
         self.request = request
+        self._copies = copies
+        self._models: dict[str, StoredModel] = {}
 
     def text(self, name: str) -> str | None:
         return self.request.args.get(name) or None
@@ -51,8 +58,17 @@ class Call:
     def shapes(self) -> dict[str, list[int | None]]:
         return parse_input_shapes(filter(str.strip, (self.text("shapes") or "").split(";")))
 
+    def _stored(self, argument: str) -> StoredModel:
+        if not self._models:
+            arguments = ["model", "base"] if self.text("base") or argument == "base" else ["model"]
+            entries = [self.services.catalog.entry(self.text(name) or ".") for name in arguments]
+            held = self.enter_context(self.services.cache.holding(*entries, copies=self._copies))
+            self._models.update(zip(arguments, held, strict=True))
+            self.callback(self._models.clear)
+        return self._models[argument]
+
     def meta(self, argument: str = "model") -> MetaGraph:
-        stored = self.services.cache.get(self.services.catalog.entry(self.text(argument) or "."))
+        stored = self._stored(argument)
         if argument != "model":  # the other side of a diff: the same tags, if it has them
             tags = self.meta().tags
             return stored.select(

@@ -1,15 +1,18 @@
 """The models under the logdir, found in the background and kept up to date."""
 
 import logging
-import re
 import secrets
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Container
+from dataclasses import replace
 
 from tb_modelview.errors import ModelViewError, unknown
-from tb_modelview.model.stored import StoredModel
-from tb_modelview.operations.discover import Discovery, Entry, ModelSummary, in_order
+from tb_modelview.memo import Memo
+from tb_modelview.operations.discover import Discovery
+from tb_modelview.operations.entries import Entry, Lender
+from tb_modelview.operations.listing import ModelSummary, in_versions, real_path
+from tb_modelview.phrases import as_unicode
 from tb_modelview.storage.locate import locate
 
 _LOG = logging.getLogger(__name__)
@@ -17,33 +20,30 @@ _FRESH_SECONDS = 1.0
 _IDLE_FACTOR = 4  # rest this many times as long as a walk took
 
 
-def roots_of(logdir: str, logdir_spec: str) -> dict[str, str]:
-    """Each root with the prefix of its models' paths. A spec is `name:path,name:path`."""
-    if logdir or not logdir_spec:
-        return {logdir: ""} if logdir else {}
-    roots: dict[str, str] = {}
-    for part in logdir_spec.split(","):
-        is_named = re.match(r"[^/:]+:(?!//|\\)", part)
-        name, path = part.split(":", 1) if is_named else (part.rstrip("/").rpartition("/")[2], part)
-        roots[path] = name if name not in roots.values() else f"{name}_{len(roots)}"
-    return roots
+def _addressable(entry: Entry, taken: Container[str]) -> Entry:
+    """Under a path that no other model has, and that a browser can send back."""
+    path = wanted = as_unicode(entry.summary.path)
+    count = 1
+    while path in taken:
+        count += 1
+        path = f"{wanted} ({count})"
+    if path == entry.summary.path:
+        return entry
+    return replace(entry, summary=replace(entry.summary, path=path))
 
 
 class Catalog:
     """Routes reach a model only by its path here, so no request can name another file."""
 
-    def __init__(
-        self,
-        roots: dict[str, str],
-        follow_links: bool,
-        on_open: Callable[[Entry, StoredModel], None],
-    ) -> None:
+    def __init__(self, roots: dict[str, str], follow_links: bool, lend: Lender) -> None:
         self.roots = roots
         # It changes whenever the list does. A page may outlive a server, so none starts at 0.
         self.revision = secrets.randbelow(10**14)
         self.problem: str | None = None
+        self.links: dict[str, str] = {}
         self._follow_links = follow_links
-        self._on_open = on_open
+        self._lend = lend
+        self._grouped = Memo(most=1)
         self._discoveries: dict[str, Discovery] = {}
         self._entries: dict[str, Entry] = {}
         self._changed = threading.Condition()
@@ -76,24 +76,38 @@ class Catalog:
             time.sleep(max(0, self._fresh_until - time.monotonic()))
 
     def _walk(self) -> None:
-        seen, missing = set(), []
-        for root, prefix in self.roots.items():
-            if root not in self._discoveries:
-                location = locate(root, confined=not self._follow_links)
-                self._discoveries[root] = Discovery(location, prefix, self._on_open)
-            missing += [root] * (self._discoveries[root].root.stat() is None)
-            for entry in self._discoveries[root].walk():
-                seen.add(entry.summary.path)
-                if self._entries.get(entry.summary.path) != entry:
-                    with self._changed:
-                        self._entries[entry.summary.path] = entry
-                        self.revision += 1
-                        self._changed.notify_all()
+        seen: set[str] = set()
+        links, problems = {}, []
+        for root in self.roots:
+            try:
+                links.update(self._walk_root(root, seen))
+            except ModelViewError as error:  # one root that fails does not hide the others
+                problems.append(str(error))
         with self._changed:
             for path in self._entries.keys() - seen:
                 del self._entries[path]
                 self.revision += 1
-        self.problem = f"{missing[0]} does not exist." if missing else None
+            if links != self.links:
+                self.links = links
+                self.revision += 1
+        self.problem = " ".join(problems) or None
+
+    def _walk_root(self, root: str, seen: set[str]) -> dict[str, str]:
+        """Gives the links that it found."""
+        if root not in self._discoveries:
+            location = locate(root, confined=not self._follow_links)
+            self._discoveries[root] = Discovery(location, self.roots[root], self._lend)
+        discovery = self._discoveries[root]
+        discovery.root.require()
+        for found in discovery.walk():
+            entry = _addressable(found, seen)
+            seen.add(entry.summary.path)
+            if self._entries.get(entry.summary.path) != entry:
+                with self._changed:
+                    self._entries[entry.summary.path] = entry
+                    self.revision += 1
+                    self._changed.notify_all()
+        return {as_unicode(link): as_unicode(real) for link, real in discovery.links.items()}
 
     def entries(self, wait: float = 0) -> list[Entry]:
         """Asks for another walk, and waits up to `wait` seconds for it if the last is old."""
@@ -105,12 +119,17 @@ class Catalog:
             return list(self._entries.values())
 
     def summaries(self, wait: float = 0) -> tuple[ModelSummary, ...]:
-        return in_order([entry.summary for entry in self.entries(wait)])
+        self.entries(wait)
+        with self._changed:
+            revision, entries = self.revision, list(self._entries.values())
+        return self._grouped.get(revision, lambda: in_versions(e.summary for e in entries))
 
     def entry(self, path: str) -> Entry:
+        """A path through a link leads to the model too."""
         self._wanted.set()
         with self._changed:
             self._changed.wait_for(lambda: path in self._entries or self.complete, 60)
-            if path not in self._entries:
+            found = self._entries.get(path) or self._entries.get(real_path(path, self.links))
+            if found is None:
                 raise unknown("model", path, "the logdir", self._entries)
-            return self._entries[path]
+            return found

@@ -7,7 +7,7 @@ from tensorboard import errors
 from tensorboard.data import provider
 
 from tb_modelview.errors import ModelViewError
-from tb_modelview.operations.discover import ModelSummary
+from tb_modelview.operations.listing import ModelSummary
 from tb_modelview.plugin.cache import ModelCache
 from tb_modelview.plugin.catalog import Catalog
 
@@ -93,15 +93,13 @@ class GraphsBridge:
             return self._graph(path, tag)
         except (ModelViewError, KeyError) as error:
             raise errors.NotFoundError(f"{error} The Models tab may still show it.") from error
-        finally:
-            self._cache.trim()
 
     def _graph(self, path: str, tag: str) -> bytes:
         from tb_modelview.operations.to_events import default_graph, tagged_graph
 
         entry = self._catalog.entry(path)
-        model = self._cache.get(entry)
-        if tag == _RUN_TAG:
-            return bytes(default_graph(model.select()).SerializeToString())
-        index, key = _graph_tags(entry.summary)[tag]
-        return tagged_graph(model.select(index=index), key)
+        with self._cache.holding(entry) as (model,):
+            if tag == _RUN_TAG:
+                return bytes(default_graph(model.select()).SerializeToString())
+            index, key = _graph_tags(entry.summary)[tag]
+            return tagged_graph(model.select(index=index), key)

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 from werkzeug.wrappers import Request
 
 from tb_modelview.errors import ModelViewError, NotFound, Refused
-from tb_modelview.storage.output import scratch_folder
+from tb_modelview.storage.scratch import scratch_folder
 
 _LOG = logging.getLogger(__name__)
 _MOST_RUNNING, _MOST_KEPT = 2, 8

@@ -33,7 +33,7 @@ class ModelViewLoader(base_plugin.TBLoader):  # type: ignore[misc]
                 metavar="BOOL",
                 help=help_text,
             )
-        memory = "Memory for models that are kept open. (default: %(default)s)"
+        memory = "Memory for open models, besides the largest. (default: %(default)s)"
         group.add_argument(
             "--modelview_cache_mb", type=int, default=1024, metavar="MB", help=memory
         )

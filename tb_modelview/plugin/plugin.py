@@ -1,5 +1,6 @@
 """The Models tab: its services, and how a route's result or failure becomes a response."""
 
+import contextlib
 import functools
 import logging
 import pkgutil
@@ -10,16 +11,18 @@ from tensorboard.plugins import base_plugin
 from werkzeug.exceptions import HTTPException
 from werkzeug.wrappers import Request, Response
 
-from tb_modelview.errors import ModelViewError, NotFound, StorageError
+from tb_modelview.errors import Busy, Changed, ModelViewError, NotFound, StorageError
 from tb_modelview.plugin import graph_routes, job_routes, model_routes
 from tb_modelview.plugin.cache import ModelCache
 from tb_modelview.plugin.call import HEADERS, Call, Services, json_response
-from tb_modelview.plugin.catalog import Catalog, roots_of
+from tb_modelview.plugin.catalog import Catalog
 from tb_modelview.plugin.jobs import ExecutionPolicy, Forbidden, Jobs, is_loopback
 from tb_modelview.plugin.repository import Repository
+from tb_modelview.plugin.roots import roots_of
 
 _LOG = logging.getLogger(__name__)
-_STATUSES = {NotFound: 404, Forbidden: 403, StorageError: 409}
+_STATUSES = {NotFound: 404, Forbidden: 403, StorageError: 409, Changed: 409, Busy: 503}
+_COPYING = ("convert",)  # routes that read a graph with its weights
 _BUNDLE = ("index.js", "layout.js")
 Route = Callable[[Call], Any]
 
@@ -68,7 +71,7 @@ class ModelViewPlugin(base_plugin.TBPlugin):  # type: ignore[misc]
         roots = roots_of(
             flag("modelview_logdir") or context.logdir or "", flag("logdir_spec") or ""
         )
-        catalog = Catalog(roots, flag("modelview_follow_links", False), cache.offer)
+        catalog = Catalog(roots, flag("modelview_follow_links", False), cache.lend)
         is_local = not flag("bind_all") and is_loopback(flag("host") or "localhost")
         policy = ExecutionPolicy(is_local, flag("modelview_allow_execution", False))
         notice = (
@@ -87,14 +90,19 @@ class ModelViewPlugin(base_plugin.TBPlugin):  # type: ignore[misc]
 
     def get_plugin_apps(self) -> dict[str, Any]:
         return {
-            f"/{name}": Request.application(functools.partial(self._serve, route))
-            for name, route in ROUTES.items()
+            f"/{name}": Request.application(functools.partial(self._serve, name)) for name in ROUTES
         }
 
-    def _serve(self, route: Route, request: Request) -> Response:
-        try:
-            result = route(Call(self._services, request))
+    def _answer(self, name: str, request: Request) -> Response:
+        with Call(self._services, request, copies=name in _COPYING) as call:
+            result = ROUTES[name](call)
             return result if isinstance(result, Response) else json_response(result)
+
+    def _serve(self, name: str, request: Request) -> Response:
+        try:
+            with contextlib.suppress(Changed):
+                return self._answer(name, request)
+            return self._answer(name, request)  # once more, from the files as they are now
         except ModelViewError as error:
             return json_response({"error": str(error)}, _STATUSES.get(type(error), 400))
         except HTTPException as error:
@@ -104,5 +112,3 @@ class ModelViewPlugin(base_plugin.TBPlugin):  # type: ignore[misc]
             return json_response(
                 {"error": f"A fault in tb-modelview: {type(error).__name__}: {error}"}, 500
             )
-        finally:
-            self._services.cache.trim()

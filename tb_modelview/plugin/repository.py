@@ -1,14 +1,15 @@
 """Questions about many models at once: a model's versions, and which models use an op."""
 
+import contextlib
 import threading
 from dataclasses import dataclass
 
 from tb_modelview.analysis.diff.models import interface_changes
 from tb_modelview.analysis.paging import matcher
-from tb_modelview.errors import ModelViewError
+from tb_modelview.errors import Busy, Changed, ModelViewError
 from tb_modelview.memo import Memo
-from tb_modelview.operations.discover import Entry
-from tb_modelview.operations.scan import ScanRow, scan_row
+from tb_modelview.operations.entries import Entry
+from tb_modelview.operations.scan import ScanRow, model_row
 from tb_modelview.plugin.cache import ModelCache
 from tb_modelview.plugin.catalog import Catalog
 
@@ -47,35 +48,43 @@ class Repository:
         self._indexing = threading.Lock()
 
     def _row(self, entry: Entry) -> ScanRow:
-        return self._facts.get(
-            entry, lambda: scan_row(entry.summary, lambda: self._cache.get(entry))
-        )
+        def read() -> ScanRow:
+            with self._cache.holding(entry, is_wanted=False) as (model,):
+                return model_row(entry.summary, model)
+
+        try:
+            return self._facts.get(entry, read)
+        except ModelViewError as error:  # not kept: the next try may go better
+            return ScanRow(entry.summary.path, entry.summary.kind, str(error))
 
     def _breaking(self, old: Entry, new: Entry) -> tuple[str, ...]:
         def compare() -> tuple[str, ...]:
-            changes = interface_changes(*(self._cache.get(entry).select() for entry in (old, new)))
-            return tuple(change.message for change in changes if change.severity == "breaking")
+            with self._cache.holding(old, new, is_wanted=False) as models:
+                changes = interface_changes(*(model.select() for model in models))
+                return tuple(change.message for change in changes if change.severity == "breaking")
 
         return self._facts.get((old, new), compare)
 
     def timeline(self, group: str, offset: int | None = 0, limit: int | None = None) -> Timeline:
         """`offset` counts back from the newest version."""
-        entries = [entry for entry in self._catalog.entries() if entry.summary.group == group]
-        entries.sort(key=lambda entry: (entry.summary.version or 0, entry.summary.path))
+        versions = {
+            row.path: row.version for row in self._catalog.summaries() if row.group == group
+        }
+        listed = {entry.summary.path: entry for entry in self._catalog.entries()}
+        entries = [listed[path] for path in versions if path in listed]
         end = max(len(entries) - (offset or 0), 0)
         start = max(end - min(limit or _PAGE, _LARGEST_PAGE), 0)
         previous = next((e for e in reversed(entries[:start]) if not self._row(e).error), None)
         points = []
         for entry in entries[start:end]:
-            row, summary = self._row(entry), entry.summary
+            row = self._row(entry)
             breaking = self._breaking(previous, entry) if previous and not row.error else ()
             previous = previous if row.error else entry
             points.append(
                 VersionPoint(
-                    row.path, summary.version, row.size, row.parameter_count, breaking, row.error
+                    row.path, versions[row.path], row.size, row.parameter_count, breaking, row.error
                 )
             )
-            self._cache.trim()
         return Timeline(len(entries), tuple(points))
 
     def search(self, op: str) -> OpSearch:
@@ -100,12 +109,17 @@ class Repository:
     def _index(self, entries: list[Entry]) -> None:
         try:
             for entry in entries:
-                try:
-                    ops = sorted(
-                        {op for meta in entry.open().meta_graphs for op in meta.graph.used_ops}
-                    )
-                except ModelViewError:
-                    ops = []
-                self._ops[entry.summary.path] = (entry, ops)
+                # It stays unindexed, so the next search asks again.
+                with contextlib.suppress(Changed, Busy):
+                    self._ops[entry.summary.path] = (entry, self._used_ops(entry))
         finally:
             self._indexing.release()
+
+    def _used_ops(self, entry: Entry) -> list[str]:
+        try:
+            with self._cache.holding(entry, is_wanted=False) as (model,):
+                return sorted({op for meta in model.meta_graphs for op in meta.graph.used_ops})
+        except (Changed, Busy):
+            raise
+        except ModelViewError:
+            return []

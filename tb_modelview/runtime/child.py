@@ -13,7 +13,7 @@ from tb_modelview.formats.identify import identify
 from tb_modelview.formats.proto_file import ProtoFile
 from tb_modelview.model.stored import StoredModel
 from tb_modelview.results import dumps
-from tb_modelview.runtime.exchange import ANSWER, JOB, Job
+from tb_modelview.runtime.exchange import ANSWER, JOB, NO_ROOM, Job
 from tb_modelview.storage.locate import locate
 
 
@@ -38,7 +38,14 @@ def main() -> None:
         answer = _work(Job(**json.loads(Path(JOB).read_text())))
     except ModelViewError as error:
         answer = {"error": str(error)}
+    except OSError as error:
+        if error.errno in NO_ROOM:
+            os._exit(error.errno)  # there may be no room for an answer either
+        answer = {"error": f"The system refused: {error}."}
     except Exception as error:  # whatever a model makes TensorFlow raise
         answer = {"error": f"TensorFlow failed: {type(error).__name__}: {str(error)[:600]}"}
-    Path(ANSWER).write_text(dumps(answer))
+    try:
+        Path(ANSWER).write_text(dumps(answer))
+    except OSError as error:
+        os._exit(error.errno or 1)
     os._exit(0)  # a model's threads could hold up an ordinary exit

@@ -3,6 +3,7 @@
 Nothing is pickled: the child runs an untrusted model, so its answers are only ever data.
 """
 
+import errno
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ from tb_modelview.formats.values import Array, constant_values, tensor_proto
 from tb_modelview.model.signatures import Signature, TensorSpec
 
 JOB, ANSWER, PROGRESS, FROZEN = "job.json", "answer.json", "progress.txt", "frozen.pb"
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)  # the child exits with these as its status
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from typing import Any
 
 from tb_modelview.errors import Refused
 from tb_modelview.results import dumps
-from tb_modelview.runtime.exchange import ANSWER, JOB, PROGRESS, Job
+from tb_modelview.runtime.exchange import ANSWER, JOB, NO_ROOM, PROGRESS, Job
 
 _POLL_SECONDS = 0.05
 
@@ -64,7 +64,9 @@ def launch(job: Job, scratch: Path, timeout: float, progress: Callable[[str], No
                 child.wait(_POLL_SECONDS)
     finally:
         _end(child)
-    if not (scratch / ANSWER).exists():
+    if child.returncode in NO_ROOM:
+        raise OSError(child.returncode, os.strerror(child.returncode))
+    if child.returncode or not (scratch / ANSWER).exists():
         last = (scratch / "log").read_text(errors="replace").strip().splitlines()[-1:]
         raise Refused(
             f"TensorFlow crashed (status {child.returncode}). {''.join(last)[:300]}".strip()

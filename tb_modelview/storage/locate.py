@@ -18,5 +18,10 @@ def locate(path: PathLike, confined: bool = False) -> Location:
     text = os.path.expanduser(text).replace(os.sep, "/").rstrip("/") or text
     if not confined:
         return Location(LOCAL, text)
-    text = os.path.realpath(text) if os.path.isfile(text) else text
-    return Location(LocalBackend(os.path.dirname(text) if os.path.isfile(text) else text), text)
+    if not os.path.isfile(text):
+        return Location(LocalBackend(text), text)
+    named = Location(LocalBackend(os.path.dirname(text) or "."), text)
+    if named.stat():
+        return named
+    real = os.path.realpath(text)  # the user named this link, so it is followed
+    return Location(LocalBackend(os.path.dirname(real)), real)

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import io
 import posixpath
-from collections.abc import Hashable, Iterator
+from collections.abc import Container, Hashable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
-from tb_modelview.errors import NotFound, StorageError
+from tb_modelview.errors import Changed, NotFound
+from tb_modelview.storage.hub_cache import blobs_of
 
 STREAM_BYTES = 8 * 2**20
+OUTSIDE = ".."  # what a link resolves to where it leads out of an archive
+_BEGINNING = 256  # of an event file, this covers the time at which it was started
 
 
 class Stat(NamedTuple):
@@ -19,9 +22,16 @@ class Stat(NamedTuple):
     modified: float | None = None
     version: Hashable = None  # changes whenever the content does
     leads_outside: bool = False  # a link out of a confined root; it is never followed
+    is_link: bool = False  # the other fields are of what it leads to
 
 
 class Backend(Protocol):
+    """`read` raises Changed unless the file is as `expected` both before and after.
+
+    `local_path` is where the bytes can be read on this disk, `holder` the local file that they come
+    from (for a member, its archive), and `url` how another process reaches the path.
+    """
+
     remote: bool
 
     def stat(self, path: str) -> Stat | None: ...
@@ -30,6 +40,8 @@ class Backend(Protocol):
     def resolve(self, path: str) -> str: ...
     def local_path(self, path: str) -> str | None: ...
     def describe(self, path: str) -> str: ...
+    def url(self, path: str) -> str | None: ...
+    def holder(self, path: str) -> str | None: ...
 
 
 @dataclass(frozen=True)
@@ -60,11 +72,15 @@ class Location:
         if relative.startswith("/") or "\0" in relative or ".." in relative.split("/"):
             return None
         child = self / relative
-        return child if self.contains(child) else None
+        if self.contains(child):
+            return child
+        blobs = blobs_of(self.resolved())
+        return child if blobs and child.resolved().startswith(blobs) else None
 
     def contains(self, other: Location) -> bool:
-        root = posixpath.join(self.resolved(), "")
-        return self.backend is other.backend and (other.resolved() + "/").startswith(root)
+        if self.backend is not other.backend or (real := other.resolved()) == OUTSIDE:
+            return False
+        return f"{real}/".startswith(posixpath.join(self.resolved(), ""))
 
     def resolved(self) -> str:
         return self.backend.resolve(self.path)
@@ -75,30 +91,38 @@ class Location:
     def require(self) -> None:
         if self.stat() is None:
             raise NotFound(f"{self} does not exist.")
+        self.resolved()  # a working directory that was deleted still has a stat
 
     def children(self) -> dict[str, Stat]:
         """Sorted by name; empty if this is no folder."""
         return dict(sorted(self.backend.children(self.path).items()))
 
-    def files(self) -> Iterator[tuple[str, File]]:
-        """Every file below this folder, with its relative path."""
-        pending, seen = [("", self)], set()
+    def files(self, skip: Container[str] = ()) -> Iterator[tuple[str, File]]:
+        """Every file below this folder, with its relative path, less the folders at `skip`."""
+        pending, followed = [("", self)], set()
         while pending:
             prefix, folder = pending.pop()
-            if folder.resolved() in seen:
-                continue
-            seen.add(folder.resolved())
             for name, stat in folder.children().items():
-                if stat.is_dir:
-                    pending.append((f"{prefix}{name}/", folder / name))
-                elif not stat.leads_outside:
-                    yield prefix + name, File(folder / name, stat)
+                child = folder / name
+                if stat.leads_outside or (stat.is_dir and prefix + name in skip):
+                    continue
+                if not stat.is_dir:
+                    yield prefix + name, File(child, stat)
+                    continue
+                if stat.is_link:
+                    if child.resolved() in followed or child.contains(folder):
+                        continue
+                    followed.add(child.resolved())
+                pending.append((f"{prefix}{name}/", child))
+
+    def file(self) -> File | None:
+        stat = self.stat()
+        return None if stat is None or stat.is_dir else File(self, stat)
 
     def open(self) -> File:
-        stat = self.stat()
-        if stat is None or stat.is_dir:
+        if (file := self.file()) is None:
             raise NotFound(f"No file at {self}.")
-        return File(self, stat)
+        return file
 
 
 class File:
@@ -109,6 +133,7 @@ class File:
         self.stat = stat
         self.size = stat.size
         self.may_grow = False  # true of event files, which are only ever appended to
+        self._beginning = b""
 
     def __str__(self) -> str:
         return str(self.location)
@@ -118,11 +143,38 @@ class File:
         size = self.size - offset if size is None else min(size, self.size - offset)
         if size <= 0 or offset < 0:
             return b""
-        expected = None if self.may_grow else self.stat
-        data = self.location.backend.read(self.location.path, offset, size, expected)
+        backend, path = self.location.backend, self.location.path
+        try:
+            data = backend.read(path, offset, size, self.stat)
+        except Changed:
+            if not self.may_grow:
+                raise
+            data = backend.read(path, offset, size, None)
+            self.require_unchanged()
         if len(data) != size:
-            raise changed(str(self))
+            raise Changed(self)
+        if offset == 0 and len(self._beginning) < min(size, _BEGINNING):
+            self._beginning = data[:_BEGINNING]
         return data
+
+    def is_unchanged(self) -> bool:
+        """A file that may grow is unchanged while it is no shorter and begins as it did."""
+        now = self.location.stat()
+        if now is None or now.is_dir:
+            return False
+        if (now.size, now.version) == (self.size, self.stat.version):
+            return True
+        return self.may_grow and self.is_continued_by(File(self.location, now))
+
+    def is_continued_by(self, later: File) -> bool:
+        if not self._beginning or later.size < self.size:
+            return False
+        backend, path = later.location.backend, later.location.path
+        return backend.read(path, 0, len(self._beginning), None) == self._beginning
+
+    def require_unchanged(self) -> None:
+        if not self.is_unchanged():
+            raise Changed(self)
 
     def pieces(self) -> Iterator[bytes]:
         for offset in range(0, self.size, STREAM_BYTES):
@@ -130,10 +182,6 @@ class File:
 
     def stream(self) -> io.BufferedReader[Any]:
         return io.BufferedReader(_Stream(self), 2**16)
-
-
-def changed(name: str) -> StorageError:
-    return StorageError(f"{name} changed while it was being read. Open it again.")
 
 
 class _Stream(io.RawIOBase):

@@ -1,91 +1,74 @@
-"""Writing a file or a folder so that it appears whole or not at all."""
+"""Writing files so that they appear whole or not at all."""
 
 import contextlib
-import ctypes
 import os
 import shutil
-import sys
-import tempfile
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
-from tb_modelview.errors import Refused, StorageError
-from tb_modelview.storage.locate import PathLike
-from tb_modelview.storage.location import File
+from tb_modelview.errors import StorageError
 
 Content = Iterable[bytes]
 _OPEN_FILES = 200
-_CURRENT_FOLDER, _RENAME_EXCHANGE = -100, 2
 
 
-def check_target(target: PathLike, force: bool, folder: bool = False) -> Path:
-    """Refuses, before any work is done, a target that could not or should not be written."""
-    if "://" in os.fspath(target):
-        raise Refused(f"Cannot write to {target}: outputs are local. Upload it afterwards.")
-    path = Path(os.path.realpath(os.path.expanduser(target)))
-    if not os.path.lexists(path) or (folder and path.is_dir() and not any(path.iterdir())):
-        return path
-    if not (path.is_dir() if folder else path.is_file()):
-        raise Refused(f"{target} exists and is not a {'folder' if folder else 'regular file'}.")
-    if not force:
-        raise Refused(f"{target} exists. Pass --force to replace it.")
-    return path
-
-
-def write_file(target: PathLike, content: Content, force: bool) -> None:
-    path = check_target(target, force)
-    with _Staging(path) as staging:
+def write_file(path: Path, content: Content, recheck: Callable[[], object]) -> None:
+    """`recheck` is called when all is ready, and can raise to leave everything as it was."""
+    with _Staging(path, _nearest_folder(path.parent)) as staging:
         staging.add(path.name, content)
-        os.replace(staging.finish() / path.name, path)
-
-
-def write_folder(target: PathLike, files: Iterable[tuple[str, Content]], force: bool) -> None:
-    path = check_target(target, force, folder=True)
-    with _Staging(path) as staging:
-        for name, content in files:
-            staging.add(name, content)
+        recheck()
         staged = staging.finish()
-        if path.exists():
-            _exchange(staged, path)
-        else:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        os.replace(staged / path.name, path)
+
+
+def write_folder(
+    path: Path, files: Mapping[str, Content], replaced: Callable[[], Sequence[str]]
+) -> None:
+    """Adds `files` to a folder, in place of those that `replaced` names once all is ready.
+
+    A folder that exists stays the same folder: it may hold other things, or be somebody's working
+    directory. The old files leave in order and the new ones arrive in reverse, so a file that is
+    first in both is absent while the others move, and no reader takes old and new for one model.
+    """
+    with _Staging(path, _nearest_folder(path)) as staging:
+        for name, content in files.items():
+            staging.add(name, content)
+        old = replaced()
+        staged = staging.finish()
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
             os.rename(staged, path)
+            return
+        moves = [(path / name, staging.aside / name) for name in old]
+        moves += [(staged / name, path / name) for name in reversed(list(files))]
+        staging.move_all(moves)
+    for name in old:
+        for folder in Path(name).parents[:-1]:
+            _remove_if_empty(path / folder)
 
 
-@contextlib.contextmanager
-def scratch_folder() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="tb-modelview-", ignore_cleanup_errors=True) as folder:
-        yield Path(folder)
+def _nearest_folder(path: Path) -> Path:
+    return next(folder for folder in (path, *path.parents) if os.path.isdir(folder))
 
 
-def provide(file: File, target: Path) -> None:
-    """Makes a file from any backend readable at a local path, without copying if it can."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    if local := file.location.backend.local_path(file.location.path):
-        target.symlink_to(local)
-    else:
-        write_file(target, file.pieces(), force=True)
-
-
-def _exchange(staged: Path, path: Path) -> None:
-    """Swaps two folders: in one step where the system can, and else by three renames."""
-    swap = getattr(ctypes.CDLL(None), "renameat2", None) if sys.platform == "linux" else None
-    names = (_CURRENT_FOLDER, bytes(staged), _CURRENT_FOLDER, bytes(path))
-    if swap is None or swap(*names, _RENAME_EXCHANGE) != 0:
-        aside = staged.with_suffix(".old")
-        os.rename(path, aside)
-        os.rename(staged, path)
-        os.rename(aside, staged)
+def _remove_if_empty(folder: Path) -> None:
+    with contextlib.suppress(OSError):
+        folder.rmdir()
 
 
 class _Staging:
     """Files are written without a name where the system allows, so a kill leaves nothing."""
 
-    def __init__(self, target: Path) -> None:
+    def __init__(self, target: Path, beside: Path) -> None:
         self._target = target
-        self._folder = target.parent / f".tb-modelview-{uuid.uuid4().hex[:12]}.partial"
+        self._beside = beside
+        self._folder = beside / f".tb-modelview-{uuid.uuid4().hex[:12]}.partial"
         self._unnamed: list[tuple[str, BinaryIO]] = []
+        self._holds_old_files = False
+        self.aside = self._folder / "old"
 
     def __enter__(self) -> "_Staging":
         return self
@@ -94,19 +77,20 @@ class _Staging:
         for _, file in self._unnamed:
             with contextlib.suppress(OSError):
                 file.close()
-        shutil.rmtree(self._folder, ignore_errors=True)
+        if not self._holds_old_files:
+            shutil.rmtree(self._folder, ignore_errors=True)
         if isinstance(error, OSError):
-            raise StorageError(f"Cannot write {self._target}: {error.strerror}.") from error
+            kept = f" Its old files are in {self.aside}." if self._holds_old_files else ""
+            raise StorageError(f"Cannot write {self._target}: {error.strerror}.{kept}") from error
 
     def _path(self, name: str) -> Path:
-        path = self._folder / name
+        path = self._folder / "new" / name
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
 
     def add(self, name: str, content: Content) -> None:
-        self._target.parent.mkdir(parents=True, exist_ok=True)
         try:
-            descriptor = os.open(self._target.parent, os.O_TMPFILE | os.O_WRONLY, 0o666)
+            descriptor = os.open(self._beside, os.O_TMPFILE | os.O_WRONLY, 0o666)
         except (AttributeError, OSError):
             with open(self._path(name), "wb") as named:
                 _fill(named, content)
@@ -123,7 +107,30 @@ class _Staging:
                 # A dir_fd makes Python call linkat, which can follow the /proc link.
                 source = f"/proc/self/fd/{file.fileno()}"
                 os.link(source, self._path(name), src_dir_fd=file.fileno(), follow_symlinks=True)
-        return self._folder
+        return self._folder / "new"
+
+    def move_all(self, moves: Sequence[tuple[Path, Path]]) -> None:
+        """All of them or, after a failure or a signal, none."""
+        self._holds_old_files = True
+        with contextlib.ExitStack() as undo:
+            undo.push(self._note_undone)
+            for source, target in moves:
+                for folder in reversed(target.parents):
+                    if not os.path.lexists(folder):
+                        undo.callback(_remove_if_empty, folder)
+                        folder.mkdir()
+                undo.callback(_move_back, source, target)
+                os.rename(source, target)
+            undo.pop_all()
+        self._holds_old_files = False
+
+    def _note_undone(self, *failure: object) -> None:
+        self._holds_old_files = any(files for _, _, files in os.walk(self.aside))
+
+
+def _move_back(source: Path, target: Path) -> None:
+    if not os.path.lexists(source):
+        os.rename(target, source)
 
 
 def _fill(file: BinaryIO, content: Content) -> None:

@@ -5,6 +5,8 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from tb_modelview.phrases import as_unicode
+
 
 class _Collector(io.RawIOBase):
     def __init__(self) -> None:
@@ -26,7 +28,7 @@ def zip_pieces(files: Iterable[tuple[str, Iterable[bytes]]]) -> Iterator[bytes]:
     out = _Collector()
     with zipfile.ZipFile(out, "w") as archive:
         for name, content in files:
-            with archive.open(name, "w", force_zip64=True) as member:
+            with archive.open(as_unicode(name), "w", force_zip64=True) as member:
                 for piece in content:
                     member.write(piece)
                     yield out.drain()

@@ -3,6 +3,7 @@ import os
 import shutil
 import signal
 
+import fsspec
 import pytest
 from distributed import LocalCluster
 
@@ -10,6 +11,7 @@ import tb_modelview
 from tb_modelview.operations.discover import Discovery
 from tb_modelview.storage.local import LocalBackend
 from tb_modelview.storage.locate import locate
+from tests.files import command
 
 
 @pytest.fixture
@@ -56,3 +58,29 @@ def test_a_cluster_finishes_the_scan_though_a_worker_is_killed(registry):
         40,
         ["affine/40"],
     )
+
+
+@pytest.mark.parametrize(
+    "form", ["zip://::file://{}", "simplecache::zip://affine::file://{}", "{}"]
+)
+def test_workers_reach_what_the_parent_reached(registry, tmp_path_factory, form):
+    archive = shutil.make_archive(tmp_path_factory.mktemp("packed") / "m", "zip", registry)
+    rows = tb_modelview.scan(form.format(archive))
+    assert [row.parameter_count for row in rows].count(3) == 39
+
+
+def test_a_store_that_only_this_process_has_is_scanned(registry):
+    store = fsspec.filesystem("memory")
+    store.put(str(registry), "registry", recursive=True)
+    counts = [row.parameter_count for row in tb_modelview.scan("memory://registry")]
+    store.rm("registry", recursive=True)
+    assert counts.count(3) == 39
+
+
+def test_a_cluster_without_workers_is_named_and_refused(registry):
+    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
+        address = cluster.scheduler_address
+        done = command("scan", registry, "--scheduler", address, "--wait", "2.5")
+    assert done.returncode == 2
+    assert f"waiting for the cluster at {address}" in done.stderr
+    assert "no worker for 2.5 s" in done.stderr.splitlines()[-1]

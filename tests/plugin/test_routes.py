@@ -2,12 +2,10 @@ import csv
 import io
 import shutil
 import zipfile
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import tb_modelview
-from tb_modelview.operations import discover
 from tests.graphs import constant, node, source, write_graph
 from tests.servers import wait_for
 
@@ -85,19 +83,6 @@ def test_a_conversion_downloads_as_a_whole_saved_model(routes):
         io.BytesIO(routes.response("convert", {"model": "vocabulary", "format": "zip"}).data)
     ).namelist()
     assert {"saved_model.pb", "assets/vocabulary.txt", "variables/variables.index"} <= set(names)
-
-
-def test_simultaneous_requests_share_one_parse_and_the_cache_keeps_its_budget(
-    zoo, routes_of, monkeypatch
-):
-    routes, opened, read = routes_of(zoo, "--modelview_cache_mb=1"), [], discover.read_model
-    monkeypatch.setattr(discover, "read_model", lambda *args: opened.append(1) or read(*args))
-    with ThreadPoolExecutor(16) as threads:
-        list(threads.map(lambda _: routes("graph", model="recurrent"), range(16)))
-    assert len(opened) == 1
-    routes("graph", model="network/1")
-    routes("graph", model="recurrent")
-    assert len(opened) == 3
 
 
 def test_the_timeline_and_the_op_search_span_models(routes):

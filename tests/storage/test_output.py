@@ -1,3 +1,5 @@
+import itertools
+import os
 import resource
 import signal
 import subprocess
@@ -5,6 +7,8 @@ import sys
 
 import pytest
 
+import tb_modelview
+from tests.files import contents
 from tests.graphs import dense_graph
 
 
@@ -15,19 +19,11 @@ def test_nothing_is_overwritten_without_force(zoo, tmp_path, cli):
     assert (tmp_path / "a.pb").read_text() == "mine"
 
 
-def test_force_replaces_a_model_but_never_a_folder_of_other_things(zoo, copy_of, tmp_path, cli):
-    folder = copy_of("vocabulary")
-    cli("convert", zoo / "affine", folder, "--force")
-    assert sorted(path.name for path in folder.iterdir()) == ["saved_model.pb", "variables"]
-    for command in ("convert", "to-events"):
-        assert "would be lost" in cli(command, zoo / "affine", tmp_path, "--force", status=2).err
-
-
 @pytest.mark.parametrize(
     "call",
     [
-        "write_file('old/kept', pieces(), True)",
-        "write_folder('old', [('a', [b'a']), ('b', pieces())], True)",
+        "write_file(Path('old/kept'), pieces(), list)",
+        "write_folder(Path('old'), {'a': [b'a'], 'b': pieces()}, lambda: ['kept'])",
     ],
 )
 def test_a_kill_midway_leaves_the_old_output_and_nothing_else(tmp_path, call):
@@ -36,8 +32,43 @@ def test_a_kill_midway_leaves_the_old_output_and_nothing_else(tmp_path, call):
     pieces = "def pieces():\n yield b'x' * 10**6\n os.kill(os.getpid(), 9)"
     code = f"import os\nfrom tb_modelview.storage.output import *\n{pieces}\n{call}"
     assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode == -signal.SIGKILL
-    assert [path.name for path in tmp_path.rglob("*")] == ["old", "kept"]
+    left = [path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("*")]
+    if not has_unnamed_files(tmp_path):
+        left = [path for path in left if ".partial" not in path]
+    assert left == ["old", "old/kept"]
     assert (tmp_path / "old/kept").read_text() == "whole"
+
+
+def has_unnamed_files(folder):
+    try:
+        os.close(os.open(folder, os.O_TMPFILE | os.O_WRONLY))
+    except (AttributeError, OSError):
+        return False
+    return True
+
+
+@pytest.mark.parametrize("failure", [OSError(28, "No space left on device"), KeyboardInterrupt()])
+def test_a_failure_at_any_step_of_replacing_a_model_leaves_the_old_one(
+    zoo, copy_of, monkeypatch, failure
+):
+    folder, rename = copy_of("affine"), os.rename
+    before, model = contents(folder), tb_modelview.open(zoo / "vocabulary")
+    for failing in itertools.count():
+        calls = itertools.count()
+
+        def unreliable(source, target, calls=calls, failing=failing):
+            if next(calls) == failing:
+                raise failure
+            rename(source, target)
+
+        monkeypatch.setattr(os, "rename", unreliable)
+        try:
+            model.convert(folder, force=True)
+        except (tb_modelview.ModelViewError, KeyboardInterrupt):
+            assert contents(folder) == before
+        else:
+            break
+    assert failing >= 8
 
 
 def test_running_out_of_room_leaves_the_old_output_whole(tmp_path):

@@ -1,0 +1,129 @@
+"""What one file adds to a listing. A file that has not changed is never read twice."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from tb_modelview.errors import Busy, Changed, ModelViewError, StorageError, Unreadable
+from tb_modelview.formats.identify import Identity, identify
+from tb_modelview.model.layout import SAVED_MODEL_NAMES
+from tb_modelview.model.stored import StoredModel
+from tb_modelview.operations.listing import ModelSummary, TagSetSummary
+from tb_modelview.operations.opening import read_model
+from tb_modelview.storage.location import File, Location
+
+if TYPE_CHECKING:
+    from tb_modelview.formats.events import EventScan
+
+# Lends the model in a file that can only be read whole, so that a server can keep it.
+Lender = Callable[[File, Identity], AbstractContextManager[StoredModel]]
+
+
+@dataclass(frozen=True)
+class Entry:
+    summary: ModelSummary  # without its group, which depends on the other rows
+    location: Location
+    graph_size: int = 0
+
+    def require_readable(self) -> None:
+        if self.summary.error:
+            raise Unreadable(self.summary.error, self.summary.kind)
+
+    def open(self) -> StoredModel:
+        self.require_readable()
+        if (file := self.location.file()) is None:
+            raise Changed(self.location)
+        return read_model(file, identify(file))
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """What a file turned out to be, and the state of its model's files at the time."""
+
+    stamp: Hashable
+    entry: Entry | None = None
+    is_archive: bool = False
+    events: tuple[File, EventScan] | None = None
+
+
+@contextlib.contextmanager
+def unkept(file: File, identity: Identity) -> Iterator[StoredModel]:
+    yield read_model(file, identity)
+
+
+def failed(location: Location, path: str, kind: str, error: str) -> Entry:
+    return Entry(ModelSummary(path, kind, error), location)
+
+
+def sight(
+    file: File, path: str, parts: Iterable[File], before: Sighting | None, lend: Lender
+) -> Sighting:
+    """`parts` are all files of the model that `file` would be the graph of."""
+    stamp = tuple((part.location.name, part.size, part.stat.version) for part in parts)
+    if before and before.stamp == stamp:
+        return before
+    identity, events = Identity(None, ""), None
+    try:
+        identity = identify(file)
+        if identity.kind == "archive":
+            return Sighting(stamp, is_archive=True)
+        if identity.kind == "event_file":
+            known = _known_events(file, before)
+            events = (file, _scan_events(file, known))
+            if not events[1].graphs:
+                return Sighting(stamp, events=events)
+            if before and before.entry and known and known.graphs == events[1].graphs:
+                return Sighting(stamp, before.entry, events=events)
+        with (unkept if identity.encoding == "binary" else lend)(file, identity) as model:
+            entry = Entry(_summary(model, path, stamp), file.location, _graph_size(file, events))
+        return Sighting(stamp, entry, events=events)
+    except (StorageError, Busy) as error:
+        # No stamp, so that the next walk tries again.
+        return Sighting(None, failed(file.location, path, identity.kind or "unknown", str(error)))
+    except ModelViewError as error:
+        kind = error.kind if isinstance(error, Unreadable) else identity.kind
+        if kind is None and file.location.name not in SAVED_MODEL_NAMES:
+            return Sighting(stamp)
+        return Sighting(stamp, failed(file.location, path, kind or "unknown", str(error)))
+
+
+def _graph_size(file: File, events: tuple[File, EventScan] | None) -> int:
+    return sum(graph.end - graph.start for graph in events[1].graphs) if events else file.size
+
+
+def _known_events(file: File, before: Sighting | None) -> EventScan | None:
+    """An earlier scan holds only if the file was added to, and not replaced."""
+    if before is None or before.events is None:
+        return None
+    earlier, scan = before.events
+    return scan if earlier.is_continued_by(file) else None
+
+
+def _scan_events(file: File, known: EventScan | None) -> EventScan:
+    from tb_modelview.formats.events import scan_events
+
+    return scan_events(file, known)
+
+
+def _summary(
+    model: StoredModel, path: str, stamp: tuple[tuple[str, int, object], ...]
+) -> ModelSummary:
+    model.source.check_complete()
+    metas = model.meta_graphs
+    has_parts = model.folder or model.kind == "meta_graph"
+    return ModelSummary(
+        path,
+        model.kind,
+        encoding=model.encoding,
+        default_meta_graph=model.select().index,
+        size=sum(size for _, size, _ in stamp) if has_parts else model.file.size,
+        modified=model.file.stat.modified,
+        state=hashlib.sha256(ascii(stamp).encode()).hexdigest()[:16],
+        tensorflow_version=metas[-1].head.meta_info_def.tensorflow_version or None,
+        meta_graphs=tuple(TagSetSummary(m.label, m.tags, tuple(m.signatures)) for m in metas),
+    )

@@ -1,0 +1,87 @@
+"""Writing a SavedModel into a folder, in place of the one that may be there."""
+
+import contextlib
+import re
+
+from tb_modelview.errors import Refused, Unreadable
+from tb_modelview.model import layout
+from tb_modelview.model.stored import StoredModel, asset_path
+from tb_modelview.operations.opening import open_model
+from tb_modelview.operations.outputs import Content, FolderOutput
+from tb_modelview.storage.locate import PathLike, locate
+from tb_modelview.storage.location import File, Location
+
+_VARIABLES = re.compile(r"variables/variables(\.index|(\.data)?-\d+-of-\d+)?")
+_FIXED_NAMES = (*layout.SIDE_FILES, layout.WARMUP_FILE, layout.DEBUG_FILE)
+
+
+class ExportFolder:
+    def __init__(self, out: PathLike, force: bool, source: StoredModel, graph_name: str) -> None:
+        self._source = source
+        self._graph_name = graph_name
+        self._new_names: set[str] = set()
+        self.is_in_place = bool(source.folder) and _is_at(source.location, out)
+        reading = () if self.is_in_place else source.parts.values()
+        self._output = FolderOutput(out, force, reading, self._earlier_export)
+
+    def _earlier_export(self, folder: Location) -> list[str]:
+        """The graph that TensorFlow would read, and the files that it would read with it."""
+        children = folder.children()
+        if (graph := layout.graph_name(children)) is None:
+            return []
+        names = [graph, *self._other_graph(folder, graph)]
+        assets = _declared_assets(folder / graph)
+        for name in layout.export_files(folder, children):
+            is_renewed = name in self._new_names and "/" in name
+            if name in _FIXED_NAMES or name in assets or _VARIABLES.fullmatch(name) or is_renewed:
+                names.append(name)
+        return names
+
+    def _other_graph(self, folder: Location, first: str) -> list[str]:
+        """A second graph file may be somebody's edit. It goes only if it was the one read."""
+        if self._graph_name == first:
+            return []
+        written = layout.SAVED_MODEL_NAMES.index(self._graph_name)
+        others = [
+            name
+            for name in layout.SAVED_MODEL_NAMES[: written + 1]
+            if name != first and (folder / name).stat()
+        ]
+        for name in others:
+            if not (self.is_in_place and name == self._source.file.location.name):
+                raise Refused(
+                    f"{folder} has {name} as well as {first}, and it would be lost. "
+                    "Move it, or choose a new folder."
+                )
+        return others
+
+    def write(self, graph: Content, beside: dict[str, File]) -> list[str]:
+        """Gives the names of the files that were not copied, since the folder has its own."""
+        files = {self._graph_name: graph}
+        if self.is_in_place:
+            self._output.write(files, staying=beside)
+            return []
+        target, left_out = self._output.location, []
+        is_within_source = self._source.location.contains(target)
+        for name, file in beside.items():
+            if is_within_source and target.contains(file.location):
+                continue  # an earlier output
+            if name not in self._source.parts and self._source.folder and (target / name).stat():
+                left_out.append(name)
+            else:
+                files[name] = file.pieces()
+        self._new_names = set(files)
+        self._output.write(files)
+        return left_out
+
+
+def _is_at(location: Location, out: PathLike) -> bool:
+    target = locate(out)
+    return location.backend is target.backend and location.resolved() == target.resolved()
+
+
+def _declared_assets(graph: Location) -> set[str]:
+    with contextlib.suppress(Unreadable, Refused):
+        metas = open_model(graph).meta_graphs
+        return {asset_path(asset.filename) for meta in metas for asset in meta.assets}
+    return set()
