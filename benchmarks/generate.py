@@ -1,6 +1,6 @@
 """Write the benchmark models that are missing (1.4 GB in all). Weights are random.
 
-Usage: python -m benchmarks.generate FOLDER
+Usage: python -m benchmarks.generate FOLDER [NAME ...]
 """
 
 import shutil
@@ -67,7 +67,7 @@ MAKERS = {
 MAKERS["efficientnet_b7_again"] = MAKERS["efficientnet_b7"]
 
 if __name__ == "__main__":
-    for name, make in MAKERS.items():
+    for name in sys.argv[2:] or MAKERS:
         if not (target := Path(sys.argv[1], name)).exists():
             target.parent.mkdir(parents=True, exist_ok=True)
-            make(target)
+            MAKERS[name](target)

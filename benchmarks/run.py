@@ -16,6 +16,7 @@ from pathlib import Path
 from benchmarks import viewers
 from benchmarks.processes import BIN, OURS, Measure, command, fetch, median, peak_megabytes, server
 from benchmarks.s3_server import running_store
+from benchmarks.tables import header, row
 
 DRAWN = (
     "resnet50",
@@ -25,16 +26,6 @@ DRAWN = (
     "nodes_20k/graph.pb",
     "nodes_200k/graph.pb",
 )
-
-
-def row(*cells: object) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-
-def header(*titles: str) -> None:
-    print()
-    row(*titles)
-    row(*["---"] * len(titles))
 
 
 def compared(task: str, ours: Measure, peer: str, theirs: Measure) -> None:
