@@ -17,7 +17,6 @@ from tb_modelview.operations.converted import Converted, ConvertOptions, convert
 from tb_modelview.operations.export_folder import ExportFolder
 from tb_modelview.operations.outputs import Content, FileOutput
 from tb_modelview.operations.writing import Progress, file_encoding
-from tb_modelview.phrases import listed
 from tb_modelview.storage.local import LOCAL
 from tb_modelview.storage.locate import PathLike, locate
 from tb_modelview.storage.location import File
@@ -86,8 +85,7 @@ def _to_folder(
     converted = converted_message(model, options, encoding)
     findings = worst_first(_findings(model, converted, True, options))
     progress("writing")
-    if left_out := output.write(converted.pieces(encoding), side_files(model, converted)):
-        converted.changes.append(f"not copied, since {out} has its own: {listed(left_out)}")
+    converted.changes += output.write(converted.pieces(encoding), side_files(model, converted))
     return Conversion(str(out), converted.kind, encoding, tuple(converted.changes), findings)
 
 

@@ -6,20 +6,21 @@ import contextlib
 import hashlib
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from tb_modelview.errors import Busy, Changed, ModelViewError, StorageError, Unreadable
-from tb_modelview.formats.identify import Identity, identify
+from tb_modelview.errors import Busy, Changed, Refused, StorageError, Unreadable
+from tb_modelview.formats.identify import MODEL_SUFFIXES, Identity
 from tb_modelview.model.layout import SAVED_MODEL_NAMES
 from tb_modelview.model.stored import StoredModel
 from tb_modelview.operations.listing import ModelSummary, TagSetSummary
-from tb_modelview.operations.opening import read_model
+from tb_modelview.operations.opening import identified, read_model
 from tb_modelview.storage.location import File, Location
 
 if TYPE_CHECKING:
     from tb_modelview.formats.events import EventScan
 
+Stamp = tuple[tuple[str, int, Hashable], ...]  # the name, size and version of each file
 # Lends the model in a file that can only be read whole, so that a server can keep it.
 Lender = Callable[[File, Identity], AbstractContextManager[StoredModel]]
 
@@ -38,14 +39,14 @@ class Entry:
         self.require_readable()
         if (file := self.location.file()) is None:
             raise Changed(self.location)
-        return read_model(file, identify(file))
+        return read_model(*identified(file))
 
 
 @dataclass(frozen=True)
 class Sighting:
     """What a file turned out to be, and the state of its model's files at the time."""
 
-    stamp: Hashable
+    stamp: Stamp | None  # None if the next walk should try again
     entry: Entry | None = None
     is_archive: bool = False
     events: tuple[File, EventScan] | None = None
@@ -67,9 +68,21 @@ def sight(
     stamp = tuple((part.location.name, part.size, part.stat.version) for part in parts)
     if before and before.stamp == stamp:
         return before
+    try:
+        return _read(file, path, stamp, before, lend)
+    except Changed as error:
+        # Logs are written to all the time. Only what is named as a model is worth a row for that.
+        if file.location.name.endswith((*MODEL_SUFFIXES, ".meta")):
+            return Sighting(None, failed(file.location, path, "unknown", str(error)))
+        return replace(before, stamp=None) if before and before.events else Sighting(None)
+    except (StorageError, Busy) as error:
+        return Sighting(None, failed(file.location, path, "unknown", str(error)))
+
+
+def _read(file: File, path: str, stamp: Stamp, before: Sighting | None, lend: Lender) -> Sighting:
     identity, events = Identity(None, ""), None
     try:
-        identity = identify(file)
+        file, identity = identified(file)
         if identity.kind == "archive":
             return Sighting(stamp, is_archive=True)
         if identity.kind == "event_file":
@@ -82,10 +95,7 @@ def sight(
         with (unkept if identity.encoding == "binary" else lend)(file, identity) as model:
             entry = Entry(_summary(model, path, stamp), file.location, _graph_size(file, events))
         return Sighting(stamp, entry, events=events)
-    except (StorageError, Busy) as error:
-        # No stamp, so that the next walk tries again.
-        return Sighting(None, failed(file.location, path, identity.kind or "unknown", str(error)))
-    except ModelViewError as error:
+    except (Unreadable, Refused) as error:
         kind = error.kind if isinstance(error, Unreadable) else identity.kind
         if kind is None and file.location.name not in SAVED_MODEL_NAMES:
             return Sighting(stamp)
@@ -110,9 +120,7 @@ def _scan_events(file: File, known: EventScan | None) -> EventScan:
     return scan_events(file, known)
 
 
-def _summary(
-    model: StoredModel, path: str, stamp: tuple[tuple[str, int, object], ...]
-) -> ModelSummary:
+def _summary(model: StoredModel, path: str, stamp: Stamp) -> ModelSummary:
     model.source.check_complete()
     metas = model.meta_graphs
     has_parts = model.folder or model.kind == "meta_graph"

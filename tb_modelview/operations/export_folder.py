@@ -2,12 +2,14 @@
 
 import contextlib
 import re
+from collections.abc import Iterator
 
 from tb_modelview.errors import Refused, Unreadable
 from tb_modelview.model import layout
 from tb_modelview.model.stored import StoredModel, asset_path
 from tb_modelview.operations.opening import open_model
 from tb_modelview.operations.outputs import Content, FolderOutput
+from tb_modelview.phrases import listed
 from tb_modelview.storage.locate import PathLike, locate
 from tb_modelview.storage.location import File, Location
 
@@ -56,7 +58,7 @@ class ExportFolder:
         return others
 
     def write(self, graph: Content, beside: dict[str, File]) -> list[str]:
-        """Gives the names of the files that were not copied, since the folder has its own."""
+        """Gives what the user should know about the files that the folder kept."""
         files = {self._graph_name: graph}
         if self.is_in_place:
             self._output.write(files, staying=beside)
@@ -72,7 +74,15 @@ class ExportFolder:
                 files[name] = file.pieces()
         self._new_names = set(files)
         self._output.write(files)
-        return left_out
+        return list(_kept(target, left_out, self._new_names))
+
+
+def _kept(folder: Location, left_out: list[str], written: set[str]) -> Iterator[str]:
+    if left_out:
+        yield f"not copied, since the folder has its own: {listed(left_out)}"
+    present = layout.export_files(folder, folder.children())
+    if others := [name for name in present if name not in written and not layout.is_clutter(name)]:
+        yield f"kept, since they were no part of the old model: {listed(others)}"
 
 
 def _is_at(location: Location, out: PathLike) -> bool:

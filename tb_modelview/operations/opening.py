@@ -3,7 +3,7 @@
 import posixpath
 import re
 
-from tb_modelview.errors import NotFound, Unreadable
+from tb_modelview.errors import Changed, NotFound, Unreadable
 from tb_modelview.formats.checkpoint import Checkpoint
 from tb_modelview.formats.checkpoint_files import CheckpointFiles, checkpoint_with, find_checkpoint
 from tb_modelview.formats.identify import Identity, identify
@@ -12,6 +12,18 @@ from tb_modelview.model.layout import graph_name
 from tb_modelview.model.stored import StoredModel
 from tb_modelview.phrases import listed
 from tb_modelview.storage.location import File, Location, Stat
+
+_TRIES = 3
+
+
+def identified(file: File) -> tuple[File, Identity]:
+    """What a file is. If it has just been written to, as a log is, it is looked at afresh."""
+    for _ in range(_TRIES - 1):
+        try:
+            return file, identify(file)
+        except Changed:
+            file = file.location.file() or file
+    return file, identify(file)
 
 
 def read_model(file: File, identity: Identity) -> StoredModel:
@@ -32,8 +44,7 @@ def open_model(location: Location) -> StoredModel:
         return _open_missing(location)
     if stat.is_dir:
         return _open_folder(location)
-    file = File(location, stat)
-    identity = identify(file)
+    file, identity = identified(File(location, stat))
     if identity.kind == "archive":
         from tb_modelview.storage.archive import open_archive
 

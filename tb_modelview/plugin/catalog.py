@@ -7,7 +7,7 @@ import time
 from collections.abc import Container
 from dataclasses import replace
 
-from tb_modelview.errors import ModelViewError, unknown
+from tb_modelview.errors import ModelViewError, NotFound, unknown
 from tb_modelview.memo import Memo
 from tb_modelview.operations.discover import Discovery
 from tb_modelview.operations.entries import Entry, Lender
@@ -45,6 +45,7 @@ class Catalog:
         self._lend = lend
         self._grouped = Memo(most=1)
         self._discoveries: dict[str, Discovery] = {}
+        self._paths: dict[str, set[str]] = {}  # of each root
         self._entries: dict[str, Entry] = {}
         self._changed = threading.Condition()
         self._wanted = threading.Event()
@@ -77,12 +78,22 @@ class Catalog:
 
     def _walk(self) -> None:
         seen: set[str] = set()
-        links, problems = {}, []
+        problems = []
         for root in self.roots:
+            before = set(seen)
             try:
-                links.update(self._walk_root(root, seen))
-            except ModelViewError as error:  # one root that fails does not hide the others
+                self._walk_root(root, seen)
+                self._paths[root] = seen - before
+            except NotFound as error:
                 problems.append(str(error))
+            except ModelViewError as error:  # its models are likely still there
+                problems.append(str(error))
+                seen.update(self._paths.get(root, ()))
+        links = {
+            as_unicode(link): as_unicode(real)
+            for discovery in self._discoveries.values()
+            for link, real in discovery.links.items()
+        }
         with self._changed:
             for path in self._entries.keys() - seen:
                 del self._entries[path]
@@ -92,8 +103,7 @@ class Catalog:
                 self.revision += 1
         self.problem = " ".join(problems) or None
 
-    def _walk_root(self, root: str, seen: set[str]) -> dict[str, str]:
-        """Gives the links that it found."""
+    def _walk_root(self, root: str, seen: set[str]) -> None:
         if root not in self._discoveries:
             location = locate(root, confined=not self._follow_links)
             self._discoveries[root] = Discovery(location, self.roots[root], self._lend)
@@ -107,7 +117,6 @@ class Catalog:
                     self._entries[entry.summary.path] = entry
                     self.revision += 1
                     self._changed.notify_all()
-        return {as_unicode(link): as_unicode(real) for link, real in discovery.links.items()}
 
     def entries(self, wait: float = 0) -> list[Entry]:
         """Asks for another walk, and waits up to `wait` seconds for it if the last is old."""

@@ -10,6 +10,7 @@ import zipfile
 import pytest
 
 import tb_modelview
+from tb_modelview.storage.local import LocalBackend
 from tests.files import contents, hub_snapshot
 from tests.graphs import call_signature, codes, dense_graph
 
@@ -217,3 +218,19 @@ def test_an_asset_counts_whatever_its_name(zoo, tmp_path, cli):
         graph.write_text(graph.read_text().replace("vocabulary.txt", ".DS_Store"))
         (tmp_path / name / "assets/.DS_Store").write_text(words)
     assert "asset-changed" in codes(tb_modelview.diff(tmp_path / "old", tmp_path / "new"))
+
+
+def test_logs_that_grow_during_the_walk_are_listed_as_what_they_are(copy_of, monkeypatch):
+    folder, read = copy_of("classic/train"), LocalBackend.read
+    (folder / "train.log").write_text("step 1\n")
+    expected, grown = paths(folder), set()
+
+    def read_after_a_write(backend, path, *arguments):
+        if path.endswith(".log") or ("tfevents" in path and path not in grown):
+            grown.add(path)
+            with open(path, "ab") as log:
+                log.write(b"more")
+        return read(backend, path, *arguments)
+
+    monkeypatch.setattr(LocalBackend, "read", read_after_a_write)
+    assert paths(folder) == expected

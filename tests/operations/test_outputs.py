@@ -30,7 +30,8 @@ def test_force_replaces_the_model_and_keeps_all_else_in_its_folder(zoo, copy_of,
     add_files(folder, MINE)
     shutil.copytree(zoo / "ragged", folder / "nested")
     nested = contents(folder / "nested")
-    cli("convert", zoo / "affine", folder, "--force")
+    said = cli("convert", zoo / "affine", folder, "--force").out
+    assert "no part of the old model: variables/notes, assets.extra/card.md" in said
     assert contents(folder / "nested") == nested
     shutil.rmtree(folder / "nested")
     found = files_in(folder)
