@@ -1,6 +1,7 @@
 import { render as mount } from "preact";
 import { App } from "./App";
 import { connectToHost } from "./host/tensorboard";
+import { guardAllText } from "./parts/untrusted";
 import graph from "./styles/graph.css";
 import page from "./styles/page.css";
 import tokens from "./styles/tokens.css";
@@ -16,6 +17,7 @@ export function render() {
     element("link", { rel: "icon", href: "data:," }),
     element("style", { textContent: tokens + page + graph }),
   );
+  guardAllText();
   connectToHost();
   mount(<App />, document.body.appendChild(element("div", { className: "app" })));
 }

@@ -1,7 +1,6 @@
 """Statistics of a tensor's values, in bounded memory."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +13,10 @@ _FLOAT32_SAFE = 1e15  # squares of larger values overflow single precision
 
 @dataclass(frozen=True)
 class Statistics:
-    """`min`, `max`, `mean` and `std` are of the finite values; of a complex one, its magnitude."""
+    """`min`, `max`, `mean` and `std` are of the finite values; of a complex one, its magnitude.
+
+    Of whole numbers, `min` and `max` are ints, since a float holds only 53 bits of them.
+    """
 
     min: float | None
     max: float | None
@@ -39,8 +41,8 @@ def as_numbers(array: Array) -> Array:
     return array.astype(np.float32 if "float" in array.dtype.name else np.float64)
 
 
-def _number_runs(values: Values) -> Iterator[tuple[Array, int]]:
-    return ((as_numbers(array), times) for array, times in values.runs() if len(array))
+def _extremes(array: Array) -> tuple[float, float]:
+    return array.min().item(), array.max().item()
 
 
 def statistics(values: Values) -> Statistics | None:
@@ -49,14 +51,17 @@ def statistics(values: Values) -> Statistics | None:
     count = zeros = nans = infs = 0
     low, high, mean, squares = math.inf, -math.inf, 0.0, 0.0
     with np.errstate(all="ignore"):
-        for array, times in _number_runs(values):
-            least, most = float(array.min()), float(array.max())
+        for stored, times in values.runs():
+            if not len(stored):
+                continue
+            array = as_numbers(stored)
+            least, most = _extremes(stored if stored.dtype.kind in "iu" else array)
             if not (math.isfinite(least) and math.isfinite(most)):
                 nans += int(np.count_nonzero(np.isnan(array))) * times
                 infs += int(np.count_nonzero(np.isinf(array))) * times
                 if not len(array := array[np.isfinite(array)]):
                     continue
-                least, most = float(array.min()), float(array.max())
+                least, most = _extremes(array)
             low, high = min(low, least), max(high, most)
             if least <= 0 <= most:
                 zeros += int(np.count_nonzero(array == 0)) * times
@@ -81,9 +86,10 @@ def statistics(values: Values) -> Statistics | None:
 def histogram(values: Values, stats: Statistics | None) -> Histogram | None:
     if stats is None or stats.min is None or stats.max is None or math.isinf(stats.max - stats.min):
         return None
-    edges = np.unique(np.linspace(stats.min, stats.max, _BINS + 1))
+    edges = np.unique(np.linspace(float(stats.min), float(stats.max), _BINS + 1))
     edges = edges if len(edges) > 1 else np.repeat(edges, 2)
     counts = np.zeros(len(edges) - 1, np.int64)
-    for array, times in _number_runs(values):
+    for stored, times in values.runs():
+        array = as_numbers(stored)
         counts += np.histogram(array[np.isfinite(array)], edges)[0] * times
     return Histogram(tuple(edges.tolist()), tuple(counts.tolist()))

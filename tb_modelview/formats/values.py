@@ -26,6 +26,7 @@ from tb_modelview.formats.skim import content_span, skipped_span
 Array = np.ndarray[Any, Any]
 PIECE = 2**18  # elements; small enough to stay in the processor's cache
 _MOST_ELEMENTS = 2**62
+_LONGEST_STRING = 200  # bytes that are shown
 
 # The TensorProto field that lists a dtype's values, and the type whose bits it holds.
 _LIST_FIELDS = {
@@ -229,10 +230,16 @@ def tensor_proto(array: Array, dtype: str) -> schema.TensorProto:
     return tensor
 
 
+def _string_start(item: bytes) -> str:
+    """A string that is cut ends in an ellipsis, so that it cannot pass for the whole."""
+    start = item[:_LONGEST_STRING].decode("utf-8", "backslashreplace")
+    return start + "…" if len(item) > _LONGEST_STRING else start
+
+
 def plain(array: Array) -> list[Any]:
     """Elements as JSON can hold them, with the shortest digits that identify each."""
     if array.dtype == object:
-        return [item[:200].decode("utf-8", "backslashreplace") for item in array.flat]
+        return [_string_start(item) for item in array.flat]
     if array.dtype.kind == "c":
         return [str(item) for item in array.flat]
     if "float" in array.dtype.name:

@@ -1,4 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
+import { parseExactly } from "./json";
 
 export type Params = Record<string, string | number | boolean | null | undefined>;
 
@@ -14,7 +15,10 @@ async function fetchJson<T>(url: string, init?: RequestInit): Promise<T> {
   const response = await fetch(url, init).catch(() => {
     throw new Error("TensorBoard does not answer. Is it still running?");
   });
-  const body = await response.json().catch(() => ({ error: response.statusText }));
+  const body = await response
+    .text()
+    .then(parseExactly)
+    .catch(() => ({ error: response.statusText }));
   if (!response.ok) throw new Error(body.error);
   return body;
 }

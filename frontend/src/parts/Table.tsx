@@ -34,7 +34,7 @@ function sorted<Row>(rows: Row[], columns: Column<Row>[], sort: string): Row[] {
   const by = columns.find((column) => nameOf(column) === sort.replace(/^-/, ""))?.by;
   if (typeof by !== "function") return rows;
   const compare = (a: string | number, b: string | number) =>
-    typeof a === "number" ? a - Number(b) : collator.compare(a, String(b));
+    typeof a === "string" ? collator.compare(a, String(b)) : a - Number(b);
   return rows.toSorted((a, b) => (sort.startsWith("-") ? -1 : 1) * compare(by(a), by(b)));
 }
 

@@ -14,25 +14,41 @@ export const bytes = (value: number | null) =>
 
 export const compact = (value: number) => scaled(value, ["", "k", "M", "G", "T"]);
 
-/** NaN and Inf arrive as strings. */
-export const decimal = (value: unknown) =>
-  typeof value === "number" ? String(Number(value.toPrecision(4))) : String(value ?? "");
-
 export const shapeText = (shape: number[] | null) =>
   shape ? `[${shape.map((size) => (size < 0 ? "?" : size)).join(", ")}]` : "[*]";
 
 export const tensorType = (dtype: string | null, shape: number[] | null) =>
   `${dtype ?? "unknown"}${shapeText(shape)}`;
 
-export function shorten(text: string, most: number): string {
-  const tail = Math.ceil(most * 0.6);
-  return text.length <= most ? text : `${text.slice(0, most - tail - 1)}…${text.slice(-tail)}`;
+const UNSEEN = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/gu;
+
+function escaped(character: string): string {
+  if (character < " ") return JSON.stringify(character).slice(1, -1);
+  const units = character.split("").map((unit) => unit.charCodeAt(0).toString(16));
+  return units.map((unit) => `\\u${unit.padStart(4, "0")}`).join("");
 }
 
-export const date = (seconds: number | null) =>
-  seconds == null
-    ? ""
-    : new Date(seconds * 1000).toLocaleString([], { dateStyle: "short", timeStyle: "short" });
+/** With control, direction and zero-width characters spelled as in JSON: `\n`, `\u202e`. */
+export const visible = (text: string) => text.replace(UNSEEN, escaped);
+
+/** The same for a text of several lines, which keeps its line breaks and tabs. */
+export const visibleInLines = (text: string) => text.replace(/[^\n\t]+/g, visible);
+
+/** A name as it is shown: visible, and cut in the middle if it is too long. */
+export function shorten(name: string, most: number): string {
+  const characters = [...visible(name)];
+  const tail = Math.ceil(most * 0.6);
+  if (characters.length > most)
+    characters.splice(most - tail - 1, characters.length - most + 1, "…");
+  return characters.join("");
+}
+
+export function date(seconds: number | null): string {
+  if (seconds == null) return "";
+  const style = { dateStyle: "short", timeStyle: "short" } as const;
+  // Some locales add direction marks, which would be spelled out.
+  return new Date(seconds * 1000).toLocaleString([], style).replace(UNSEEN, "");
+}
 
 const KINDS: Record<string, string> = {
   saved_model: "SavedModel",

@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { go, hrefOf, type Route, toView } from "../host/route";
-import { count, shorten } from "./format";
+import { count, shorten, visible } from "./format";
 
 interface LinkProps {
   to: Route;
@@ -24,14 +24,15 @@ export function Link({ to, current, ...rest }: LinkProps) {
 
 /** Shortened in the middle; copying it gives the whole. */
 export function Name({ text, most = 56 }: { text: string; most?: number }) {
+  const [whole, shown] = [visible(text), shorten(text, most)];
   const copyWhole = (event: ClipboardEvent) => {
-    if (text.length <= most || !shorten(text, most).includes(String(getSelection()).trim())) return;
-    event.clipboardData?.setData("text/plain", text);
+    if (shown === whole || !shown.includes(String(getSelection()).trim())) return;
+    event.clipboardData?.setData("text/plain", whole);
     event.preventDefault();
   };
   return (
     <span class="name" title={text} onCopy={copyWhole}>
-      {shorten(text, most)}
+      {shown}
     </span>
   );
 }

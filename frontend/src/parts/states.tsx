@@ -45,8 +45,8 @@ const TONES: Record<string, string> = {
   ...Object.fromEntries("ok added new verified".split(" ").map((word) => [word, "good"])),
 };
 
-export const Badge = ({ word }: { word: string }) => (
-  <span class={`badge ${TONES[word] ?? ""}`}>{word}</span>
+export const Badge = ({ word, tone }: { word: string; tone?: string }) => (
+  <span class={`badge ${tone ?? TONES[word] ?? ""}`}>{word}</span>
 );
 
 export function Findings({ findings }: { findings: Finding[] }) {

@@ -1,8 +1,9 @@
 import { adjust, toView } from "../../host/route";
 import { useAnswer } from "../../host/server";
 import { Select } from "../../parts/controls";
-import { bytes, compact, count, decimal } from "../../parts/format";
+import { bytes, compact, count } from "../../parts/format";
 import { Few, Link, Name } from "../../parts/links";
+import { decimal } from "../../parts/numbers";
 import { Badge, Card, Figures, Findings, Loaded, Pairs } from "../../parts/states";
 import { Table } from "../../parts/Table";
 import type { Diff, Figure } from "../../results.gen";

@@ -1,9 +1,10 @@
 import { useState } from "preact/hooks";
 import { get, type Params, save, urlOf, useAnswer } from "../../host/server";
 import { Select, ShapesField, SignatureField, Switch } from "../../parts/controls";
-import { counted, decimal } from "../../parts/format";
+import { counted } from "../../parts/format";
 import { Job } from "../../parts/Job";
 import { Name } from "../../parts/links";
+import { decimal } from "../../parts/numbers";
 import { Badge, Busy, Card, Pairs, Problem } from "../../parts/states";
 import type { Frozen } from "../../results.gen";
 import type { Targets } from "../check/Matrix";

@@ -23,7 +23,7 @@ function Points({ versions }: Versions) {
           title: "Version",
           cell: (point) => (
             <Link to={{ model: point.path }} class="name">
-              {point.version ?? point.path}
+              {String(point.version ?? point.path)}
             </Link>
           ),
         },

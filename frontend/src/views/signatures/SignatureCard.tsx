@@ -4,9 +4,16 @@ import type { Params } from "../../host/server";
 import { Code, Segments } from "../../parts/controls";
 import { tensorType } from "../../parts/format";
 import { Link, Name, NodeLink } from "../../parts/links";
+import { elementCount, exactList } from "../../parts/numbers";
 import { Badge, Card } from "../../parts/states";
 import { Table } from "../../parts/Table";
-import type { ExampleSpec, Signature, SignatureUsage, TensorSpec } from "../../results.gen";
+import type {
+  ExampleSpec,
+  Feature,
+  Signature,
+  SignatureUsage,
+  TensorSpec,
+} from "../../results.gen";
 import { TryIt } from "./TryIt";
 
 const SNIPPETS: Record<string, string> = {
@@ -61,6 +68,9 @@ function Tensors({ signature }: { signature: Signature }) {
   );
 }
 
+const defaultText = ({ default: values, dtype, shape }: Feature) =>
+  `[${exactList(values ?? [], dtype, elementCount(shape ?? []))}]`;
+
 const Features = ({ spec }: { spec: ExampleSpec }) => (
   <>
     <h3>
@@ -85,7 +95,7 @@ const Features = ({ spec }: { spec: ExampleSpec }) => (
         },
         {
           title: "Default",
-          cell: (feature) => feature.default && <Name text={JSON.stringify(feature.default)} />,
+          cell: (feature) => feature.default && <Name text={defaultText(feature)} />,
         },
       ]}
     />

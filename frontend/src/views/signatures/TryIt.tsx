@@ -2,46 +2,9 @@ import { useState } from "preact/hooks";
 import { currentRoute } from "../../host/route";
 import { get, type Params } from "../../host/server";
 import { ShapesField, Switch } from "../../parts/controls";
-import { decimal, tensorType } from "../../parts/format";
 import { Job } from "../../parts/Job";
-import { Name, NodeLink } from "../../parts/links";
-import { Findings } from "../../parts/states";
-import { Table } from "../../parts/Table";
 import type { Run, Signature } from "../../results.gen";
-
-function Outputs({ run, fileUrl }: { run: Run; fileUrl: string }) {
-  return (
-    <>
-      <Findings findings={run.findings} />
-      {run.first_nan && (
-        <p>
-          The first NaN or Inf comes from <NodeLink node={run.first_nan} />.
-        </p>
-      )}
-      <Table
-        label="Outputs"
-        rows={Object.entries(run.outputs)}
-        empty="The signature ran, and gives no values."
-        columns={[
-          { title: "Output", cell: ([key]) => <Name text={key} /> },
-          {
-            title: "Type",
-            cell: ([, output]) => <Name text={tensorType(output.dtype, output.shape)} />,
-          },
-          { title: "Min", numeric: true, cell: ([, output]) => decimal(output.statistics?.min) },
-          { title: "Max", numeric: true, cell: ([, output]) => decimal(output.statistics?.max) },
-          {
-            title: "First values",
-            cell: ([, output]) => <code>{output.values.map(decimal).join(", ")}</code>,
-          },
-        ]}
-      />
-      <a href={fileUrl} download>
-        Download outputs.npz
-      </a>
-    </>
-  );
-}
+import { Outputs } from "./Outputs";
 
 export function TryIt({ signature, params }: { signature: Signature; params: Params }) {
   const [inputs, setInputs] = useState("");

@@ -2,8 +2,9 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { adjust } from "../../host/route";
 import { type Params, urlOf, useAnswer } from "../../host/server";
 import { SearchBox } from "../../parts/controls";
-import { count, decimal, tensorType } from "../../parts/format";
+import { count, tensorType } from "../../parts/format";
 import { Few, Name, NodeLink } from "../../parts/links";
+import { decimal, elementCount, exact, exactList } from "../../parts/numbers";
 import { Card, Loaded, Pairs } from "../../parts/states";
 import type { Histogram, TensorValues, Weight } from "../../results.gen";
 
@@ -24,6 +25,11 @@ function Bars({ edges, counts }: Histogram) {
       </div>
     </div>
   );
+}
+
+function elementsFromIndex({ shape, index }: TensorValues): number {
+  const start = shape.reduce((flat, size, axis) => flat * size + (index[axis] ?? 0), 0);
+  return elementCount(shape) - start;
 }
 
 export function TensorPanel({ weight, params }: { weight: Weight; params: Params }) {
@@ -64,7 +70,9 @@ export function TensorPanel({ weight, params }: { weight: Weight; params: Params
                   ],
                   [
                     "Range",
-                    stats?.min == null ? "none" : `${decimal(stats.min)} to ${decimal(stats.max)}`,
+                    stats?.min == null
+                      ? "none"
+                      : `${exact(stats.min, weight.dtype)} to ${exact(stats.max, weight.dtype)}`,
                   ],
                   ["Mean", decimal(stats?.mean)],
                   ["Deviation", decimal(stats?.std)],
@@ -79,13 +87,7 @@ export function TensorPanel({ weight, params }: { weight: Weight; params: Params
             <SearchBox label="Values from index, as 3,0" value={index} onChange={setIndex} />
             <Loaded answer={values}>
               {(found) => (
-                <code>
-                  {found.values
-                    .map((value) =>
-                      found.dtype.includes("float") ? decimal(value) : JSON.stringify(value),
-                    )
-                    .join(", ")}
-                </code>
+                <code>{exactList(found.values, found.dtype, elementsFromIndex(found))} </code>
               )}
             </Loaded>
           </div>

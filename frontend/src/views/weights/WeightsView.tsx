@@ -1,8 +1,9 @@
 import { adjust } from "../../host/route";
 import { useAnswer } from "../../host/server";
 import { SearchBox, Switch } from "../../parts/controls";
-import { bytes, count, decimal, tensorType } from "../../parts/format";
+import { bytes, count, tensorType } from "../../parts/format";
 import { Few, Link, Name, NodeLink } from "../../parts/links";
+import { decimal, exact } from "../../parts/numbers";
 import { Busy, Card, Figures, Findings, Loaded } from "../../parts/states";
 import { type Column, Table } from "../../parts/Table";
 import type { LookupTable, Weight, Weights } from "../../results.gen";
@@ -26,6 +27,9 @@ const STATISTIC_COLUMNS = Object.entries(STATISTICS).map(([key, title]): Column<
   return { title, numeric: true, by: (row) => value(row) ?? 0, cell: spell };
 });
 
+const entryText = (table: LookupTable, [key, value]: [unknown, unknown]) =>
+  `${exact(key, table.key_dtype)}: ${exact(value, table.value_dtype) || "unknown"}`;
+
 const Tables = ({ tables }: { tables: LookupTable[] }) => (
   <Card title="Lookup tables">
     <Table
@@ -47,9 +51,7 @@ const Tables = ({ tables }: { tables: LookupTable[] }) => (
           cell: (table) => (
             <Few
               items={table.entries}
-              each={(entry) => (
-                <Name text={entry.map((part) => JSON.stringify(part)).join(": ")} most={32} />
-              )}
+              each={(entry) => <Name text={entryText(table, entry)} most={48} />}
             />
           ),
         },
