@@ -24,15 +24,15 @@ ROOTS = {
     "analysis.op_list": "OpList",
     "analysis.ops": "OpCounts NodeTable TensorTable",
     "analysis.overview": "Overview",
-    "analysis.source_text": "SourceText",
     "analysis.targets.check": "Check",
     "analysis.tensor_values": "TensorValues",
     "analysis.usage": "Signatures",
     "analysis.weights": "Weights",
+    "operations.convert": "Download",
     "operations.freeze": "Frozen",
     "operations.run": "Run",
-    "plugin.job_routes": "Execution JobStatus",
-    "plugin.model_routes": "ModelList",
+    "plugin.job_routes": "Execution JobStatus SampleInputs",
+    "plugin.model_routes": "ModelList Matches SearchedText",
     "plugin.repository": "Timeline OpSearch",
 }
 _PLAIN = {

@@ -1,7 +1,10 @@
-import { useRoute } from "./host/route";
+import { useLayoutEffect } from "preact/hooks";
+import { adjust, useRoute } from "./host/route";
 import { isEmbedded, tensorBoardUrl } from "./host/tensorboard";
+import { FilesState } from "./host/useAnswer";
 import { useModels } from "./host/useModels";
 import { Link } from "./parts/links";
+import { Prose } from "./parts/Prose";
 import { Busy, Problem } from "./parts/states";
 import { ModelPage } from "./views/ModelPage";
 import { Repository } from "./views/repository/Repository";
@@ -9,6 +12,11 @@ import { Repository } from "./views/repository/Repository";
 function Page() {
   const route = useRoute();
   const { list, error } = useModels();
+  // A logdir with one model opens on it. The address names it, so a link outlasts a second model.
+  const only = list?.models.length === 1 && list.complete ? list.models[0] : undefined;
+  useLayoutEffect(() => {
+    if (only && !route.model) adjust({ model: only.path });
+  });
   if (!list)
     return (
       <main class="page">
@@ -16,23 +24,17 @@ function Page() {
       </main>
     );
 
-  const only = list.models.length === 1 && list.complete ? list.models[0] : undefined;
   const model = route.model ? list.models.find(({ path }) => path === route.model) : only;
   const notices = [...(error ? [error] : []), ...list.notices];
   return (
     <>
       {notices.map((notice) => (
         <p class="notice" role="status">
-          {notice}
+          <Prose text={notice} />{" "}
         </p>
       ))}
       {model ? (
-        <ModelPage
-          key={`${model.path} ${model.modified} ${model.size}`}
-          model={model}
-          list={list}
-          route={route}
-        />
+        <ModelPage model={model} list={list} route={route} />
       ) : route.model ? (
         <main class="page stack">
           {list.complete ? (
@@ -43,7 +45,9 @@ function Page() {
           <Link to={{}}>All models</Link>
         </main>
       ) : (
-        <Repository list={list} route={route} />
+        <FilesState.Provider value={String(list.revision)}>
+          <Repository list={list} route={route} />
+        </FilesState.Provider>
       )}
     </>
   );

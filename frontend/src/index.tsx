@@ -1,5 +1,6 @@
 import { render as mount } from "preact";
 import { App } from "./App";
+import { keepFocusIn } from "./host/focus";
 import { connectToHost } from "./host/tensorboard";
 import { guardAllText } from "./parts/untrusted";
 import graph from "./styles/graph.css";
@@ -19,5 +20,7 @@ export function render() {
   );
   guardAllText();
   connectToHost();
-  mount(<App />, document.body.appendChild(element("div", { className: "app" })));
+  const root = document.body.appendChild(element("div", { className: "app" }));
+  keepFocusIn(root);
+  mount(<App />, root);
 }

@@ -119,10 +119,6 @@ export interface Overview {
   meta_graphs: MetaGraphOverview[];
 }
 
-export interface SourceText {
-  text: string;
-}
-
 export interface Check {
   target: string;
   verdict: "ok" | "warning" | "blocked";
@@ -153,6 +149,12 @@ export interface Weights {
   bytes_by_role: Record<string, number>;
   tensors: Weight[];
   lookup_tables: LookupTable[];
+  findings: Finding[];
+}
+
+export interface Download {
+  name: string;
+  changes: string[];
   findings: Finding[];
 }
 
@@ -188,12 +190,25 @@ export interface JobStatus {
   error: string | null;
 }
 
+export interface SampleInputs {
+  text: string;
+}
+
 export interface ModelList {
   complete: boolean;
   revision: number;
   roots: string[];
   notices: string[];
   models: ModelSummary[] | null;
+}
+
+export interface Matches {
+  keys: string[];
+}
+
+export interface SearchedText {
+  text: string;
+  matches: number[] | null;
 }
 
 export interface Timeline {

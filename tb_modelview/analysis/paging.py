@@ -20,7 +20,11 @@ class Query:
 
 
 def matcher(search: str) -> Callable[[str], bool]:
-    """Text is found anywhere, whatever its case; `/text/` is a regular expression."""
+    """Text is found anywhere, whatever its case; `/text/` is a regular expression.
+
+    Spaces around either are ignored. Every search box and `--search` comes here.
+    """
+    search = search.strip()
     if len(search) < 3 or not (search.startswith("/") and search.endswith("/")):
         lowered = search.lower()
         return lambda text: lowered in text.lower()
@@ -54,7 +58,7 @@ def select(
     columns: dict[str, Callable[[Row], Any]],
 ) -> tuple[int, Sequence[Row]]:
     """The number of rows that match, and the page of them that was asked for."""
-    if query.search:
+    if query.search.strip():
         matches = matcher(query.search)
         rows = [row for row in rows if matches(text(row))]
     if query.sort:

@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from tb_modelview.analysis.paging import Query, matcher, select
 from tb_modelview.errors import Refused
+from tb_modelview.formats.identify import KIND_NAMES
 from tb_modelview.operations.discover import ModelSummary
 from tb_modelview.plugin.call import Call, download
 from tb_modelview.results import dumps
@@ -21,6 +23,19 @@ class ModelList:
     models: tuple[ModelSummary, ...] | None  # None if the caller has this revision
 
 
+@dataclass(frozen=True)
+class Matches:
+    """What a search finds in a table that the tab holds whole."""
+
+    keys: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class SearchedText:
+    text: str
+    matches: tuple[int, ...] | None  # lines, from 0; None if nothing was searched for
+
+
 def models(call: Call) -> ModelList:
     catalog = call.services.catalog
     catalog.entries(wait=0.15)  # a small logdir is then complete at the first request
@@ -28,6 +43,40 @@ def models(call: Call) -> ModelList:
     notices = tuple(filter(None, [catalog.problem, call.services.graphs_tab_notice]))
     found = None if call.number("revision") == revision else catalog.summaries()
     return ModelList(complete, revision, tuple(catalog.roots), notices, found)
+
+
+def timeline(call: Call) -> Any:
+    return call.services.repository.timeline(
+        call.text("group") or ".", call.number("offset"), call.number("limit")
+    )
+
+
+def _matches(call: Call, fields_by_key: dict[str, list[str]]) -> Matches:
+    """A line for each field, so that `^` and `$` find the ends of any."""
+    matches = matcher(call.text("search") or "")
+    return Matches(tuple(key for key, parts in fields_by_key.items() if matches("\n".join(parts))))
+
+
+def model_search(call: Call) -> Matches:
+    def fields(model: ModelSummary) -> list[str]:
+        signatures = (key for meta in model.meta_graphs for key in meta.signatures)
+        return [model.path, model.kind, KIND_NAMES.get(model.kind, ""), *signatures]
+
+    return _matches(call, {m.path: fields(m) for m in call.services.catalog.summaries()})
+
+
+def weight_search(call: Call) -> Matches:
+    return _matches(call, {t.key: [t.name, t.key] for t in call.model().weights().tensors})
+
+
+def text(call: Call) -> SearchedText:
+    source = call.model().text(call.text("node"), function=call.text("function"))
+    search = (call.text("search") or "").strip()
+    if not search:
+        return SearchedText(source, None)
+    matches, lines = matcher(search), enumerate(source.split("\n"))
+    # Without the indent, so that `^` finds the start of a field.
+    return SearchedText(source, tuple(index for index, line in lines if matches(line.lstrip())))
 
 
 def _table(
@@ -50,12 +99,19 @@ def _table(
 
 def ops(call: Call) -> Any:
     counts = call.model().ops(call.text("signature"))
-    return _table(
-        call,
-        "ops",
-        lambda **_: counts,
-        lambda _: ({"op": op, "count": n} for op, n in counts.op_counts.items()),
-    )
+
+    def fetch(search: str, sort: str | None, **_page: int) -> Any:
+        """Never in pages, since there are few ops."""
+        columns: dict[str, Callable[[str], Any]] = {"op": str, "count": counts.op_counts.get}
+        _, kept = select(list(counts.op_counts), Query(search, sort), str, columns)
+        found = {op: counts.op_counts[op] for op in kept}
+        custom = tuple(op for op in counts.custom_ops if op in found)
+        return replace(counts, op_counts=found, custom_ops=custom)
+
+    def rows(found: Any) -> Iterable[dict[str, Any]]:
+        return ({"op": op, "count": count} for op, count in found.op_counts.items())
+
+    return _table(call, "ops", fetch, rows)
 
 
 def nodes(call: Call) -> Any:
@@ -138,27 +194,27 @@ def convert(call: Call) -> Any:
     )
     options: dict[str, Any] = {name: call.flag(name) for name in switches}
     options.update(to=call.text("to"), for_target=call.text("for"), index=call.number("meta_graph"))
-    name, content = converted_download(
+    made = converted_download(
         call.meta().model, ConvertOptions(**options), call.text("format") or "pb"
     )
-    return {"name": name} if call.flag("dry_run") else download(name, content)
+    return made if call.flag("dry_run") else download(made.name, made.content)
 
 
 ROUTES: dict[str, Callable[[Call], Any]] = {
     "models": models,
-    "timeline": lambda call: call.services.repository.timeline(call.text("group") or "."),
+    "timeline": timeline,
+    "model_search": model_search,
     "op_search": lambda call: call.services.repository.search(call.text("op") or ""),
     "inspect": lambda call: call.model().inspect(),
     "signatures": lambda call: call.model().signatures(call.text("signature")),
     "ops": ops,
     "nodes": nodes,
     "tensors": tensors,
-    "text": lambda call: {
-        "text": call.model().text(call.text("node"), function=call.text("function"))
-    },
+    "text": text,
     "op_list": op_list,
     "collections": lambda call: {"collections": call.model().collections()},
     "weights": lambda call: call.model().weights(stats=call.flag("stats")),
+    "weight_search": weight_search,
     "tensor": tensor,
     "cost": cost,
     "check": check,

@@ -17,7 +17,7 @@ export function currentRoute(): Route {
 export function hrefOf(route: Route): string {
   const others = hashParts().filter((part) => part && !part.startsWith(PREFIX));
   const ours = Object.entries(route).flatMap(([key, value]) =>
-    value ? [`${PREFIX}${key}=${encodeURIComponent(value)}`] : [],
+    value ? [`${PREFIX}${encodeURIComponent(key)}=${encodeURIComponent(value)}`] : [],
   );
   const hash = [...(others.length ? others : ["modelview"]), ...ours].join("&");
   return `${hostWindow.location.href.split("#")[0]}#${hash}`;

@@ -1,7 +1,20 @@
-import { useEffect, useState } from "preact/hooks";
 import { parseExactly } from "./json";
 
 export type Params = Record<string, string | number | boolean | null | undefined>;
+
+export const UNREACHABLE = 0;
+export const NOT_FOUND = 404;
+const FILES_CHANGED = 409;
+export const SHORT_OF_MEMORY = 503;
+
+export class Failure extends Error {
+  constructor(
+    message: string,
+    readonly status: number,
+  ) {
+    super(message);
+  }
+}
 
 export function urlOf(route: string, params: Params = {}): string {
   const url = new URL(route, import.meta.url);
@@ -12,18 +25,36 @@ export function urlOf(route: string, params: Params = {}): string {
 }
 
 async function fetchJson<T>(url: string, init?: RequestInit): Promise<T> {
-  const response = await fetch(url, init).catch(() => {
-    throw new Error("TensorBoard does not answer. Is it still running?");
-  });
-  const body = await response
-    .text()
-    .then(parseExactly)
-    .catch(() => ({ error: response.statusText }));
-  if (!response.ok) throw new Error(body.error);
+  const unreachable = () => {
+    throw new Failure("TensorBoard does not answer. Is it still running?", UNREACHABLE);
+  };
+  const response = await fetch(url, init).catch(unreachable);
+  const text = await response.text().catch(unreachable);
+  let body;
+  try {
+    body = parseExactly(text);
+  } catch {
+    throw new Failure(`The answer is no JSON (status ${response.status}).`, response.status);
+  }
+  if (!response.ok) throw new Failure(body.error, response.status);
   return body;
 }
 
-export const get = <T>(route: string, params?: Params) => fetchJson<T>(urlOf(route, params));
+const RETRY_PAUSES_MS = [300, 1000, 2000];
+
+/** Asks again, a few times, while an export is being written or memory is short. */
+export async function get<T>(route: string, params?: Params, signal?: AbortSignal): Promise<T> {
+  const ask = () => fetchJson<T>(urlOf(route, params), { signal });
+  for (const pause of RETRY_PAUSES_MS) {
+    try {
+      return await ask();
+    } catch (error) {
+      if (![FILES_CHANGED, SHORT_OF_MEMORY].includes((error as Failure).status)) throw error;
+    }
+    await new Promise((resolve) => setTimeout(resolve, pause));
+  }
+  return ask();
+}
 
 export const post = <T>(route: string, params: Params, body = "{}") =>
   fetchJson<T>(urlOf(route, params), {
@@ -31,34 +62,6 @@ export const post = <T>(route: string, params: Params, body = "{}") =>
     headers: { "Content-Type": "application/json" },
     body,
   });
-
-export interface Answer<T> {
-  /** While loading, this is still the answer before, so that nothing jumps. */
-  data?: T;
-  error?: string;
-  loading: boolean;
-}
-
-/** With null for `params`, nothing is asked. */
-export function useAnswer<T>(route: string, params: Params | null): Answer<T> {
-  const url = params && urlOf(route, params);
-  const [state, setState] = useState<{ url?: string; data?: T; error?: string }>({});
-  useEffect(() => {
-    if (!url) return setState({});
-    let wanted = true;
-    fetchJson<T>(url).then(
-      (data) => wanted && setState({ url, data }),
-      (error: Error) => wanted && setState({ url, error: error.message }),
-    );
-    return () => {
-      wanted = false;
-    };
-  }, [url]);
-  const loading = !!url && state.url !== url;
-  return url
-    ? { data: state.data, error: loading ? undefined : state.error, loading }
-    : { loading };
-}
 
 export function save(href: string, name = "") {
   Object.assign(document.createElement("a"), { href, download: name }).click();

@@ -7,6 +7,9 @@ export interface Models extends Omit<ModelList, "models"> {
   models: ModelSummary[];
 }
 
+/** Sent on the window each time the list has been asked for with success. */
+export const SERVER_ANSWERED = "modelview-answered";
+
 /** The models in the logdir, kept up to date while the page is visible. */
 export function useModels(): { list?: Models; error?: string } {
   const [state, setState] = useState<{ list?: Models; error?: string }>({});
@@ -21,6 +24,7 @@ export function useModels(): { list?: Models; error?: string } {
           const facts = (of?: Models) => JSON.stringify([of?.revision, of?.complete, of?.notices]);
           if (facts(next) !== facts(list)) list = next;
           setState((old) => (old.list === list && !old.error ? old : { list }));
+          dispatchEvent(new Event(SERVER_ANSWERED));
         }
       } catch (error) {
         setState({ list, error: (error as Error).message });
@@ -29,6 +33,7 @@ export function useModels(): { list?: Models; error?: string } {
       timer = setTimeout(poll, list?.complete === false ? 100 + list.models.length / 4 : 2500);
     }
     addEventListener(RELOAD, poll);
+    document.addEventListener("visibilitychange", poll);
     poll();
   }, []);
   return state;

@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
+import { adjust, currentRoute } from "../host/route";
 import { count } from "./format";
 
 export const PAGE = 100;
@@ -12,18 +13,26 @@ export interface Column<Row> {
   by?: ((row: Row) => string | number) | string;
 }
 
-export interface Paging {
-  sort: string;
-  page: number;
-}
-
 interface Props<Row> {
   label: string;
+  /** Tells a view's further tables apart in the address. Its main table has none. */
+  id?: string;
   columns: Column<Row>[];
   rows: Row[];
   empty?: string;
+  pageSize?: number;
   /** Given when the server sorts and pages; `rows` is then one page. */
-  remote?: Paging & { total: number; onChange: (paging: Paging) => void };
+  total?: number;
+}
+
+const keysOf = (id?: string) =>
+  id ? { sort: `sort.${id}`, page: `page.${id}` } : { sort: "sort", page: "page" };
+
+/** How the address has a table sorted, and on which page, from 0. */
+export function pagingOf(id?: string) {
+  const [route, keys] = [currentRoute(), keysOf(id)];
+  const page = route[keys.page] ?? "";
+  return { sort: route[keys.sort] ?? "", page: /^\d{1,9}$/.test(page) ? Number(page) : 0 };
 }
 
 const nameOf = <Row,>(column: Column<Row>) =>
@@ -38,13 +47,18 @@ function sorted<Row>(rows: Row[], columns: Column<Row>[], sort: string): Row[] {
   return rows.toSorted((a, b) => (sort.startsWith("-") ? -1 : 1) * compare(by(a), by(b)));
 }
 
-export function Table<Row>({ label, columns, rows, empty, remote }: Props<Row>) {
-  const [local, setLocal] = useState<Paging>({ sort: "", page: 0 });
-  const total = remote?.total ?? rows.length;
-  const { sort, page: wanted } = remote ?? local;
-  const page = Math.min(wanted, Math.max(0, Math.ceil(total / PAGE) - 1));
-  const change = remote?.onChange ?? setLocal;
-  const shown = remote ? rows : sorted(rows, columns, sort).slice(page * PAGE, (page + 1) * PAGE);
+export function Table<Row>(props: Props<Row>) {
+  const { label, id, columns, rows, empty, pageSize = PAGE, total = rows.length } = props;
+  const { sort, page: wanted } = pagingOf(id);
+  const page = Math.min(wanted, Math.max(0, Math.ceil(total / pageSize) - 1));
+  const [start, end] = [page * pageSize, Math.min(total, (page + 1) * pageSize)];
+  const keys = keysOf(id);
+  const turnTo = (next: number) => adjust({ [keys.page]: next ? String(next) : "" });
+  const sortBy = (name: string) => adjust({ [keys.sort]: name, [keys.page]: "" });
+  // A link may name a page that the server no longer has.
+  const isPastTheEnd = total > 0 && !rows.length && page < wanted;
+  useEffect(() => void (isPastTheEnd && turnTo(page)), [isPastTheEnd]);
+  const shown = props.total === undefined ? sorted(rows, columns, sort).slice(start, end) : rows;
   if (!total) return <p class="empty">{empty ?? "Nothing matches."}</p>;
 
   const heading = (column: Column<Row>) => {
@@ -54,9 +68,7 @@ export function Table<Row>({ label, columns, rows, empty, remote }: Props<Row>) 
     return (
       <th class={column.numeric ? "numeric" : ""} aria-sort={order}>
         {column.by ? (
-          <button onClick={() => change({ sort: sort === first ? second : first, page: 0 })}>
-            {column.title}
-          </button>
+          <button onClick={() => sortBy(sort === first ? second : first)}>{column.title}</button>
         ) : (
           column.title
         )}
@@ -81,20 +93,32 @@ export function Table<Row>({ label, columns, rows, empty, remote }: Props<Row>) 
           </tbody>
         </table>
       </div>
-      {total > PAGE && (
+      {total > pageSize && (
         <div class="pager">
-          {count(page * PAGE + 1)}–{count(Math.min(total, (page + 1) * PAGE))} of {count(total)}
-          <button disabled={!page} onClick={() => change({ sort, page: page - 1 })}>
+          {count(start + 1)}–{count(end)} of {count(total)}
+          <button disabled={!page} onClick={() => turnTo(page - 1)}>
             Previous
           </button>
-          <button
-            disabled={(page + 1) * PAGE >= total}
-            onClick={() => change({ sort, page: page + 1 })}
-          >
+          <button disabled={end === total} onClick={() => turnTo(page + 1)}>
             Next
           </button>
         </div>
       )}
     </div>
+  );
+}
+
+/** A card that folds a table away. It starts open if the address has that table sorted or paged. */
+export function TableDetails(props: {
+  id: string;
+  startsOpen?: boolean;
+  children: ComponentChildren;
+}) {
+  const { sort, page } = pagingOf(props.id);
+  const [startsOpen] = useState(props.startsOpen || !!sort || page > 0);
+  return (
+    <details class="card" open={startsOpen}>
+      {props.children}
+    </details>
   );
 }

@@ -1,4 +1,4 @@
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { adjust, currentRoute } from "../host/route";
 
 export type Options = (string | [value: string, label: string])[];
@@ -46,32 +46,6 @@ export function Switch(props: { label: string; on: boolean; onChange: (on: boole
       />
       {props.label}
     </label>
-  );
-}
-
-/** Reports what was typed once the typing pauses. */
-export function SearchBox(props: {
-  label: string;
-  value: string;
-  onChange: (text: string) => void;
-}) {
-  const [text, setText] = useState(props.value);
-  const timer = useRef(0);
-  useEffect(() => setText(props.value), [props.value]);
-  useEffect(() => () => clearTimeout(timer.current), []);
-  const typed = (value: string) => {
-    setText(value);
-    clearTimeout(timer.current);
-    timer.current = setTimeout(() => props.onChange(value), 200);
-  };
-  return (
-    <input
-      type="search"
-      aria-label={props.label}
-      placeholder={props.label}
-      value={text}
-      onInput={(event) => typed(event.currentTarget.value)}
-    />
   );
 }
 

@@ -18,7 +18,13 @@ export function Link({ to, current, ...rest }: LinkProps) {
     go(to);
   };
   return (
-    <a href={hrefOf(to)} aria-current={current ? "page" : undefined} onClick={follow} {...rest} />
+    <a
+      href={hrefOf(to)}
+      aria-current={current ? "page" : undefined}
+      data-home={current || undefined}
+      onClick={follow}
+      {...rest}
+    />
   );
 }
 

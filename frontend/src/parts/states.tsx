@@ -1,12 +1,8 @@
 import type { ComponentChildren } from "preact";
-import type { Answer } from "../host/server";
+import type { Answer } from "../host/useAnswer";
 import type { Finding } from "../results.gen";
 import { Few, NodeLink } from "./links";
-
-/** A message, with what it puts in backticks as code. */
-export const Prose = ({ text }: { text: string | null }) => (
-  <>{text?.split(/`([^`]*)`/).map((part, index) => (index % 2 ? <code>{part}</code> : part))}</>
-);
+import { Prose } from "./Prose";
 
 export const Problem = ({ text }: { text: string }) => (
   <p class="problem" role="alert">

@@ -1,9 +1,12 @@
 import type { ComponentType } from "preact";
 import { go, type Route, toView } from "../host/route";
+import { FilesState } from "../host/useAnswer";
 import type { Models } from "../host/useModels";
 import { Select } from "../parts/controls";
+import { Fallback, Fallbacks } from "../parts/fallback";
 import { bytes, kindName } from "../parts/format";
 import { Link, Name } from "../parts/links";
+import { Topic } from "../parts/Prose";
 import { Badge, Problem } from "../parts/states";
 import type { ModelSummary } from "../results.gen";
 import { CheckView } from "./check/CheckView";
@@ -11,11 +14,12 @@ import { CostView } from "./cost/CostView";
 import { DiffView } from "./diff/DiffView";
 import { ExportView } from "./export/ExportView";
 import { GraphView } from "./graph/GraphView";
+import { missingChoice } from "./missingChoice";
 import { CollectionsView } from "./ops/CollectionsView";
 import { OpListView } from "./ops/OpListView";
 import { OpsView } from "./ops/OpsView";
 import { SignaturesView } from "./signatures/SignaturesView";
-import type { ViewProps } from "./view";
+import { previousVersion, stateOf, type ViewProps } from "./view";
 import { WeightsView } from "./weights/WeightsView";
 
 const VIEWS: Record<string, [string, ComponentType<ViewProps>]> = {
@@ -52,6 +56,12 @@ export function ModelPage({
     params: { model: model.path, meta_graph: index },
     signatures: model.meta_graphs[index]?.signatures ?? [],
   };
+  const missing = missingChoice(model, list, route);
+  const base = route.base
+    ? list.models.find(({ path }) => path === route.base)
+    : view === "diff"
+      ? previousVersion(model, list.models)
+      : undefined;
   return (
     <main class="model">
       <div class="heading">
@@ -60,7 +70,7 @@ export function ModelPage({
             All models
           </Link>
         )}
-        <h1>
+        <h1 tabIndex={-1} data-home={model.error ? true : undefined}>
           <Name text={title} most={64} />
         </h1>
         <Badge word={kindName(model.kind)} />
@@ -98,9 +108,22 @@ export function ModelPage({
               </Link>
             ))}
           </nav>
-          <div class={view === "graph" ? "fill" : "page stack"} key={`${view} ${index}`}>
-            <View {...props} />
-          </div>
+          <Fallbacks place={`${model.path} ${view}`}>
+            {missing ? (
+              <Fallback {...missing} />
+            ) : (
+              <FilesState.Provider value={stateOf([model, base])}>
+                <Topic.Provider value={{ params: props.params }}>
+                  <div
+                    class={view === "graph" ? "fill" : "page stack"}
+                    key={`${model.path} ${view} ${index}`}
+                  >
+                    <View {...props} />
+                  </div>
+                </Topic.Provider>
+              </FilesState.Provider>
+            )}
+          </Fallbacks>
         </>
       )}
     </main>

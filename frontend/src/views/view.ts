@@ -10,3 +10,14 @@ export interface ViewProps {
   params: Params;
   signatures: string[];
 }
+
+/** The readable version before this one, if there is any. */
+export const previousVersion = (model: ModelSummary, models: ModelSummary[]) =>
+  models.findLast(
+    ({ group, version, error }) =>
+      !error && group === model.group && (version ?? 0) < (model.version ?? 0),
+  );
+
+/** For `FilesState`. */
+export const stateOf = (models: (ModelSummary | undefined)[]) =>
+  models.map((model) => model?.state).join(" ");

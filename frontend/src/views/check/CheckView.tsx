@@ -1,7 +1,7 @@
-import { adjust } from "../../host/route";
-import { useAnswer } from "../../host/server";
+import { adjust, toView } from "../../host/route";
+import { useAnswer } from "../../host/useAnswer";
 import { Select, Switch } from "../../parts/controls";
-import { Few, OpLink } from "../../parts/links";
+import { Few, Link, OpLink } from "../../parts/links";
 import { Badge, Card, Findings, Loaded, Pairs } from "../../parts/states";
 import type { Audit, Check, Oldest, SignatureSupport } from "../../results.gen";
 import type { ViewProps } from "../view";
@@ -10,7 +10,8 @@ import { Matrix, type Targets } from "./Matrix";
 function Headline({ release, with_repairs, held_by }: Oldest) {
   const repair = with_repairs && with_repairs !== release && (
     <span class="muted">
-      {with_repairs} after <code>convert --for tf:{with_repairs}</code>
+      {with_repairs} after{" "}
+      <Link to={toView("export", { for: `tf:${with_repairs}` })}>a repair</Link>
     </span>
   );
   return (

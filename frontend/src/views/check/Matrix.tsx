@@ -1,4 +1,5 @@
-import { useAnswer } from "../../host/server";
+import { useRef } from "preact/hooks";
+import { FilesState, useAnswer } from "../../host/useAnswer";
 import { Link, Name } from "../../parts/links";
 import { Badge, Loaded } from "../../parts/states";
 import { type Column, Table } from "../../parts/Table";
@@ -17,21 +18,19 @@ interface CellProps {
 }
 
 function Verdict({ model, target, metaGraph, device }: CellProps) {
-  const { data, error, loading } = useAnswer<Check>("check", {
-    model,
-    target,
-    meta_graph: metaGraph,
-    device,
-  });
-  if (error) return <span title={error}>unknown</span>;
-  if (!data || loading) return <span class="muted">…</span>;
+  const cell = useRef<HTMLSpanElement>(null);
+  const params = { model, target, meta_graph: metaGraph, device };
+  const { data, error, loading } = useAnswer<Check>("check", params, cell);
   return (
-    <Link
-      to={{ model, meta_graph: metaGraph, view: "check", target, device }}
-      title={data.findings[0]?.message}
-    >
-      <Badge word={data.verdict} />
-    </Link>
+    <span ref={cell} class="verdict">
+      {loading ? (
+        <span class="muted">…</span>
+      ) : (
+        <Link to={{ ...params, view: "check" }} title={error ?? data?.findings[0]?.message}>
+          <Badge word={data?.verdict ?? "unknown"} />
+        </Link>
+      )}
+    </span>
   );
 }
 
@@ -55,7 +54,11 @@ export function Matrix({
   };
   const column = (target: string): Column<ModelSummary> => ({
     title: target + (target.startsWith("tf:") ? "" : " *"),
-    cell: ({ path }) => <Verdict model={path} target={target} {...rest} />,
+    cell: ({ path, state }) => (
+      <FilesState.Provider value={state ?? ""}>
+        <Verdict model={path} target={target} {...rest} />
+      </FilesState.Provider>
+    ),
   });
   return (
     <Loaded answer={useAnswer<Targets>("targets", {})}>

@@ -1,8 +1,9 @@
 import { adjust, toView } from "../../host/route";
-import { useAnswer } from "../../host/server";
+import { useAnswer } from "../../host/useAnswer";
 import { Segments, ShapesField, SignatureField } from "../../parts/controls";
 import { bytes, compact, count, shapeText, tensorType } from "../../parts/format";
 import { Link, Name, NodeLink, OpLink } from "../../parts/links";
+import { Prose } from "../../parts/Prose";
 import { Bar, Figures, Findings, Loaded } from "../../parts/states";
 import { type Column, Table } from "../../parts/Table";
 import type { Cost, CostRow } from "../../results.gen";
@@ -67,7 +68,9 @@ function Rows({ cost, by }: { cost: Cost; by: string }) {
       />
       {rows.length === MOST_ROWS && (
         <p class="empty">
-          These are {count(MOST_ROWS)} rows; <code>tb-modelview cost</code> prints them all.
+          <Prose
+            text={`These are ${count(MOST_ROWS)} rows; \`tb-modelview cost\` prints them all.`}
+          />
         </p>
       )}
     </>
@@ -88,7 +91,7 @@ export function CostView({ params, route, signatures }: ViewProps) {
             ["op", "Op types"],
             ["node", "Nodes"],
           ]}
-          onChange={(key) => adjust({ by: key })}
+          onChange={(key) => adjust({ by: key, page: "" })}
         />
         <SignatureField keys={signatures} />
         <ShapesField />

@@ -1,5 +1,5 @@
 import { adjust, toView } from "../../host/route";
-import { useAnswer } from "../../host/server";
+import { useAnswer } from "../../host/useAnswer";
 import { Select } from "../../parts/controls";
 import { bytes, compact, count } from "../../parts/format";
 import { Few, Link, Name } from "../../parts/links";
@@ -7,7 +7,7 @@ import { decimal } from "../../parts/numbers";
 import { Badge, Card, Figures, Findings, Loaded, Pairs } from "../../parts/states";
 import { Table } from "../../parts/Table";
 import type { Diff, Figure } from "../../results.gen";
-import type { ViewProps } from "../view";
+import { previousVersion, type ViewProps } from "../view";
 
 const FIGURES: Record<string, [string, (value: never) => string]> = {
   size: ["Size", bytes],
@@ -93,6 +93,7 @@ function Changes({ diff, base }: { diff: Diff; base: string }) {
       <Card title="Weights" aside={<span class="muted">{weightCounts.join(", ")}</span>}>
         <Table
           label="Changed weights"
+          id="weights"
           rows={diff.weights}
           empty="No change."
           columns={[
@@ -132,9 +133,7 @@ function Changes({ diff, base }: { diff: Diff; base: string }) {
 
 export function DiffView({ model, models, params, route }: ViewProps) {
   const others = models.filter(({ path, error }) => path !== model.path && !error);
-  const previous = others.findLast(
-    ({ group, version }) => group === model.group && (version ?? 0) < (model.version ?? 0),
-  );
+  const previous = previousVersion(model, models);
   const base = route.base ?? previous?.path;
   const answer = useAnswer<Diff>("diff", base ? { ...params, base } : null);
   if (!others.length)
@@ -152,7 +151,7 @@ export function DiffView({ model, models, params, route }: ViewProps) {
               path + (path === previous?.path ? " (previous version)" : ""),
             ]),
           ]}
-          onChange={(path) => adjust({ base: path })}
+          onChange={(path) => adjust({ base: path, page: "", "page.weights": "" })}
         />
       </div>
       {base && <Loaded answer={answer}>{(diff) => <Changes diff={diff} base={base} />}</Loaded>}

@@ -150,6 +150,7 @@ export function Canvas({ drawing, subject, selected, labels, paint, onSelect, on
         ref={svg}
         class="drawing"
         tabindex={0}
+        data-home
         role="application"
         aria-label="Graph. Arrows select, Enter opens a group, Shift and arrows pan, plus and minus zoom, F fits."
         {...{ onClick, onDblClick, onKeyDown }}

@@ -1,7 +1,8 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import { adjust, go, toView } from "../../host/route";
-import { useAnswer } from "../../host/server";
+import { useAnswer } from "../../host/useAnswer";
 import { type Options, Select, ShapesField, Switch } from "../../parts/controls";
+import { FunctionFallback } from "../../parts/fallback";
 import { counted } from "../../parts/format";
 import { Link, Name } from "../../parts/links";
 import { Busy, Problem } from "../../parts/states";
@@ -156,6 +157,7 @@ function Explorer(props: ViewProps) {
         )}
         <ShapesField />
       </div>
+      <FunctionFallback error={answer.error} />
       <div class="explorer">
         <div class="stage" aria-busy={!isCurrent && !error}>
           {drawing && !answer.error && (

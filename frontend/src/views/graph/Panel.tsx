@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
-import { useState } from "preact/hooks";
 import { adjust, currentRoute, toView } from "../../host/route";
-import { type Params, useAnswer } from "../../host/server";
+import type { Params } from "../../host/server";
+import { useAnswer } from "../../host/useAnswer";
 import { Segments } from "../../parts/controls";
 import { count, tensorType } from "../../parts/format";
 import { Few, FunctionLink, Link, Name, NodeLink, OpLink } from "../../parts/links";
@@ -59,7 +59,7 @@ const jumps = (ids: string[]) =>
   ids.length ? [<Few items={ids} most={6} each={(id) => <Jump id={id} />} />] : [];
 
 function Details({ node, params }: { node: NodeDetails; params: Params }) {
-  const [asText, setAsText] = useState(false);
+  const asText = !!currentRoute().as_text;
   const [name = "", within] = node.origin?.split("@") ?? [];
   return (
     <>
@@ -80,7 +80,10 @@ function Details({ node, params }: { node: NodeDetails; params: Params }) {
           <Link to={{ ...currentRoute(), root: node.id, node: "", toggled: "" }}>Show alone</Link>
         )}
         {node.origin && (
-          <button aria-pressed={asText} onClick={() => setAsText(!asText)}>
+          <button
+            aria-pressed={asText}
+            onClick={() => adjust({ as_text: asText ? "" : "1", text: "" })}
+          >
             Text
           </button>
         )}

@@ -1,26 +1,25 @@
 import { useState } from "preact/hooks";
-import { type Params, useAnswer } from "../../host/server";
-import { SearchBox } from "../../parts/controls";
+import { currentRoute } from "../../host/route";
+import type { Params } from "../../host/server";
+import { useAnswer } from "../../host/useAnswer";
 import { count } from "../../parts/format";
 import { Name } from "../../parts/links";
+import { SearchBox } from "../../parts/search";
 import type { SearchHits } from "../../results.gen";
 
 /** Enter goes to the next match. */
 export function Search({ params, onPick }: { params: Params; onPick: (id: string) => void }) {
-  const [search, setSearch] = useState("");
-  const [at, setAt] = useState(-1);
+  const search = currentRoute().search?.trim();
+  const [picked, setPicked] = useState({ search, index: -1 });
+  const at = picked.search === search ? picked.index : -1;
   const { data, error } = useAnswer<SearchHits>(
     "graph_search",
     search ? { ...params, search } : null,
   );
   const pick = (index: number) => {
     const hit = data?.hits[index];
-    setAt(index);
+    setPicked({ search, index });
     if (hit) onPick(hit.id);
-  };
-  const typed = (text: string) => {
-    setSearch(text);
-    setAt(-1);
   };
   return (
     <div
@@ -31,7 +30,7 @@ export function Search({ params, onPick }: { params: Params; onPick: (id: string
         pick((at + 1) % (data?.hits.length || 1))
       }
     >
-      <SearchBox label="Find a name, op, attribute, /regex/" value={search} onChange={typed} />
+      <SearchBox label="Find a name, op, attribute, /regex/" />
       {(data || error) && (
         <div class="hits">
           <p class="muted" role="status">

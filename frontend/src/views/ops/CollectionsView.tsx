@@ -1,8 +1,8 @@
-import { useAnswer } from "../../host/server";
+import { useAnswer } from "../../host/useAnswer";
 import { count } from "../../parts/format";
 import { Name, NodeLink } from "../../parts/links";
 import { Badge, Loaded } from "../../parts/states";
-import { Table } from "../../parts/Table";
+import { Table, TableDetails } from "../../parts/Table";
 import type { Collection } from "../../results.gen";
 import type { ViewProps } from "../view";
 
@@ -12,13 +12,14 @@ export function CollectionsView({ params }: ViewProps) {
       {({ collections }) =>
         collections.length ? (
           collections.map(({ name, kind, items }) => (
-            <details class="card" open={items.length < 6}>
+            <TableDetails id={name} startsOpen={items.length < 6}>
               <summary>
                 <Name text={name} /> <Badge word={kind} />{" "}
                 <span class="muted">{count(items.length)}</span>
               </summary>
               <Table
                 label={name}
+                id={name}
                 rows={items}
                 empty="It is empty."
                 columns={[
@@ -27,7 +28,7 @@ export function CollectionsView({ params }: ViewProps) {
                   { title: "Node", cell: (item) => item.node && <NodeLink node={item.node} /> },
                 ]}
               />
-            </details>
+            </TableDetails>
           ))
         ) : (
           <p class="card empty">This model has no collections.</p>

@@ -1,4 +1,5 @@
-import { urlOf, useAnswer } from "../../host/server";
+import { urlOf } from "../../host/server";
+import { useAnswer } from "../../host/useAnswer";
 import { counted } from "../../parts/format";
 import { Few, NodeLink, OpLink } from "../../parts/links";
 import { Badge, Card, Findings, Loaded, Pairs } from "../../parts/states";

@@ -1,10 +1,12 @@
 import { adjust, toView } from "../../host/route";
-import { type Params, urlOf, useAnswer } from "../../host/server";
-import { SearchBox, Segments, Select, ShapesField, SignatureField } from "../../parts/controls";
+import { type Params, urlOf } from "../../host/server";
+import { useAnswer } from "../../host/useAnswer";
+import { Segments, Select, ShapesField, SignatureField } from "../../parts/controls";
 import { count, shapeText } from "../../parts/format";
 import { Few, FunctionLink, Link, Name, NodeLink, OpLink } from "../../parts/links";
+import { SearchBox } from "../../parts/search";
 import { Badge, Bar, Loaded } from "../../parts/states";
-import { type Column, PAGE, type Paging, Table } from "../../parts/Table";
+import { type Column, PAGE, pagingOf, Table } from "../../parts/Table";
 import { TextView } from "../../parts/TextView";
 import type { NodeRow, NodeTable, OpCounts, TensorRow, TensorTable } from "../../results.gen";
 import type { ViewProps } from "../view";
@@ -68,16 +70,17 @@ const TENSOR_COLUMNS: Column<TensorRow>[] = [
   },
 ];
 
-function Counts({ found, search }: { found: OpCounts; search: string }) {
-  const rows = Object.entries(found.op_counts).sort((a, b) => b[1] - a[1]);
+function Counts({ found }: { found: OpCounts }) {
+  const rows = Object.entries(found.op_counts);
+  const most = rows.reduce((largest, [, n]) => Math.max(largest, n), 1);
   return (
     <Table
       label="Op counts"
-      rows={rows.filter(([op]) => op.toLowerCase().includes(search.toLowerCase()))}
+      rows={rows}
       columns={[
         {
           title: "Op",
-          by: ([op]) => op,
+          by: "op",
           cell: ([op]) => (
             <>
               <Link to={toView("ops", { table: "nodes", op })} class="name">
@@ -90,10 +93,10 @@ function Counts({ found, search }: { found: OpCounts; search: string }) {
         {
           title: "Nodes",
           numeric: true,
-          by: ([, n]) => n,
+          by: "count",
           cell: ([, n]) => (
             <>
-              {count(n)} <Bar share={n / (rows[0]?.[1] ?? 1)} />
+              {count(n)} <Bar share={n / most} />
             </>
           ),
         },
@@ -102,20 +105,9 @@ function Counts({ found, search }: { found: OpCounts; search: string }) {
   );
 }
 
-function Rows({
-  route,
-  params,
-  paging,
-}: {
-  route: "nodes" | "tensors";
-  params: Params;
-  paging: Paging;
-}) {
-  const answer = useAnswer<NodeTable | TensorTable>(route, {
-    ...params,
-    offset: paging.page * PAGE,
-  });
-  const onChange = ({ sort, page }: Paging) => adjust({ sort, page: page ? String(page) : "" });
+function Rows({ route, params }: { route: "nodes" | "tensors"; params: Params }) {
+  const offset = pagingOf().page * PAGE;
+  const answer = useAnswer<NodeTable | TensorTable>(route, { ...params, offset });
   return (
     <Loaded answer={answer}>
       {(found) =>
@@ -127,14 +119,14 @@ function Rows({
                 (by !== "device" && by !== "function") || found.nodes.some((row) => row[by]),
             )}
             rows={found.nodes}
-            remote={{ ...paging, total: found.total, onChange }}
+            total={found.total}
           />
         ) : (
           <Table
             label="Tensors"
             columns={TENSOR_COLUMNS}
             rows={found.tensors}
-            remote={{ ...paging, total: found.total, onChange }}
+            total={found.total}
           />
         )
       }
@@ -143,10 +135,15 @@ function Rows({
 }
 
 export function OpsView({ params, route, signatures }: ViewProps) {
-  const { table = "", search = "", sort = "", signature, op, shapes } = route;
-  const counts = useAnswer<OpCounts>("ops", { ...params, signature });
+  const { table = "", search, signature, op, shapes } = route;
   const source = table === "tensors" ? "tensors" : table ? "nodes" : "ops";
+  const sort = route.sort ?? (table ? "" : "-count");
+  // The table and its exports ask the same question.
   const query = { ...params, signature, search, sort, op, shapes, sources: table === "sources" };
+  const counts = useAnswer<OpCounts>(
+    "ops",
+    !table ? query : table === "text" ? { ...params, signature } : null,
+  );
   return (
     <>
       <div class="toolbar">
@@ -171,11 +168,7 @@ export function OpsView({ params, route, signatures }: ViewProps) {
           />
         ) : (
           <>
-            <SearchBox
-              label={table ? "Search, or /regex/" : "Search"}
-              value={search}
-              onChange={(text) => adjust({ search: text, page: "" })}
-            />
+            <SearchBox label="Search, or /regex/" />
             <SignatureField keys={signatures} none="whole graph" />
             {op && (
               <button onClick={() => adjust({ op: "", page: "" })} title="Show every op">
@@ -197,9 +190,9 @@ export function OpsView({ params, route, signatures }: ViewProps) {
       ) : (
         <section class="card">
           {source === "ops" ? (
-            <Loaded answer={counts}>{(found) => <Counts found={found} search={search} />}</Loaded>
+            <Loaded answer={counts}>{(found) => <Counts found={found} />}</Loaded>
           ) : (
-            <Rows route={source} params={query} paging={{ sort, page: Number(route.page) || 0 }} />
+            <Rows route={source} params={query} />
           )}
         </section>
       )}

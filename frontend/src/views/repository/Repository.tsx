@@ -1,11 +1,13 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { adjust, type Route } from "../../host/route";
-import { useAnswer } from "../../host/server";
+import { useAnswer } from "../../host/useAnswer";
 import type { Models } from "../../host/useModels";
-import { SearchBox, Segments, Switch } from "../../parts/controls";
+import { Segments, Switch } from "../../parts/controls";
 import { bytes, count, counted, date, kindName } from "../../parts/format";
 import { Few, Link, Name } from "../../parts/links";
-import { Badge, Busy, Card, Problem, Prose } from "../../parts/states";
+import { Prose } from "../../parts/Prose";
+import { SearchBox, useMatches } from "../../parts/search";
+import { Badge, Busy, Problem } from "../../parts/states";
 import { type Column, Table } from "../../parts/Table";
 import type { ModelSummary, OpSearch } from "../../results.gen";
 import { Matrix } from "../check/Matrix";
@@ -15,9 +17,9 @@ const signaturesOf = (model: ModelSummary) => [
   ...new Set(model.meta_graphs.flatMap((meta) => meta.signatures)),
 ];
 
-function useOpSearch(op: string | undefined, revision: number) {
+function useOpSearch(op: string | undefined) {
   const [round, setRound] = useState(0);
-  const answer = useAnswer<OpSearch>("op_search", op ? { op, round, revision } : null);
+  const answer = useAnswer<OpSearch>("op_search", op ? { op, round } : null);
   useEffect(() => {
     if (!answer.data || answer.data.searched >= answer.data.total) return;
     const timer = setTimeout(() => setRound(round + 1), 400);
@@ -44,11 +46,15 @@ function Empty({ list }: { list: Models }) {
 }
 
 export function Repository({ list, route }: { list: Models; route: Route }) {
-  const search = useOpSearch(route.op, list.revision);
+  const op = route.op?.trim();
+  const search = useOpSearch(op);
+  const filter = useMatches("model_search");
   const groups = useMemo(() => {
     const found = new Map<string, ModelSummary[]>();
-    for (const model of list.models)
-      found.set(model.group, [...(found.get(model.group) ?? []), model]);
+    for (const model of list.models) {
+      if (!found.has(model.group)) found.set(model.group, []);
+      found.get(model.group)?.push(model);
+    }
     return found;
   }, [list.models]);
   if (!list.models.length) {
@@ -59,17 +65,14 @@ export function Repository({ list, route }: { list: Models; route: Route }) {
     );
   }
 
-  const words = (route.search ?? "").toLowerCase();
-  const showAll = !!(route.versions || words || route.op);
+  const problem = filter.error ?? search.error;
+  const showAll = !!(route.versions || route.search?.trim() || op);
   const versionsOf = (model: ModelSummary) => groups.get(model.group) ?? [];
   const rows = list.models.filter(
     (model) =>
       (showAll || model.error || versionsOf(model).findLast(({ error }) => !error) === model) &&
-      [model.path, kindName(model.kind), ...signaturesOf(model)]
-        .join("\n")
-        .toLowerCase()
-        .includes(words) &&
-      (!route.op || Object.hasOwn(search.data?.matches ?? {}, model.path)),
+      filter.matches(model.path) &&
+      (!op || Object.hasOwn(search.data?.matches ?? {}, model.path)),
   );
   const columns: Column<ModelSummary>[] = [
     {
@@ -87,14 +90,14 @@ export function Repository({ list, route }: { list: Models; route: Route }) {
       cell: (model) => <span class="nowrap">{kindName(model.kind)}</span>,
     },
     {
-      title: route.op ? "Matching ops" : "Signatures",
+      title: op ? "Matching ops" : "Signatures",
       cell: (model) =>
         model.error ? (
           <span class="reason">
             <Badge word="error" />{" "}
             <Prose text={model.error.replace(`${list.roots[0]}/${model.path}`, "…")} />
           </span>
-        ) : route.op ? (
+        ) : op ? (
           <Few
             items={search.data?.matches[model.path] ?? []}
             each={(op) => (
@@ -113,7 +116,10 @@ export function Repository({ list, route }: { list: Models; route: Route }) {
       by: (model) => versionsOf(model).length,
       cell: (model) =>
         versionsOf(model).length > 1 && (
-          <Link to={{ ...route, group: model.group }} title="Show the timeline">
+          <Link
+            to={{ ...route, group: model.group, "page.versions": "" }}
+            title="Show the timeline"
+          >
             {counted(versionsOf(model).length, "version")}
           </Link>
         ),
@@ -139,27 +145,21 @@ export function Repository({ list, route }: { list: Models; route: Route }) {
   return (
     <main class="page stack">
       <div class="toolbar">
-        <h1>{counted(list.models.length, "model")}</h1>
+        <h1 tabIndex={-1} data-home>
+          {counted(list.models.length, "model")}
+        </h1>
         <span class="muted">
           <Name text={list.roots.join(", ")} />
         </span>
         {!list.complete && <Busy text="Still looking…" />}
       </div>
       <div class="toolbar">
-        <SearchBox
-          label="Filter by path or signature"
-          value={route.search ?? ""}
-          onChange={(text) => adjust({ search: text })}
-        />
-        <SearchBox
-          label="Which use this op?"
-          value={route.op ?? ""}
-          onChange={(op) => adjust({ op })}
-        />
+        <SearchBox label="Filter by path or signature" />
+        <SearchBox label="Which use this op?" name="op" />
         <Switch
           label="Every version"
           on={showAll}
-          onChange={(on) => adjust({ versions: on ? "all" : "" })}
+          onChange={(on) => adjust({ versions: on ? "all" : "", page: "" })}
         />
         <Segments
           label="Columns"
@@ -174,26 +174,20 @@ export function Repository({ list, route }: { list: Models; route: Route }) {
           <Busy text={`Searched ${count(search.data.searched)} of ${count(search.data.total)}…`} />
         )}
       </div>
-      {search.error && <Problem text={search.error} />}
       {route.group && (
-        <Card
-          title={
-            <>
-              Versions of <Name text={route.group} />
-            </>
-          }
-          aside={<button onClick={() => adjust({ group: "" })}>Close</button>}
-        >
-          <Timeline group={route.group} revision={list.revision} />
-        </Card>
+        <Timeline key={route.group} group={route.group} models={groups.get(route.group) ?? []} />
       )}
-      <section class="card">
-        {route.table === "targets" ? (
-          <Matrix models={rows.filter(({ error }) => !error)} />
-        ) : (
-          <Table label="Models" columns={columns} rows={rows} />
-        )}
-      </section>
+      {problem ? (
+        <Problem text={problem} />
+      ) : (
+        <section class="card" aria-busy={filter.loading || search.loading}>
+          {route.table === "targets" ? (
+            <Matrix models={rows.filter(({ error }) => !error)} />
+          ) : (
+            <Table label="Models" columns={columns} rows={rows} />
+          )}
+        </section>
+      )}
     </main>
   );
 }

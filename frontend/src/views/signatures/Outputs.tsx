@@ -46,6 +46,7 @@ export function Outputs({ run, fileUrl }: { run: Run; fileUrl: string }) {
       )}
       <Table
         label="Outputs"
+        id={`outputs.${run.signature}`}
         rows={Object.entries(run.outputs).map(([key, output]) => ({ ...output, key }))}
         empty="The signature ran, and gives no values."
         columns={COLUMNS}

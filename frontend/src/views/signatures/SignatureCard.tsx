@@ -1,6 +1,6 @@
-import { useState } from "preact/hooks";
 import { toView } from "../../host/route";
 import type { Params } from "../../host/server";
+import { useKept } from "../../host/useKept";
 import { Code, Segments } from "../../parts/controls";
 import { tensorType } from "../../parts/format";
 import { Link, Name, NodeLink } from "../../parts/links";
@@ -36,6 +36,7 @@ function Tensors({ signature }: { signature: Signature }) {
   return (
     <Table
       label={`Tensors of ${signature.key}`}
+      id={`tensors.${signature.key}`}
       rows={[...rowsOf("input", signature.inputs), ...rowsOf("output", signature.outputs)]}
       columns={[
         { title: "Side", cell: ({ side }) => <span class="muted">{side}</span> },
@@ -71,13 +72,14 @@ function Tensors({ signature }: { signature: Signature }) {
 const defaultText = ({ default: values, dtype, shape }: Feature) =>
   `[${exactList(values ?? [], dtype, elementCount(shape ?? []))}]`;
 
-const Features = ({ spec }: { spec: ExampleSpec }) => (
+const Features = ({ spec, signature }: { spec: ExampleSpec; signature: string }) => (
   <>
     <h3>
       <Name text={spec.input} /> holds serialized <code>tf.{spec.message}</code> messages
     </h3>
     <Table
       label={`Features of ${spec.input}`}
+      id={`features.${signature}.${spec.input}`}
       rows={spec.features}
       columns={[
         { title: "Feature", cell: (feature) => <Name text={feature.key} /> },
@@ -112,7 +114,10 @@ export function SignatureCard({
   isFirst: boolean;
 }) {
   const { signature, examples, snippets } = usage;
-  const [shown, setShown] = useState(isFirst ? "python" : "");
+  const [shown, setShown] = useKept(
+    ["way to call", params, signature.key],
+    isFirst ? "python" : "",
+  );
   const title = signature.inferred ? (
     <>
       Likely inputs and outputs <Badge word="inferred" />
@@ -132,7 +137,7 @@ export function SignatureCard({
     <Card title={title} aside={aside}>
       <Tensors signature={signature} />
       {examples.map((spec) => (
-        <Features spec={spec} />
+        <Features spec={spec} signature={signature.key} />
       ))}
       <div class="inset stack">
         <Segments
@@ -146,7 +151,7 @@ export function SignatureCard({
         />
         {shown in snippets && <Code label="Code" text={snippets[shown] ?? ""} />}
         {shown === "try" && (
-          <TryIt signature={signature} params={{ ...params, signature: signature.key }} />
+          <TryIt usage={usage} params={{ ...params, signature: signature.key }} />
         )}
       </div>
     </Card>

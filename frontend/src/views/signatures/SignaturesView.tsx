@@ -1,8 +1,8 @@
-import { useAnswer } from "../../host/server";
+import { useAnswer } from "../../host/useAnswer";
 import { bytes, count, kindName } from "../../parts/format";
 import { FunctionLink, Name, NodeLink } from "../../parts/links";
 import { Card, Findings, Loaded, Pairs } from "../../parts/states";
-import { Table } from "../../parts/Table";
+import { Table, TableDetails } from "../../parts/Table";
 import type { ConcreteFunction, Overview, Signatures } from "../../results.gen";
 import type { ViewProps } from "../view";
 import { SignatureCard } from "./SignatureCard";
@@ -73,10 +73,11 @@ function About({ overview }: { overview: Overview }) {
 }
 
 const ConcreteFunctions = ({ functions }: { functions: ConcreteFunction[] }) => (
-  <details class="card">
+  <TableDetails id="functions">
     <summary>Concrete functions ({count(functions.length)})</summary>
     <Table
       label="Concrete functions"
+      id="functions"
       rows={functions}
       columns={[
         {
@@ -89,7 +90,7 @@ const ConcreteFunctions = ({ functions }: { functions: ConcreteFunction[] }) => 
         { title: "Function", cell: (row) => <FunctionLink name={row.function} /> },
       ]}
     />
-  </details>
+  </TableDetails>
 );
 
 export function SignaturesView({ params }: ViewProps) {
@@ -106,7 +107,12 @@ export function SignaturesView({ params }: ViewProps) {
               </p>
             )}
             {signatures.map((usage, index) => (
-              <SignatureCard usage={usage} params={params} isFirst={!index} />
+              <SignatureCard
+                key={usage.signature.key}
+                usage={usage}
+                params={params}
+                isFirst={!index}
+              />
             ))}
             {concrete_functions.length > 0 && <ConcreteFunctions functions={concrete_functions} />}
           </>

@@ -1,10 +1,11 @@
-import { useEffect, useRef, useState } from "preact/hooks";
-import { adjust } from "../../host/route";
-import { type Params, urlOf, useAnswer } from "../../host/server";
-import { SearchBox } from "../../parts/controls";
+import { adjust, currentRoute } from "../../host/route";
+import { type Params, urlOf } from "../../host/server";
+import { useAnswer } from "../../host/useAnswer";
 import { count, tensorType } from "../../parts/format";
 import { Few, Name, NodeLink } from "../../parts/links";
 import { decimal, elementCount, exact, exactList } from "../../parts/numbers";
+import { Opened } from "../../parts/Opened";
+import { SearchBox } from "../../parts/search";
 import { Card, Loaded, Pairs } from "../../parts/states";
 import type { Histogram, TensorValues, Weight } from "../../results.gen";
 
@@ -33,22 +34,20 @@ function elementsFromIndex({ shape, index }: TensorValues): number {
 }
 
 export function TensorPanel({ weight, params }: { weight: Weight; params: Params }) {
-  const [index, setIndex] = useState("");
+  const { index } = currentRoute();
   const named = { ...params, tensor: weight.key };
   const summary = useAnswer<TensorValues>("tensor", { ...named, stats: true, limit: 1 });
   const values = useAnswer<TensorValues>("tensor", { ...named, index });
-  const top = useRef<HTMLDivElement>(null);
-  useEffect(() => void top.current?.scrollIntoView({ block: "nearest" }), []);
   const actions = (
     <>
       <a class="button" download href={urlOf("tensor", { ...named, format: "npy" })}>
         Download .npy
       </a>
-      <button onClick={() => adjust({ tensor: "" })}>Close</button>
+      <button onClick={() => adjust({ tensor: "", index: "" })}>Close</button>
     </>
   );
   return (
-    <div ref={top}>
+    <Opened label="Tensor">
       <Card
         title={
           <Name text={`${weight.name}: ${tensorType(weight.dtype, weight.shape)}`} most={90} />
@@ -84,7 +83,7 @@ export function TensorPanel({ weight, params }: { weight: Weight; params: Params
           </Loaded>
           {summary.data?.histogram ? <Bars {...summary.data.histogram} /> : <div />}
           <div class="stack">
-            <SearchBox label="Values from index, as 3,0" value={index} onChange={setIndex} />
+            <SearchBox label="Values from index, as 3,0" name="index" filters={false} />
             <Loaded answer={values}>
               {(found) => (
                 <code>{exactList(found.values, found.dtype, elementsFromIndex(found))} </code>
@@ -93,6 +92,6 @@ export function TensorPanel({ weight, params }: { weight: Weight; params: Params
           </div>
         </div>
       </Card>
-    </div>
+    </Opened>
   );
 }

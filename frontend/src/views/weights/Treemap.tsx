@@ -49,7 +49,7 @@ export function Treemap({ tensors, route }: { tensors: Weight[]; route: Route })
               width: percent(x1 - x0, WIDTH),
               height: percent(y1 - y0, HEIGHT),
             }}
-            onClick={() => go({ ...route, tensor: data.key })}
+            onClick={() => go({ ...route, tensor: data.key, index: "" })}
           >
             {x1 - x0 > 56 && y1 - y0 > 30 && (
               <>

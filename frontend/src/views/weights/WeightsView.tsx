@@ -1,10 +1,13 @@
 import { adjust } from "../../host/route";
-import { useAnswer } from "../../host/server";
-import { SearchBox, Switch } from "../../parts/controls";
+import { useAnswer } from "../../host/useAnswer";
+import { Switch } from "../../parts/controls";
+import { Fallback } from "../../parts/fallback";
 import { bytes, count, tensorType } from "../../parts/format";
 import { Few, Link, Name, NodeLink } from "../../parts/links";
 import { decimal, exact } from "../../parts/numbers";
-import { Busy, Card, Figures, Findings, Loaded } from "../../parts/states";
+import { Prose } from "../../parts/Prose";
+import { SearchBox, useMatches } from "../../parts/search";
+import { Busy, Card, Figures, Findings, Loaded, Problem } from "../../parts/states";
 import { type Column, Table } from "../../parts/Table";
 import type { LookupTable, Weight, Weights } from "../../results.gen";
 import type { ViewProps } from "../view";
@@ -34,6 +37,7 @@ const Tables = ({ tables }: { tables: LookupTable[] }) => (
   <Card title="Lookup tables">
     <Table
       label="Lookup tables"
+      id="tables"
       rows={tables}
       columns={[
         { title: "Table", cell: (table) => <NodeLink node={table.node} most={40} /> },
@@ -62,13 +66,13 @@ const Tables = ({ tables }: { tables: LookupTable[] }) => (
 
 export function WeightsView({ params, route }: ViewProps) {
   const answer = useAnswer<Weights>("weights", { ...params, stats: !!route.stats });
-  const search = (route.search ?? "").toLowerCase();
+  const search = useMatches("weight_search", params);
   const columns: Column<Weight>[] = [
     {
       title: "Name",
       by: (row) => row.name,
       cell: (row) => (
-        <Link to={{ ...route, tensor: row.key }} title={row.key}>
+        <Link to={{ ...route, tensor: row.key, index: "" }} title={row.key}>
           <Name text={row.name} most={48} />
         </Link>
       ),
@@ -88,7 +92,9 @@ export function WeightsView({ params, route }: ViewProps) {
     {
       title: "Used by",
       cell: (row) =>
-        row.error ?? (
+        row.error ? (
+          <Prose text={row.error} />
+        ) : (
           <Few items={row.used_by} most={1} each={(node) => <NodeLink node={node} most={36} />} />
         ),
     },
@@ -120,17 +126,16 @@ export function WeightsView({ params, route }: ViewProps) {
                 <Findings findings={weights.findings} />
               </section>
             )}
+            {route.tensor && !chosen && !answer.loading && (
+              <Fallback from="tensor" text={`This model has no tensor "${route.tensor}".`} />
+            )}
             {chosen ? (
               <TensorPanel key={chosen.key} weight={chosen} params={params} />
             ) : (
               <Treemap tensors={weights.tensors} route={route} />
             )}
             <div class="toolbar">
-              <SearchBox
-                label="Search"
-                value={route.search ?? ""}
-                onChange={(text) => adjust({ search: text })}
-              />
+              <SearchBox label="Search, or /regex/" />
               <Switch
                 label="Statistics and checksums (reads every value)"
                 on={!!route.stats}
@@ -138,16 +143,18 @@ export function WeightsView({ params, route }: ViewProps) {
               />
               {answer.loading && <Busy text="Reading the values…" />}
             </div>
-            <section class="card">
-              <Table
-                label="Weights"
-                columns={columns}
-                rows={weights.tensors.filter(({ name, key }) =>
-                  `${name}\n${key}`.toLowerCase().includes(search),
-                )}
-                empty={search ? undefined : "The model stores no weights."}
-              />
-            </section>
+            {search.error ? (
+              <Problem text={search.error} />
+            ) : (
+              <section class="card" aria-busy={search.loading}>
+                <Table
+                  label="Weights"
+                  columns={columns}
+                  rows={weights.tensors.filter(({ key }) => search.matches(key))}
+                  empty={weights.tensors.length ? undefined : "The model stores no weights."}
+                />
+              </section>
+            )}
             {weights.lookup_tables.length > 0 && <Tables tables={weights.lookup_tables} />}
           </>
         );
