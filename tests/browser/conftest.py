@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.browser import chromium
+from tests.graphs import edit_saved_model
 
 expect.set_options(timeout=40_000)
 
@@ -35,6 +36,32 @@ def page(unwatched_page):
 def address(server, **route):
     state = "".join(f"&p.modelview.{key}={quote(value)}" for key, value in route.items())
     return f"{server.url}data/plugin_entry.html?name=modelview#modelview{state}"
+
+
+def open_view(page, name):
+    page.get_by_role("navigation", name="Views").get_by_role("link", name=name, exact=True).click()
+
+
+def column(page, table, position=1):
+    return page.get_by_role("group", name=table, exact=True).locator(f"td:nth-child({position})")
+
+
+def downloaded(page, control):
+    with page.expect_download() as download:
+        control.click()
+    return download.value.path()
+
+
+def add_signature(folder, key):
+    """A copy of the default signature, with only its first output."""
+
+    def add(meta):
+        added = meta.signature_def[key]
+        added.CopyFrom(meta.signature_def["serving_default"])
+        for output in sorted(added.outputs)[1:]:
+            del added.outputs[output]
+
+    return edit_saved_model(folder, add)
 
 
 def settle(page):

@@ -1,6 +1,8 @@
 // A browser drops the focus when its element is removed or disabled, and a keyboard starts over.
 
-const FOCUSABLE = "a[href], :is(button, input, select, textarea):enabled, summary, [tabindex]";
+// Of a row of choices, only the chosen one.
+const FOCUSABLE =
+  ":is(a[href], button, input, select, textarea, summary, [tabindex]):not(:disabled, [aria-pressed=false])";
 
 const canHoldFocus = (element: Element) => element.isConnected && !element.matches(":disabled");
 

@@ -113,7 +113,11 @@ export function ModelPage({
               <Fallback {...missing} />
             ) : (
               <FilesState.Provider value={stateOf([model, base])}>
-                <Topic.Provider value={{ params: props.params }}>
+                <Topic.Provider
+                  value={{
+                    params: { ...props.params, signature: route.signature, shapes: route.shapes },
+                  }}
+                >
                   <div
                     class={view === "graph" ? "fill" : "page stack"}
                     key={`${model.path} ${view} ${index}`}
