@@ -31,9 +31,10 @@ ROOTS = {
     "operations.convert": "Download",
     "operations.freeze": "Frozen",
     "operations.run": "Run",
-    "plugin.job_routes": "Execution JobStatus SampleInputs",
+    "plugin.job_routes": "Execution JobStatus",
     "plugin.model_routes": "ModelList Matches SearchedText",
     "plugin.repository": "Timeline OpSearch",
+    "plugin.sample_text": "SampleInputs",
 }
 _PLAIN = {
     str: "string",

@@ -190,10 +190,6 @@ export interface JobStatus {
   error: string | null;
 }
 
-export interface SampleInputs {
-  text: string;
-}
-
 export interface ModelList {
   complete: boolean;
   revision: number;
@@ -220,6 +216,10 @@ export interface OpSearch {
   searched: number;
   total: number;
   matches: Record<string, string[]>;
+}
+
+export interface SampleInputs {
+  text: string;
 }
 
 export interface Finding {

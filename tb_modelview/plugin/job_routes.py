@@ -1,21 +1,17 @@
-"""Routes that execute a model, that follow such a job, and that say how to start one by hand."""
+"""Routes that execute a model, and those that follow and cancel such a job."""
 
-import base64
-import json
-import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from tb_modelview.errors import NotFound, Refused, unknown
-from tb_modelview.formats import schema
+from tb_modelview.errors import NotFound, Refused
 from tb_modelview.plugin.call import Call, download
+from tb_modelview.plugin.command_lines import command_line, fetched
 from tb_modelview.plugin.jobs import Forbidden, JobStatus
+from tb_modelview.plugin.sample_text import sample_inputs
 from tb_modelview.storage.locate import locate
 
 _MOST_BODY_BYTES = 64 * 2**20
-_COMMANDS = ("run", "freeze", "request", "cost", "convert", "check", "audit")
-_ABOUT_A_SIGNATURE = ("run", "freeze", "request", "cost")
 
 
 @dataclass(frozen=True)
@@ -23,11 +19,6 @@ class Execution:
     obstacle: str | None  # why the tab cannot run this model
     run_command: str
     freeze_command: str
-
-
-@dataclass(frozen=True)
-class SampleInputs:
-    text: str  # JSON to edit, which `run` takes
 
 
 def _obstacle(call: Call) -> str | None:
@@ -38,78 +29,8 @@ def _obstacle(call: Call) -> str | None:
     return call.services.policy.obstacle(call.request) or distrust(call.meta().model) or missing
 
 
-def _fetched(call: Call) -> list[str]:
-    return (call.text("fetch") or "").replace(",", " ").split()
-
-
-def _command(call: Call, name: str) -> str:
-    """The command line that does what the tab's controls are set to."""
-    from tb_modelview.analysis.requests import request_command
-
-    meta = call.meta()
-    words = request_command(meta, meta.signature(call.text("signature")), name)
-    if name == "convert":  # naming a meta graph would drop the others
-        return shlex.join(words[:3])
-    if len(meta.model.meta_graphs) > 1 and "--tags" not in words:
-        words.append(f"--meta-graph={meta.index}")
-    if name not in _ABOUT_A_SIGNATURE:
-        return shlex.join(word for word in words if not word.startswith("--signature="))
-    # Not parsed: a slip in a shape must not hide the command.
-    shapes = filter(None, map(str.strip, (call.text("shapes") or "").split(";")))
-    words += [f"--input-shape={shape}" for shape in shapes]
-    if name == "run":
-        words += [f"--fetch={tensor}" for tensor in _fetched(call)]
-        words += ["--first-nan"] if call.flag("first_nan") else []
-        words += ["--inputs", inputs] if (inputs := call.text("inputs")) else []
-    return shlex.join([*words, "frozen.pb"] if name == "freeze" else words)
-
-
-def command(call: Call) -> dict[str, str]:
-    name = call.text("name") or "run"
-    if name not in _COMMANDS:
-        raise unknown("command", name, "the tab", _COMMANDS)
-    return {"command": _command(call, name)}
-
-
 def execution(call: Call) -> Execution:
-    return Execution(_obstacle(call), _command(call, "run"), _command(call, "freeze"))
-
-
-def _features_of(row: Any) -> Any:
-    """A serialized example, or nested lists of them, as a person would type the features."""
-
-    def values(feature: schema.Message) -> Any:
-        items = list(getattr(feature, feature.WhichOneof("kind") or "float_list").value)
-        items = [
-            item.decode(errors="replace") if isinstance(item, bytes) else item for item in items
-        ]
-        items = [round(item, 3) if isinstance(item, float) else item for item in items]
-        return items[0] if len(items) == 1 else items
-
-    if isinstance(row, list):
-        return [_features_of(item) for item in row]
-    message = schema.SequenceExample.FromString(base64.b64decode(row["b64"]))
-    features = {key: values(feature) for key, feature in message.context.feature.items()}
-    for key, steps in message.feature_lists.feature_list.items():
-        features[key] = [values(step) for step in steps.feature]
-    return dict(sorted(features.items()))
-
-
-def sample_inputs(call: Call) -> SampleInputs:
-    from tb_modelview.analysis.features import example_specs
-
-    meta, key = call.meta(), call.text("signature")
-    inputs = dict(call.model().request(key, input_shapes=call.shapes()).body["inputs"])
-    examples = example_specs(meta, meta.signature(key))
-    for example in examples:
-        inputs[example.input] = _features_of(inputs[example.input])
-    if examples and len(inputs) == 1:
-        ((name, rows),) = inputs.items()
-        is_one_row = isinstance(rows, list) and len(rows) == 1 and isinstance(rows[0], dict)
-        # The features can stand alone, unless one's name would be taken for a wrapper.
-        if is_one_row and rows[0].keys().isdisjoint({name, "inputs", "instances"}):
-            inputs = rows[0]
-    return SampleInputs(json.dumps(inputs, ensure_ascii=False))
+    return Execution(_obstacle(call), command_line(call, "run"), command_line(call, "freeze"))
 
 
 def _permitted_options(call: Call) -> dict[str, Any]:
@@ -128,7 +49,7 @@ def run(call: Call) -> JobStatus:
     inputs = parse_json(call.request.get_data() or b"{}", "The input")
     if not isinstance(inputs, dict):  # a string would be taken for a path
         raise Refused("The inputs must be a JSON object.")
-    options.update(first_nan=call.flag("first_nan"), fetch=_fetched(call))
+    options.update(first_nan=call.flag("first_nan"), fetch=fetched(call))
     return call.services.jobs.start(
         "outputs.npz",
         lambda out, progress: model.run(inputs or None, out=out, progress=progress, **options),
@@ -161,7 +82,7 @@ def result_file(call: Call) -> Any:
 
 ROUTES: dict[str, Callable[[Call], Any]] = {
     "execution": execution,
-    "command": command,
+    "command": lambda call: {"command": command_line(call, call.text("name") or "run")},
     "sample_inputs": sample_inputs,
     "run": run,
     "freeze": freeze,

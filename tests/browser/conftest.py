@@ -7,6 +7,7 @@ from benchmarks.browser import chromium
 from tests.graphs import edit_saved_model
 
 expect.set_options(timeout=40_000)
+in_both_hosts = pytest.mark.parametrize("is_embedded", [False, True], ids=["alone", "embedded"])
 
 
 @pytest.fixture(scope="module")
@@ -36,6 +37,13 @@ def page(unwatched_page):
 def address(server, **route):
     state = "".join(f"&p.modelview.{key}={quote(value)}" for key, value in route.items())
     return f"{server.url}data/plugin_entry.html?name=modelview#modelview{state}"
+
+
+def open_tab(page, server, is_embedded, **route):
+    """Alone, or inside TensorBoard's own page. Gives what to look for elements in."""
+    link = address(server, **route)
+    page.goto(f"{server.url}#{link.partition('#')[2]}" if is_embedded else link)
+    return page.frame_locator("iframe") if is_embedded else page
 
 
 def open_view(page, name):

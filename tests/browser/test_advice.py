@@ -19,7 +19,8 @@ FLAG = re.compile(r"(?<![\w-])--[a-z][a-z-]+(?![\w-])")  # other programs' flags
 NEVER_IN_THE_TAB = ("--force", "--scheduler")
 WITHOUT_COMMANDS = """element => {
     const copy = element.cloneNode(true);
-    copy.querySelectorAll("code").forEach(code => /^tb-modelview /.test(code.textContent) && code.remove());
+    for (const code of copy.querySelectorAll("code"))
+        if (code.textContent.startsWith("tb-modelview ")) code.remove();
     return copy.textContent;
 }"""
 

@@ -5,9 +5,9 @@ import shutil
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.conftest import add_signature, address, column, settle
+from tests.browser.conftest import add_signature, address, column, in_both_hosts, open_tab, settle
 from tests.graphs import dense_graph, edit_saved_model
-from tests.servers import serve
+from tests.servers import serve, wait_for
 
 
 @pytest.fixture
@@ -20,17 +20,18 @@ def replace_variables(model, source):
     shutil.copytree(source / "variables", model / "variables", dirs_exist_ok=True)
 
 
-def test_a_link_to_the_only_model_still_opens_it_beside_a_second(page, tmp_path):
+@in_both_hosts
+def test_a_link_to_the_only_model_still_opens_it_beside_a_second(page, tmp_path, is_embedded):
     dense_graph(tmp_path / "first.pb")
     with serve(tmp_path) as server:
-        page.goto(address(server))
-        expect(page.get_by_role("heading", level=1)).to_have_text("first.pb")
+        tab = open_tab(page, server, is_embedded)
+        expect(tab.get_by_text("Likely inputs and outputs")).to_be_visible()
         link = page.url
         dense_graph(tmp_path / "another.pb")
-        expect(page.locator("main")).to_contain_text("All models")
+        wait_for(lambda: len(server.models()) == 2)
         page.goto("about:blank")
         page.goto(link)
-        expect(page.get_by_role("heading", level=1)).to_have_text("first.pb")
+        expect(tab.get_by_role("heading", level=1)).to_have_text("first.pb")
 
 
 def test_a_view_follows_when_only_the_variables_are_replaced(page, zoo, tmp_path):

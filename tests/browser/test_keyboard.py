@@ -5,7 +5,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.conftest import address
+from tests.browser.conftest import address, in_both_hosts, open_tab
 from tests.graphs import node, source, write_graph
 from tests.servers import serve
 
@@ -24,11 +24,10 @@ def current_view(tab, name):
     return tab.locator("nav.tabs [aria-current]").filter(has_text=name)
 
 
-@pytest.mark.parametrize("is_embedded", [False, True], ids=["alone", "in TensorBoard"])
+@in_both_hosts
 def test_the_focus_follows_each_change_of_view(server, unwatched_page, is_embedded):
     page = unwatched_page
-    page.goto(f"{server.url}#modelview" if is_embedded else address(server))
-    tab = page.frame_locator("iframe") if is_embedded else page
+    tab = open_tab(page, server, is_embedded)
 
     tab.get_by_role("link", name="network/5").press("Enter")
     expect(current_view(tab, "Signatures")).to_be_focused()

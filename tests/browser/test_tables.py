@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.conftest import address, column, downloaded, settle
+from tests.browser.conftest import address, column, downloaded, in_both_hosts, open_tab, settle
 from tests.graphs import constant, node, source, write_graph
 from tests.servers import serve
 
@@ -39,11 +39,9 @@ def server(zoo, tmp_path_factory):
         yield running
 
 
-@pytest.mark.parametrize("is_embedded", [False, True], ids=["alone", "in TensorBoard"])
+@in_both_hosts
 def test_letters_typed_with_pauses_all_stay(server, unwatched_page, is_embedded):
-    page, link = unwatched_page, address(server, model="wide.pb", view="ops", table="nodes")
-    page.goto(f"{server.url}#{link.partition('#')[2]}" if is_embedded else link)
-    tab = page.frame_locator("iframe") if is_embedded else page
+    tab = open_tab(unwatched_page, server, is_embedded, model="wide.pb", view="ops", table="nodes")
     tab.get_by_role("searchbox").focus()
     tab.get_by_role("searchbox").evaluate(TYPE_AS_THE_ADDRESS_ANSWERS, "layer149/o")
     assert tab.get_by_role("searchbox").input_value() == "layer149/o"
@@ -114,9 +112,9 @@ def test_sort_and_page_survive_a_reload(server, page, route, table, heading):
 
 
 def test_a_sorted_table_can_be_linked_inside_tensorboard(server, unwatched_page):
-    page, link = unwatched_page, address(server, model="wide.pb", view="diff", base="affine")
-    page.goto(f"{server.url}#{link.partition('#')[2]}")
-    grid = page.frame_locator("iframe").get_by_role("group", name="Changed weights")
+    page = unwatched_page
+    tab = open_tab(page, server, is_embedded=True, model="wide.pb", view="diff", base="affine")
+    grid = tab.get_by_role("group", name="Changed weights")
     grid.get_by_role("button", name="Name").click()
     page.reload()
     expect(grid.locator("[aria-sort=ascending]")).to_have_text("Name")

@@ -1,6 +1,7 @@
-"""What a model holds or returns is shown as it is: every digit, and every character in its place."""
+"""What a model holds or returns is shown as it is: every digit, every character in its place."""
 
 import json
+import re
 import shutil
 
 import numpy as np
@@ -87,10 +88,12 @@ def test_try_it_shows_exact_values_and_counts_what_is_not_finite(server, page):
     page.get_by_role("button", name="Run").click()
     rows = page.get_by_role("group", name="Outputs").locator("tbody tr")
     expect(rows).to_have_count(2)
-    ids, scores = (row.locator("td").all_inner_texts()[2:] for row in rows.all())
-    assert ids[:2] + [ids[2].strip()] == ["30521", str(LARGE), f"30521, {LARGE}"]
-    assert scores[:2] == ["0.1", "30521.5"]
-    assert " ".join(scores[2].split()) == f"0.1, 30521.5, {'1, ' * 10}… 1 NaN 1 Inf"
+    ids, scores = (row.locator("td") for row in rows.all())
+    expect(ids).to_have_text(["same_id", "int64[2]", "30521", str(LARGE), f"30521, {LARGE}"])
+    first_values = f"0.1, 30521.5, {'1, ' * 10}…"
+    expect(scores).to_have_text(
+        ["score", re.compile("1 NaN.*1 Inf"), "0.1", "30521.5", first_values]
+    )
 
 
 def test_stored_values_and_table_entries_keep_their_digits(server, page):

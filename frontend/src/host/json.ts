@@ -15,7 +15,7 @@ class LongInteger extends Number {
   }
 }
 
-const LONG_INTEGER = /[[ ]-?\d{16,}[,\]}]/;
+const LONG_INTEGER = /[[ :,]-?\d{16,}[,\]}]/;
 
 function keepDigits(_key: string, value: unknown, context?: { source?: string }) {
   if (!Number.isInteger(value) || Number.isSafeInteger(value)) return value;

@@ -50,7 +50,8 @@ function sorted<Row>(rows: Row[], columns: Column<Row>[], sort: string): Row[] {
 export function Table<Row>(props: Props<Row>) {
   const { label, id, columns, rows, empty, pageSize = PAGE, total = rows.length } = props;
   const { sort, page: wanted } = pagingOf(id);
-  const page = Math.min(wanted, Math.max(0, Math.ceil(total / pageSize) - 1));
+  const lastPage = Math.max(0, Math.ceil(total / pageSize) - 1);
+  const page = Math.min(wanted, lastPage);
   const [start, end] = [page * pageSize, Math.min(total, (page + 1) * pageSize)];
   const keys = keysOf(id);
   const turnTo = (next: number) => adjust({ [keys.page]: next ? String(next) : "" });
@@ -75,6 +76,11 @@ export function Table<Row>(props: Props<Row>) {
       </th>
     );
   };
+  const pageButton = (text: string, to: number) => (
+    <button disabled={to === page} onClick={() => turnTo(to)}>
+      {text}
+    </button>
+  );
   return (
     <div>
       <div class="scroller" tabIndex={0} role="group" aria-label={label}>
@@ -96,12 +102,10 @@ export function Table<Row>(props: Props<Row>) {
       {total > pageSize && (
         <div class="pager">
           {count(start + 1)}–{count(end)} of {count(total)}
-          <button disabled={!page} onClick={() => turnTo(page - 1)}>
-            Previous
-          </button>
-          <button disabled={end === total} onClick={() => turnTo(page + 1)}>
-            Next
-          </button>
+          {lastPage > 2 && pageButton("First", 0)}
+          {pageButton("Previous", Math.max(page - 1, 0))}
+          {pageButton("Next", Math.min(page + 1, lastPage))}
+          {lastPage > 2 && pageButton("Last", lastPage)}
         </div>
       )}
     </div>

@@ -1,11 +1,12 @@
 // The values of tensors as text. NaN, Inf and complex numbers arrive as strings.
 
-/** To four digits, but never with a whole digit rounded away. */
+/** To four digits, but a whole digit is never turned into a zero. */
 export function decimal(value: unknown): string {
   if (typeof value !== "number") return String(value ?? "");
   const size = Math.abs(value);
-  const hasManyWholeDigits = size >= 1000 && size <= Number.MAX_SAFE_INTEGER;
-  return String(hasManyWholeDigits ? Math.round(value) : Number(value.toPrecision(4)));
+  // Padded with zeros, it would look exact.
+  if (size > Number.MAX_SAFE_INTEGER) return value.toExponential(3);
+  return String(size >= 1000 ? Math.round(value) : Number(value.toPrecision(4)));
 }
 
 /** A float32 that was widened to a double has digits that say nothing: 0.10000000149011612. */

@@ -59,6 +59,7 @@ function SubjectField({ params, route, signatures, isReady }: ViewProps & { isRe
         signature: "",
         base: route.base,
         colour: route.colour,
+        search: route.search,
         ...(key && { [key]: value.join(" ") }),
       }),
     );

@@ -10,7 +10,7 @@ import type { ModelSummary, Timeline as Versions, VersionPoint } from "../../res
 import { previousVersion, stateOf } from "../view";
 
 // The server opens every version on a page, and a page should fit on the screen.
-const PAGE_SIZE = 20;
+const PAGE_SIZE = 15;
 
 interface Props {
   group: string;

@@ -21,15 +21,21 @@ function NotFinite({ statistics }: Pick<Output, "statistics">) {
 
 const COLUMNS: Column<Row>[] = [
   { title: "Output", cell: (row) => <Name text={row.key} /> },
-  { title: "Type", cell: (row) => <Name text={tensorType(row.dtype, row.shape)} /> },
+  {
+    title: "Type",
+    cell: (row) => (
+      <>
+        <Name text={tensorType(row.dtype, row.shape)} /> <NotFinite statistics={row.statistics} />
+      </>
+    ),
+  },
   { title: "Min", numeric: true, cell: (row) => exact(row.statistics?.min, row.dtype) },
   { title: "Max", numeric: true, cell: (row) => exact(row.statistics?.max, row.dtype) },
   {
     title: "First values",
     cell: (row) => (
       <div class="values">
-        <code>{exactList(row.values, row.dtype, elementCount(row.shape))}</code>{" "}
-        <NotFinite statistics={row.statistics} />
+        <code>{exactList(row.values, row.dtype, elementCount(row.shape))}</code>
       </div>
     ),
   },
