@@ -16,7 +16,7 @@ from tests.servers import serve
 
 FLAG = re.compile(r"(?<![\w-])--[a-z][a-z-]+(?![\w-])")  # other programs' flags have underscores
 # No route names an output, or scans.
-NEVER_IN_THE_TAB = ("--force", "--scheduler")
+NEVER_IN_THE_TAB = ("--force", "--scheduler", "--wait")
 WITHOUT_COMMANDS = """element => {
     const copy = element.cloneNode(true);
     for (const code of copy.querySelectorAll("code"))
@@ -52,6 +52,7 @@ def logdir(zoo, tmp_path_factory):
     write_graph(folder / "custom.pb", source(), node("y", "HomeMade", "x"))
     newer = dense_graph(folder / "newer.pb")
     newer.write_bytes(newer.read_bytes() + b"\xf8\x06\x01")  # field 111, which no schema has
+    (folder / "broken.pbtxt").write_text('node {\n  op: "Neg"\n  name: "x"\n  oops: 1\n}\n')
     return folder
 
 
@@ -81,6 +82,12 @@ def test_a_refusal_that_no_control_lifts_gives_the_whole_command(server, page, l
     expect(page.locator(".problem code").last).to_have_text(shlex.join(words))
 
 
+def test_a_fault_in_a_text_file_keeps_its_caret_under_the_place(server, page):
+    page.goto(address(server, model="broken.pbtxt"))
+    line, caret = page.locator(".problem .excerpt").inner_text().split("\n")
+    assert line[caret.index("^") :] == "oops: 1"
+
+
 def test_no_message_leaves_a_flag_without_its_command(server, page, logdir):
     messages = list(messages_that_name_a_flag())
     assert len(messages) > 20
@@ -93,7 +100,9 @@ def test_no_message_leaves_a_flag_without_its_command(server, page, logdir):
     shown = page.locator(".findings li > div")
     expect(shown).to_have_count(len(messages))
     left = [item.evaluate(WITHOUT_COMMANDS) for item in shown.all()]
-    assert [text for text in left if FLAG.search(text)] == [], "Add a row to flags.ts."
+    assert [text for text in left if FLAG.search(text)] == [], (
+        "Add a row to flags.ts, or to NEVER_IN_THE_TAB."
+    )
 
     settle(page)
     commands = shown.locator("code").filter(has_text=re.compile("^tb-modelview .* --"))

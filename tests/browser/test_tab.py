@@ -120,13 +120,18 @@ def test_a_signature_can_be_tried_and_frozen(server, page):
 
 
 def test_a_job_can_be_cancelled(server, page):
+    def workers():
+        """Not the shells that wait to remove the folders of results."""
+        children = psutil.Process(server.process.pid).children()
+        return [child for child in children if child.name() != "sh"]
+
     page.goto(address(server, model="endless"))
     page.get_by_role("button", name="Try it").click()
     page.get_by_role("button", name="Run").click()
-    wait_for(psutil.Process(server.process.pid).children)
+    wait_for(workers)
     page.get_by_role("button", name="Cancel").click()
     expect(page.get_by_text("Cancelled.")).to_be_visible()
-    assert psutil.Process(server.process.pid).children() == []
+    assert workers() == []
 
 
 def test_a_distrusted_model_shows_the_command_instead(server, page):

@@ -31,5 +31,16 @@ function shown(piece: Piece) {
   return <code>{piece.code}</code>;
 }
 
-/** A message from the server, worded for the tab. */
-export const Prose = ({ text }: { text: string | null }) => <>{piecesOf(text ?? "").map(shown)}</>;
+// A line of a text file, and under it a caret at the fault.
+const EXCERPT = /\n {2}(.*)\n {2}([ \t]*\^)$/;
+
+/** A message from the server, worded for the tab. Its other line breaks come from names. */
+export function Prose({ text }: { text: string | null }) {
+  const [message = "", line, caret] = (text ?? "").split(EXCERPT);
+  return (
+    <>
+      {piecesOf(message).map(shown)}
+      {caret && <code class="excerpt">{`${line}\n${caret}`}</code>}
+    </>
+  );
+}

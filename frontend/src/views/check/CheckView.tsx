@@ -9,10 +9,10 @@ import { Matrix, type Targets } from "./Matrix";
 
 function Headline({ release, with_repairs, held_by }: Oldest) {
   const repair = with_repairs && with_repairs !== release && (
-    <span class="muted">
+    <p class="muted">
       {with_repairs} after{" "}
       <Link to={toView("export", { for: `tf:${with_repairs}` })}>a repair</Link>
-    </span>
+    </p>
   );
   return (
     <Card
