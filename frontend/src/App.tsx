@@ -1,5 +1,5 @@
 import { useLayoutEffect } from "preact/hooks";
-import { adjust, useRoute } from "./host/route";
+import { adjust, throughLinks, useRoute } from "./host/route";
 import { isEmbedded, tensorBoardUrl } from "./host/tensorboard";
 import { FilesState } from "./host/useAnswer";
 import { useModels } from "./host/useModels";
@@ -10,8 +10,8 @@ import { ModelPage } from "./views/ModelPage";
 import { Repository } from "./views/repository/Repository";
 
 function Page() {
-  const route = useRoute();
   const { list, error } = useModels();
+  const route = throughLinks(useRoute(), list?.links ?? {});
   // A logdir with one model opens on it. The address names it, so a link outlasts a second model.
   const only = list?.models.length === 1 && list.complete ? list.models[0] : undefined;
   useLayoutEffect(() => {

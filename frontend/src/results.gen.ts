@@ -196,6 +196,7 @@ export interface ModelList {
   roots: string[];
   notices: string[];
   models: ModelSummary[] | null;
+  links: Record<string, string>;
 }
 
 export interface Matches {

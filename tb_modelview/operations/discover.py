@@ -16,7 +16,6 @@ from tb_modelview.formats.identify import MODEL_SUFFIXES
 from tb_modelview.model import layout
 from tb_modelview.operations.entries import Entry, Lender, Sighting, failed, sight, unkept
 from tb_modelview.operations.listing import Listing, in_versions
-from tb_modelview.operations.listing import ModelSummary as ModelSummary
 from tb_modelview.storage.hub_cache import bookkeeping_in
 from tb_modelview.storage.location import File, Location, Stat
 

@@ -15,7 +15,13 @@ from tb_modelview.errors import Refused, Unreadable, unknown
 from tb_modelview.formats.dtypes import compatible, numpy_dtype
 from tb_modelview.formats.values import Array, strings_array
 from tb_modelview.model.signatures import Signature, TensorSpec, dense_parts
-from tb_modelview.operations.typed_examples import as_bytes, is_base64, with_examples_serialized
+from tb_modelview.operations.typed_examples import (
+    as_bytes,
+    as_float,
+    as_whole,
+    is_base64,
+    with_examples_serialized,
+)
 from tb_modelview.phrases import listed, shape_text
 from tb_modelview.storage.locate import PathLike, locate
 from tb_modelview.storage.location import Location
@@ -124,19 +130,39 @@ def _serialized(value: Any, example: ExampleSpec, spec: TensorSpec) -> Any:
         raise Refused(f'The input "{example.input}" is nested too deeply.') from error
 
 
+def _numbers(value: Any, dtype: str | None) -> Array:
+    given = np.asarray(value)
+    target = numpy_dtype(dtype) if dtype else given.dtype
+    may_lose = given.dtype.kind in "OU" or (given.dtype.kind == "f" and target.kind in "iu")
+    if may_lose and not isinstance(value, np.ndarray):
+        given = _exactly(value, target)
+    if given.dtype.kind in "OSU":
+        raise TypeError("it does not hold only numbers")
+    with np.errstate(invalid="ignore"):
+        array = given.astype(target)
+    if array.dtype.kind in "iub" and not np.array_equal(array, given):
+        raise ValueError("its values would change")
+    return array
+
+
+def _exactly(value: Any, target: np.dtype[Any]) -> Array:
+    """Left to itself, NumPy makes floats of a list of large and small whole numbers."""
+    items = np.asarray(value, object)
+    if target.kind not in "iu":
+        return np.array([as_float(item) for item in items.flat]).reshape(items.shape)
+    allowed = range(np.iinfo(target).min, np.iinfo(target).max + 1)
+    whole = [as_whole(item, allowed) for item in items.flat]
+    return np.array(whole, target).reshape(items.shape)
+
+
 def fitted(key: str, value: Any, spec: TensorSpec) -> Array:
     try:
         if spec.dtype == "string":
             items = np.asarray(value, object)
             array = strings_array([as_bytes(item) for item in items.flat]).reshape(items.shape)
         else:
-            given = np.asarray(value)
-            if given.dtype.kind in "OSU":
-                raise TypeError("it does not hold only numbers")
-            array = given.astype(numpy_dtype(spec.dtype)) if spec.dtype else given
-            if array.dtype.kind in "iub" and not np.array_equal(array, given):
-                raise ValueError("its values would change")
-    except (ValueError, TypeError) as error:
+            array = _numbers(value, spec.dtype)
+    except (ValueError, TypeError, OverflowError) as error:
         raise Refused(f'The input "{key}" cannot be read as {spec.dtype}: {error}.') from error
     if not compatible(array.shape, spec.shape):
         raise Refused(

@@ -2,8 +2,8 @@
 
 import base64
 import binascii
-import math
 from collections.abc import Mapping
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -78,9 +78,9 @@ def _fill(slot: schema.Message, feature: Feature, value: Any) -> None:
         if feature.dtype == "string":
             slot.bytes_list.value.extend([as_bytes(item) for item in items])
         elif feature.dtype == "int64":
-            slot.int64_list.value.extend([_as_int64(item) for item in items])
+            slot.int64_list.value.extend([as_whole(item, _INT64) for item in items])
         else:
-            slot.float_list.value.extend([_as_float(item) for item in items])
+            slot.float_list.value.extend([as_float(item) for item in items])
     except (TypeError, ValueError, OverflowError) as error:
         message = f'The feature "{feature.key}" cannot be read as {feature.dtype}: {error}.'
         raise Refused(message) from error
@@ -94,14 +94,15 @@ def _flattened(value: Any) -> list[Any]:
     return [value]
 
 
-def _as_float(item: Any) -> float:
-    if not isinstance(item, int | float) and item not in _NOT_FINITE:
+def as_float(item: Any) -> float:
+    if not isinstance(item, Real) and item not in _NOT_FINITE:
         raise TypeError(f"{item!r} is no number")
     return float(item)
 
 
-def _as_int64(item: Any) -> int:
-    is_whole = isinstance(item, float) and math.isfinite(item) and item.is_integer()
-    if not (isinstance(item, int) or is_whole) or int(item) not in _INT64:
-        raise ValueError(f"{item!r} is no whole number of 64 bits")
+def as_whole(item: Any, allowed: range) -> int:
+    if not isinstance(item, Integral) and not (isinstance(item, float) and item.is_integer()):
+        raise ValueError(f"{item!r} is no whole number")
+    if int(item) not in allowed:
+        raise ValueError(f"{item!r} is out of its range")
     return int(item)

@@ -7,7 +7,7 @@ from typing import Any
 from tb_modelview.analysis.paging import Query, matcher, select
 from tb_modelview.errors import Refused
 from tb_modelview.formats.identify import KIND_NAMES
-from tb_modelview.operations.discover import ModelSummary
+from tb_modelview.operations.listing import ModelSummary
 from tb_modelview.plugin.call import Call, download
 from tb_modelview.results import dumps
 
@@ -21,6 +21,7 @@ class ModelList:
     roots: tuple[str, ...]
     notices: tuple[str, ...]
     models: tuple[ModelSummary, ...] | None  # None if the caller has this revision
+    links: dict[str, str]  # to the path that each stands for
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def models(call: Call) -> ModelList:
     complete, revision = catalog.complete, catalog.revision
     notices = tuple(filter(None, [catalog.problem, call.services.graphs_tab_notice]))
     found = None if call.number("revision") == revision else catalog.summaries()
-    return ModelList(complete, revision, tuple(catalog.roots), notices, found)
+    return ModelList(complete, revision, tuple(catalog.roots), notices, found, catalog.links)
 
 
 def timeline(call: Call) -> Any:

@@ -1,5 +1,6 @@
 """An open view, and a link to it, while the logdir changes."""
 
+import os
 import shutil
 
 import pytest
@@ -125,3 +126,22 @@ def test_a_view_that_got_no_answer_recovers_by_itself(server, page):
     page.route("**/weights?*", lambda route: route.abort(), times=1)
     page.goto(address(server, model="dense.pb", view="weights"))
     expect(column(page, "Weights")).to_have_text(["w"])
+
+
+def test_a_link_through_a_symbolic_link_opens_what_that_leads_to(page, zoo, tmp_path):
+    shutil.copytree(zoo / "network", tmp_path / "svc")
+    (tmp_path / "prod").symlink_to("svc/2")
+    (tmp_path / "all").symlink_to("svc")
+    with serve(tmp_path) as server:
+        page.goto(address(server, model="prod", view="diff", base="all/1"))
+        expect(page.get_by_role("heading", level=1)).to_have_text("svc/2")
+        expect(page.get_by_text("No difference")).to_be_visible()
+
+
+def test_a_model_whose_name_is_not_utf8_opens_from_the_list(page, zoo, tmp_path):
+    shutil.copytree(zoo / "affine", tmp_path / os.fsdecode(b"caf\xe9"))
+    dense_graph(tmp_path / "other.pb")
+    with serve(tmp_path) as server:
+        page.goto(address(server))
+        page.get_by_role("link", name="caf").click()
+        expect(page.get_by_text("float32[?, 3]").first).to_be_visible()

@@ -8,7 +8,8 @@ import pytest
 
 import tb_modelview
 from tb_modelview.analysis.features import example_specs
-from tb_modelview.operations.input_files import read_inputs
+from tb_modelview.model.signatures import TensorSpec
+from tb_modelview.operations.input_files import fitted, read_inputs
 from tb_modelview.operations.opening import open_model
 from tb_modelview.storage.locate import locate
 from tests.graphs import call_signature, codes, dense_graph
@@ -168,3 +169,15 @@ def test_typed_features_run(zoo, cli):
 )
 def test_features_that_do_not_fit_are_refused(zoo, cli, inputs, reason):
     assert reason in cli("run", zoo / "examples", "--inputs", inputs, status=2).err
+
+
+@pytest.mark.parametrize(
+    ("dtype", "typed", "expected"),
+    [
+        ("uint64", [2**64 - 3, 1], [2**64 - 3, 1]),
+        ("int64", [2**62 + 1, 2.0], [2**62 + 1, 2]),
+        ("float32", [1, "-Infinity"], [1, -np.inf]),
+    ],
+)
+def test_typed_numbers_keep_their_exact_values(dtype, typed, expected):
+    assert fitted("x", typed, TensorSpec("x:0", dtype, None)).tolist() == expected

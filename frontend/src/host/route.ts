@@ -37,6 +37,19 @@ export function toView(view: string, rest: Route = {}): Route {
   return { model, meta_graph, signature, shapes, view, ...rest };
 }
 
+/** With the models that symbolic links such as `prod -> svc/2` stand for. */
+export function throughLinks(route: Route, links: Record<string, string>): Route {
+  function real(path?: string) {
+    let found = "";
+    for (const name of path?.split("/") ?? []) {
+      found = found && found !== "." ? `${found}/${name}` : name;
+      if (Object.hasOwn(links, found)) found = links[found] ?? found;
+    }
+    return path && found;
+  }
+  return { ...route, model: real(route.model), base: real(route.base) };
+}
+
 export function useRoute(): Route {
   const [hash, setHash] = useState(hostWindow.location.hash);
   useEffect(() => {
