@@ -1,32 +1,32 @@
-"""What a model could do to the machine that loads it. It reports what it finds, never "safe"."""
+"""What a model could do to the machine that loads it. It reports what it finds, never "safe".
+
+A finding is lowered or dropped only in `_Auditor._judge`, and only on a proof from `paths/`.
+"""
 
 import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from tb_modelview import limits
 from tb_modelview.analysis.packaging import asset_findings
+from tb_modelview.analysis.paths.occasions import init_roots
+from tb_modelview.analysis.paths.proof import Given, Prover
+from tb_modelview.analysis.paths.tracer import fixed_text
 from tb_modelview.analysis.risky_ops import RISKS, Risk, risk_of
-from tb_modelview.analysis.tracing import constant_strings
 from tb_modelview.findings import Finding, Severity, worst_first
+from tb_modelview.memo import once
 from tb_modelview.model import op_groups as groups
-from tb_modelview.model.attributes import attr_value
+from tb_modelview.model.attributes import attr_text, attr_value
 from tb_modelview.model.body import Node
-from tb_modelview.model.graph import Graph
 from tb_modelview.model.meta_graph import MetaGraph
-from tb_modelview.model.refs import Tensor, parse_tensor
+from tb_modelview.model.reaching import Reaching
 from tb_modelview.model.registry import registered_ops
+from tb_modelview.model.signatures import Signature
 from tb_modelview.model.stored import StoredModel
 from tb_modelview.phrases import listed
 
-_MOST_METADATA = 256 * 2**20
-_MOST_TRACED = 2000
-# What the saver may join to the path that the caller gives it.
-_SAVER_TEXT = re.compile(r"|\.part|_temp(_[0-9a-f]+)?[/\\]part")
-_PATH_BUILDERS = groups.READS | groups.ops("""
-    StringJoin ShardedFilename ShardedFilespec Select SelectV2 Pack StaticRegexFullMatch
-    Switch Merge
-""")
+_LOG_STREAMS = ("stdout", "stderr", "log(info)", "log(warning)", "log(error)")
 LOOKED_FOR = (
     *dict.fromkeys(f"ops that {risk.does}" for risk in RISKS.values()),
     "savers with a path of their own",
@@ -55,152 +55,120 @@ def audit(model: StoredModel) -> Audit:
     return model.meta_graphs[0].memo.get("audit", compute)
 
 
-@dataclass
-class _Sources:
-    """Where the text in a tensor can come from."""
+def call_findings(meta: MetaGraph, signature: Signature) -> tuple[Finding, ...]:
+    """The audit's findings, given that this signature will be run.
 
-    constants: list[str]
-    from_loader: bool = False  # an asset's path, or the checkpoint prefix that the caller gives
-    from_elsewhere: bool = False
+    One that is inferred, or named by hand, may run what the model itself never does.
+    """
+    findings = audit(meta.model).findings
+    if meta.signatures.get(signature.key) == signature:
+        return findings
+    return worst_first([*findings, *_Auditor(meta, signature).run()])
 
 
 class _Auditor:
-    def __init__(self, meta: MetaGraph) -> None:
+    def __init__(self, meta: MetaGraph, called: Signature | None = None) -> None:
         self._meta = meta
-        self._graph: Graph = meta.graph
-        self._fed = {parse_tensor(a.tensor)[0] for a in meta.assets}
-        self._fed.add(parse_tensor(meta.head.saver_def.filename_tensor_name)[0])
-        self._callers: dict[str, list[Node]] | None = None
+        self._graph = meta.graph
+        self._called = called
 
     def run(self) -> Iterator[Finding]:
         graph = self._graph
-        risky = [op for op in graph.op_counts if risk_of(op)]
-        found = [(node, hit) for node in graph.nodes_with_op(risky) if (hit := self._judge(node))]
-        moments = self._moments() if found else {}
-        for node, (risk, severity, shown) in found:
-            when = [moment for moment, nodes in moments.items() if node.origin in nodes]
+        found = {node: hit for node in self._risky_nodes() if (hit := self._judge(node))}
+        moments = self._moments(set(found)) if found else {}
+        for node, (risk, severity, shown) in found.items():
             unreached = "only if called directly" if node.function else "only if fetched by name"
+            when = listed(moments.get(node, ())) or unreached
             arguments = (
                 f" Constant arguments: {listed(map(json.dumps, shown), 8)}." if shown else ""
             )
-            message = f"{node.op} can {risk.does}. It runs {listed(when) or unreached}.{arguments}"
+            message = f"{node.op} can {risk.does}. It runs {when}.{arguments}"
             yield Finding(risk.code, severity, message, (node.origin,), risk.next_step)
-        for op in graph.op_counts:
-            if op not in registered_ops() and not risk_of(op):
-                nodes = tuple(node.origin for node in graph.nodes_with_op([op]))
-                message = f"{op} is a custom op: what it does is up to the library that defines it."
-                yield Finding(
-                    "custom-op", "low", message, nodes, "Load only libraries that you trust."
-                )
+        custom = [op for op in graph.op_counts if op not in registered_ops() and not risk_of(op)]
+        for op, nodes in graph.origins_by_op(custom).items():
+            message = f"{op} is a custom op: what it does is up to the library that defines it."
+            yield Finding("custom-op", "low", message, nodes, "Load only libraries that you trust.")
 
-    def _moments(self) -> dict[str, set[str]]:
+    def _risky_nodes(self) -> Iterator[Node]:
+        """With those that a function of the same name hides, as their op or as their holder."""
+        graph = self._graph
+        risky = {op for op in (*graph.op_counts, *graph.functions) if risk_of(op)}
+        for function in (None, *graph.functions) if risky else ():
+            if any(proto.op in risky for proto in graph.node_protos(function)):
+                yield from (node for node in graph.body(function).listed if node.op in risky)
+        library = graph.proto.library.function
+        for twin in library if len(library) != len(graph.functions) else ():
+            name = twin.signature.name
+            if twin != graph.functions[name]:
+                protos = (proto for proto in twin.node_def if proto.op in risky)
+                yield from (Node(proto.name, proto.op, (), (), proto, name) for proto in protos)
+
+    def _moments(self, nodes: set[Node]) -> dict[Node, list[str]]:
         meta, saver = self._meta, self._meta.head.saver_def
-        reaches = {
-            "on load": meta.reach([saver.restore_op_name, *meta.init_nodes]),
-            "on save": meta.reach([saver.save_tensor_name]),
-            **{
-                f'in the signature "{s.key}"': meta.signature_reach(s)
-                for s in meta.all_signatures()
-            },
-        }
-        return {
-            when: {n.origin for nodes in reach.values() for n in nodes}
-            for when, reach in reaches.items()
-        }
+        moments: dict[Node, list[str]] = {node: [] for node in nodes}
+        for when, roots in (
+            ("on load", [saver.restore_op_name, *init_roots(meta)]),
+            ("on save", [saver.save_tensor_name]),
+        ):
+            for node in nodes.intersection(n for part in meta.reach(roots).values() for n in part):
+                moments[node].append(when)
+        reaching = Reaching(meta, nodes.__contains__)
+        for signature in [self._called] if self._called else meta.all_signatures():
+            when = f'in the signature "{signature.key}"'
+            for node in reaching.nodes(signature):
+                moments[node].append(when)
+        return moments
+
+    @once
+    def _prover(self) -> Prover:
+        return Prover(self._meta, [self._called] if self._called else [])
 
     def _judge(self, node: Node) -> tuple[Risk, Severity, list[str]] | None:
         risk = risk_of(node.op)
-        if risk is None:
+        if risk is None or _names_no_file(node):
             return None
         inputs = self._graph.named_inputs(node)
         paths = [tensor for name in risk.path_inputs for tensor in inputs.get(name, ())]
-        sources = self._trace(node.function, paths or list(node.inputs))
-        attributes = [
-            attr_value(node.proto.attr[name]) for name in risk.attributes if name in node.proto.attr
-        ]
-        texts = [
-            str(v) for value in attributes for v in (value if isinstance(value, list) else [value])
-        ]
-        shown = [text[:200] for text in dict.fromkeys([*texts, *sources.constants]) if text]
-        if risk.path_inputs and not sources.from_elsewhere:
-            own = [text for text in sources.constants if not _SAVER_TEXT.fullmatch(text)]
-            is_loaders = sources.from_loader and not own
-            if node.op in groups.SAVER and (is_loaders or self._is_idle_saver(node, own)):
-                return None
-            if is_loaders and risk.code == "reads-files":
-                return (
-                    None
-                    if node.op in groups.TABLE_FILES
-                    else (risk, "low", ["(one of its assets)"])
-                )
-        if node.op in ("PrintV2", "Print") and not any("://" in text for text in texts):
+        given = self._prover.given(node, paths or node.inputs)
+        if paths and node.op in groups.SAVER and given.is_checkpoint():
             return None
-        is_idle_reader = (
-            risk.code == "reads-files" and not self._meta.signatures and node.op != "ReadFile"
-        )
-        return risk, "medium" if is_idle_reader else risk.severity, shown
+        if paths and node.op in ("CacheDataset", "CacheDatasetV2") and given.is_empty():
+            return None  # the cache is in memory
+        if paths and risk.code == "reads-files" and given.is_asset():
+            return None if node.op in groups.TABLE_FILES else (risk, "low", ["(one of its assets)"])
+        texts = [*_attribute_texts(node, risk), *given.constants()]
+        shown = [text[:200] for text in dict.fromkeys(texts) if text]
+        is_idle = risk.code == "reads-files" and self._is_idle_reader(node, given)
+        return risk, "medium" if is_idle else risk.severity, shown
 
-    def _is_idle_saver(self, node: Node, constants: list[str]) -> bool:
-        """A further TF1 Saver, whose default path `model` is fed over by whoever runs it."""
-        if constants != ["model"] or node.function is not None:
+    def _is_idle_reader(self, node: Node, given: Given) -> bool:
+        """Where a training graph takes its data or first weights from. No loader runs it, no client
+        can call it, and nothing is fed on the way; `call_findings` tells of running it anyway."""
+        meta, occasions = self._meta, given.texts.keys()
+        is_export = meta.signatures or meta.model.kind == "saved_model"
+        if is_export or "global_step" not in self._graph.main.nodes or node.op == "ReadFile":
             return False
-        return not any(
-            node.origin in nodes for when, nodes in self._moments().items() if when != "on save"
-        )
+        if occasions == {"spare"} and given.is_constant():
+            return True
+        is_uncalled = given.is_traced and occasions <= {"spare", "signature"}
+        return is_uncalled and node not in self._run_by_call and not meta.inferred_signature.inputs
 
-    def _trace(self, function: str | None, tensors: list[Tensor]) -> _Sources:
-        sources, graph = _Sources([]), self._graph
-        pending = [(function, name) for name, _ in tensors]
-        seen = set(pending)
-        while pending:
-            function, name = pending.pop()
-            body = graph.body(function)
-            node, further = body.nodes.get(name), []
-            if function is None and name in self._fed:
-                sources.from_loader = True
-            elif node is None or len(seen) > _MOST_TRACED:
-                sources.from_elsewhere = True
-            elif node.op in groups.CONSTANTS:
-                sources.constants += constant_strings(self._meta, node)[:20]
-            elif name in body.arguments:
-                further = self._passed(function or "", list(body.arguments).index(name), sources)
-            elif node.op in groups.VARIABLES:  # TF2 keeps an asset's path in a variable
-                assigns = [
-                    user for user in body.consumers.get(name, ()) if user.op in groups.ASSIGNS
-                ]
-                further = [(function, user.inputs[-1][0]) for user in assigns]
-                sources.from_elsewhere |= not assigns
-            elif node.op in _PATH_BUILDERS or node.op == "PlaceholderWithDefault":
-                skipped = 1 if node.op.startswith("Select") else 0
-                further = [(function, source) for source, _ in node.inputs[skipped:]]
-                separator = graph.attr(node, "separator", "")
-                sources.constants += [separator] * bool(separator)
-            else:
-                sources.from_elsewhere = True
-            pending += [item for item in further if item not in seen]
-            seen.update(further)
-        return sources
+    @once
+    def _run_by_call(self) -> set[Node]:
+        reach = self._meta.signature_reach(self._called) if self._called else {}
+        return {node for nodes in reach.values() for node in nodes}
 
-    def _passed(self, function: str, index: int, sources: _Sources) -> list[tuple[str | None, str]]:
-        """What the callers give for an argument."""
-        if self._callers is None:
-            self._callers = {}
-            for node in (node for body in self._graph.bodies() for node in body.listed):
-                for callee in self._graph.named_functions(node.proto):
-                    self._callers.setdefault(callee, []).append(node)
-        callers = self._callers.get(function, [])
-        sources.from_loader |= (
-            not callers
-        )  # only Python's loader can call it, with its own captures
-        given = []
-        for caller in callers:
-            position = index + groups.BRANCHING.get(caller.op, ((), 0))[1]
-            is_plain = self._graph.callee(caller) == function or caller.op in groups.IFS
-            if is_plain and position < len(caller.inputs):
-                given.append((caller.function, caller.inputs[position][0]))
-            else:
-                sources.from_elsewhere = True
-        return given
+
+def _names_no_file(node: Node) -> bool:
+    if node.op == "PrintV2":
+        return fixed_text(node, "output_stream", "stderr") in _LOG_STREAMS
+    return node.op == "FixedUnigramCandidateSampler" and fixed_text(node, "vocab_file", "") == ""
+
+
+def _attribute_texts(node: Node, risk: Risk) -> Iterator[str]:
+    for attr in (node.proto.attr[name] for name in risk.attributes if name in node.proto.attr):
+        value = attr_text(attr) if attr.HasField("placeholder") else attr_value(attr)
+        yield from map(str, value if isinstance(value, list) else [value])
 
 
 def _lambda_findings(model: StoredModel) -> Iterator[Finding]:
@@ -208,9 +176,11 @@ def _lambda_findings(model: StoredModel) -> Iterator[Finding]:
         node.user_object.metadata for meta in model.meta_graphs for node in meta.object_graph.nodes
     ]
     if file := model.side_file("keras_metadata.pb"):
-        texts.append(file.read(0, _MOST_METADATA).decode("utf-8", "replace"))
+        limits.require(file.size, limits.KERAS_METADATA_BYTES, f"Bytes in {file}")
+        texts.append(file.read().decode("utf-8", "replace"))
     names: dict[str, None] = {}
-    for text in texts:
+    for escaped in texts:
+        text = re.sub(r"\\u00([0-7][0-9a-fA-F])", lambda code: chr(int(code[1], 16)), escaped)
         for match in re.finditer(r'"class_name"\s*:\s*"(?:Lambda|__lambda__)"', text):
             name = re.search(r'"name"\s*:\s*"([^"]{1,100})"', text[match.end() : match.end() + 300])
             names[name[1] if name else "unnamed"] = None

@@ -1,7 +1,7 @@
 """Ops that reach beyond the graph. To add one, add its name to a row."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tb_modelview.findings import Severity
 from tb_modelview.model import op_groups as groups
@@ -24,10 +24,12 @@ class Risk:
     next_step: str = _DISTRUST
 
 
-_WRITES = Risk(
-    "writes-files", "high", "write files", _PATH_INPUTS, ("output_stream", "debug_urls", "path")
+_PATH_ATTRIBUTES = (
+    *("output_stream", "debug_urls", "path", "output_file_path", "log_dir_path", "file_name"),
+    *("filename", "memory_region_name", "file_pattern", "vocab_file"),
 )
-_READS = Risk("reads-files", "high", "read files", _PATH_INPUTS, ("filename", "memory_region_name"))
+_WRITES = Risk("writes-files", "high", "write files", _PATH_INPUTS, _PATH_ATTRIBUTES)
+_READS = Risk("reads-files", "high", "read files", _PATH_INPUTS, _PATH_ATTRIBUTES)
 _NETWORK = Risk("uses-network", "high", "use the network", (), ("debug_urls", "protocol"))
 _PYTHON = Risk("runs-python", "high", "call Python code", (), ("token",))
 _OPAQUE = Risk(
@@ -44,7 +46,7 @@ _ROWS: list[tuple[Risk, frozenset[str]]] = [
         | groups.ops("""
             WriteFile PrintV2 CreateSummaryFileWriter CreateSummaryDbWriter DatasetToTFRecord
             ExperimentalDatasetToTFRecord SaveDataset SaveDatasetV2 SnapshotDataset
-            SnapshotDatasetV2
+            SnapshotDatasetV2 CacheDataset CacheDatasetV2 CalibrationStatisticsSaver DumpTensor
         """),
     ),
     (
@@ -59,7 +61,7 @@ _ROWS: list[tuple[Risk, frozenset[str]]] = [
             ExperimentalSqlDataset LMDBDataset ExperimentalLMDBDataset SnapshotDatasetReader
             SnapshotChunkDataset ListSnapshotChunksDataset ReaderRead ReaderReadV2 ReaderReadUpTo
             ReaderReadUpToV2 RecordInput GenerateVocabRemapping LoadAndRemapMatrix Skipgram
-            FileSystemSetConfiguration
+            FileSystemSetConfiguration DTensorRestoreV2 FixedUnigramCandidateSampler
         """),
     ),
     (
@@ -74,13 +76,12 @@ _ROWS: list[tuple[Risk, frozenset[str]]] = [
     (_PYTHON, groups.PYTHON_CALLBACKS),
     (
         _OPAQUE,
-        groups.ops("XlaCallModule XlaCustomCall XlaCustomCallV2 TRTEngineOp DatasetFromGraph"),
+        groups.ops("XlaCallModule XlaCustomCall XlaCustomCallV2 TRTEngineOp"),
     ),
+    # Its program is a graph of any ops at all, and may come from a caller.
+    (replace(_OPAQUE, severity="high"), groups.ops("DatasetFromGraph")),
 ]
 RISKS = {op: risk for risk, names in _ROWS for op in names}
-RISKS |= dict.fromkeys(
-    ("CacheDataset", "CacheDatasetV2"), Risk("writes-files", "medium", "write files")
-)
 
 
 def risk_of(op: str) -> Risk | None:

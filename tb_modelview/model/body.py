@@ -85,6 +85,22 @@ class Body:
         return found
 
     @once
+    def positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.nodes)}
+
+    def in_order(self, names: set[str]) -> list[Node]:
+        """These nodes as they are stored. A few of them cost no pass over all the others."""
+        if len(names) * 4 > len(self.listed) or len(self.nodes) != len(self.listed):
+            return [node for node in self.listed if node.name in names]
+        present = [name for name in names if name in self.nodes]
+        return [self.nodes[name] for name in sorted(present, key=self.positions.__getitem__)]
+
+    def cutting(self, fed: Iterable[Tensor]) -> frozenset[Tensor]:
+        """Those of the fed tensors that have anything behind them."""
+        nodes = ((tensor, self.nodes.get(tensor[0])) for tensor in fed)
+        return frozenset(t for t, n in nodes if n and (n.op != "Placeholder" or n.predecessors()))
+
+    @once
     def consumed(self) -> set[str]:
         return {name for node in self.listed for name, _ in node.inputs}
 
@@ -151,7 +167,7 @@ class Body:
         kept = self.upstream([*roots, *self.arguments])
         if len(kept) == len(self.nodes):
             return self
-        return self.with_nodes(node for name, node in self.nodes.items() if name in kept)
+        return self.with_nodes({node.name: node for node in self.in_order(kept)}.values())
 
     def through(self, tensor: Tensor, ops: Container[str]) -> Tensor:
         """Follows ops that pass input N on as output N, back to where the value comes from."""

@@ -233,6 +233,13 @@ class Graph:
                 if any(proto.op in wanted for proto in self.node_protos(function)):
                     yield from (node for node in self.body(function).listed if node.op in wanted)
 
+    def origins_by_op(self, ops: Sequence[str]) -> dict[str, tuple[str, ...]]:
+        """The nodes of each of these ops, found in one pass."""
+        found: dict[str, list[str]] = {op: [] for op in ops}
+        for node in self.nodes_with_op(ops):
+            found[node.op].append(node.origin)
+        return {op: tuple(names) for op, names in found.items()}
+
 
 def _node(proto: schema.NodeDef, function: str | None, named: list[Any] | None) -> Node:
     """Inputs that give an output by name are noted in `named`, to be numbered later."""

@@ -13,8 +13,8 @@ from tb_modelview.memo import Memo, once
 from tb_modelview.model.body import Node
 from tb_modelview.model.endpoints import INFERRED_KEY, infer_signature, useful_sinks
 from tb_modelview.model.graph import Graph
-from tb_modelview.model.refs import parse_tensor
-from tb_modelview.model.signatures import INTERNAL_PREFIX, Signature, dense_parts, read_signature
+from tb_modelview.model.refs import Tensor, parse_tensor
+from tb_modelview.model.signatures import INTERNAL_PREFIX, Signature, read_signature, tensor_names
 from tb_modelview.phrases import listed
 
 if TYPE_CHECKING:
@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 
 _DEFAULT_KEYS = ("serving_default", "default")
 _LIKELY_KEYS = ("serve", "predict")
-_INIT_KEY = f"{INTERNAL_PREFIX}init_op"
-_INIT_COLLECTIONS = ("saved_model_main_op", "legacy_init_op", "table_initializer")
+INIT_KEY = f"{INTERNAL_PREFIX}init_op"
+INIT_COLLECTIONS = ("saved_model_main_op", "legacy_init_op", "table_initializer")
 
 
 class AssetRef(NamedTuple):
@@ -104,18 +104,30 @@ class MetaGraph:
         graph, feeds = self.graph, {parse_tensor(name) for name in fed}
         tensors = [parse_tensor(name) for name in roots]
         names = graph.main.upstream((t[0] for t in tensors if t not in feeds), feeds)
-        running = [node for node in graph.main.listed if node.name in names]
+        running = graph.main.in_order(names)
         functions = graph.reachable_functions(node.proto for node in running)
-        names.update(name for name, _ in feeds)
-        main = [node for node in graph.main.listed if node.name in names]
+        main = graph.main.in_order(names.union(name for name, _ in feeds))
         return {None: main, **{name: graph.body(name).listed for name in functions}}
 
     def signature_reach(self, signature: Signature) -> dict[str | None, list[Node]]:
-        outputs, inputs = dense_parts(signature.outputs), dense_parts(signature.inputs)
-        return self.reach(
-            (spec.name or "" for spec in outputs.values()),
-            (spec.name or "" for spec in inputs.values()),
-        )
+        return self.reach(tensor_names(signature.outputs), tensor_names(signature.inputs))
+
+    @once
+    def served(self) -> dict[str | None, list[Node]]:
+        """What any signature needs, as `reach` gives it. What they share is walked once."""
+        graph, main = self.graph, self.graph.main
+        roots: dict[frozenset[Tensor], list[str]] = {}
+        fed: set[str] = set()
+        for signature in self.all_signatures():
+            feeds = {parse_tensor(name) for name in tensor_names(signature.inputs)}
+            outputs = map(parse_tensor, tensor_names(signature.outputs))
+            roots.setdefault(main.cutting(feeds), []).extend(
+                t[0] for t in outputs if t not in feeds
+            )
+            fed.update(name for name, _ in feeds)
+        names = {name for cuts, ends in roots.items() for name in main.upstream(ends, cuts)}
+        functions = graph.reachable_functions(node.proto for node in main.in_order(names))
+        return {None: main.in_order(names | fed), **{n: graph.body(n).listed for n in functions}}
 
     def collection(self, name: str) -> schema.Message:
         return self.head.collection_def.get(name) or schema.CollectionDef()
@@ -131,9 +143,9 @@ class MetaGraph:
     @once
     def init_nodes(self) -> list[str]:
         """What a loader runs after restoring the variables."""
-        if (signature := self.head.signature_def.get(_INIT_KEY)) is not None:
+        if (signature := self.head.signature_def.get(INIT_KEY)) is not None:
             return [parse_tensor(info.name)[0] for info in signature.outputs.values()]
-        for name in _INIT_COLLECTIONS:
+        for name in INIT_COLLECTIONS:
             if values := self.collection(name).node_list.value:
                 return [parse_tensor(value)[0] for value in values]
         return []
@@ -141,8 +153,8 @@ class MetaGraph:
     @property
     def has_loose_table_initializers(self) -> bool:
         """Python's loader runs them if there is no init op; the C++ loader never does."""
-        main_op, legacy, tables = (self.collection(n).node_list.value for n in _INIT_COLLECTIONS)
-        return bool(tables) and not (main_op or legacy or _INIT_KEY in self.head.signature_def)
+        main_op, legacy, tables = (self.collection(n).node_list.value for n in INIT_COLLECTIONS)
+        return bool(tables) and not (main_op or legacy or INIT_KEY in self.head.signature_def)
 
     def housekeeping_nodes(self) -> list[str]:
         saver = self.head.saver_def

@@ -46,6 +46,15 @@ def _dense_parts(specs: dict[str, TensorSpec]) -> Iterator[tuple[str, TensorSpec
             yield from ((f"{key}/{role}", part) for role, part in spec.components.items())
 
 
+def tensor_names(specs: dict[str, TensorSpec]) -> Iterator[str]:
+    """Of every plain tensor, however deep among the components."""
+    for spec in specs.values():
+        if spec.components is None:
+            yield spec.name or ""
+        else:
+            yield from tensor_names(spec.components)
+
+
 def read_signature(key: str, proto: schema.SignatureDef) -> Signature:
     inputs = {name: _spec(proto.inputs[name]) for name in sorted(proto.inputs)}
     outputs = {name: _spec(proto.outputs[name]) for name in sorted(proto.outputs)}

@@ -1,0 +1,1 @@
+"""Proving which path an op is given, whoever loads or calls the model."""
