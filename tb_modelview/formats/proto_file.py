@@ -14,10 +14,10 @@ from tb_modelview.formats.identify import KIND_NAMES, Identity
 from tb_modelview.formats.schema import Message
 from tb_modelview.formats.skim import skim_graph, skipped_span
 from tb_modelview.formats.traversal import tensors_in
+from tb_modelview.formats.wire import Span
 from tb_modelview.storage.location import File
 
 _META_GRAPHS, _GRAPH, _OBJECT_GRAPH = 2, 2, 7
-Span = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -79,12 +79,7 @@ class ProtoFile:
 
     def _binary_parts(self) -> list[Part]:
         if self.kind == "event_file":
-            from tb_modelview.formats.events import scan_events
-
-            return [
-                self._part(e.kind, (e.start, e.end), f"{KIND_NAMES[e.kind]} at step {e.step}")
-                for e in scan_events(self.file).graphs
-            ]
+            return self._event_parts()
         limits.require(self.file.size, limits.PROTO_BYTES, f"Bytes in {self.file}")
         if self.kind != "saved_model":
             return [self._part(self.kind, (0, self.file.size))]
@@ -92,6 +87,30 @@ class ProtoFile:
         return [
             self._part("meta_graph", (f.start, f.end)) for f in fields if f.number == _META_GRAPHS
         ]
+
+    def _event_parts(self) -> list[Part]:
+        """The last part is the default. As in the Graphs tab, it is a trace only if all are."""
+        from tb_modelview.formats.events import scan_events
+
+        runs, traces = [], []
+        for kind, step, spans, tag in scan_events(self.file).graphs:
+            if tag is None:
+                runs.append(self._part(kind, spans[0], f"{KIND_NAMES[kind]} at step {step}"))
+            else:
+                traces.append(self._trace_part(spans, f"{tag} at step {step}"))
+        return [*runs[:-1], *traces, *runs[-1:]]
+
+    def _trace_part(self, spans: tuple[Span, ...], label: str) -> Part:
+        from tb_modelview.formats.traces import merged
+
+        def whole() -> schema.MetaGraphDef:
+            graphs = [self._parse(schema.GraphDef, [span]) for span in spans]
+            return schema.MetaGraphDef(graph_def=merged(graphs))
+
+        def graph() -> schema.GraphDef:
+            return merged([self._graph([span]) for span in spans])
+
+        return Part(schema.MetaGraphDef(), graph, schema.SavedObjectGraph, whole, label)
 
     def _part(self, kind: str, span: Span, label: str = "") -> Part:
         if kind == "graph_def":

@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 from tb_modelview import limits
 
 VARINT, FIXED64, LENGTH, FIXED32 = 0, 1, 2, 5
+Span = tuple[int, int]  # where some bytes start and end
 _WINDOW = 2**16
 _LONGEST_HEADER = 20
 
@@ -15,11 +16,14 @@ class Source(Protocol):
 
 
 class InMemory:
-    def __init__(self, data: bytes) -> None:
+    """`data` stands at offset `base` of something larger."""
+
+    def __init__(self, data: bytes, base: int = 0) -> None:
         self._data = data
+        self._base = base
 
     def read(self, offset: int, size: int) -> bytes:
-        return self._data[offset : offset + size]
+        return self._data[offset - self._base : offset - self._base + size]
 
 
 class WireError(ValueError):

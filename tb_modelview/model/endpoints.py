@@ -14,6 +14,9 @@ _NOT_RESULTS = groups.PLACEHOLDERS | groups.ops("""
     NoOp Const Assert _Retval MergeSummary ScalarSummary HistogramSummary ImageSummary Switch Merge
     Assign AssignAdd AssignSub ControlTrigger
 """)
+# A traced function's graph has arguments and return values for its ends.
+_INPUTS = groups.PLACEHOLDERS | groups.ops("_Arg _DeviceArg")
+_RETURNS = groups.ops("_Retval _DeviceRetval")
 _MOST_OUTPUTS_PER_NODE = 64
 _SCALAR_SHAPE_MEANT_UNKNOWN = 21  # the last GraphDef version in which it did
 
@@ -78,7 +81,7 @@ def infer_signature(graph: Graph, sinks: list[Node]) -> Signature:
     results = [node for node in sinks if node.op not in _NOT_RESULTS]
     results = results or [node for node in sinks if node.op in groups.CONSTANTS]
     results += [body.nodes[n.inputs[0][0]] for n in sinks if _returns(n, body)]
-    fed = [node for node in body.nodes.values() if node.op in groups.PLACEHOLDERS]
+    fed = [node for node in body.nodes.values() if node.op in _INPUTS]
     if len(results) != 1 or len(fed) > 1:
         driven = body.downstream(node.name for node in fed)
         results = [node for node in results if node.name in driven] or results
@@ -94,4 +97,4 @@ def infer_signature(graph: Graph, sinks: list[Node]) -> Signature:
 
 
 def _returns(node: Node, body: Body) -> bool:
-    return node.op == "_Retval" and bool(node.inputs) and node.inputs[0][0] in body.nodes
+    return node.op in _RETURNS and bool(node.inputs) and node.inputs[0][0] in body.nodes
