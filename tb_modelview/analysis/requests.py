@@ -1,17 +1,18 @@
 """A valid TF Serving request for a signature: REST body, curl, gRPC client and warmup record."""
 
-import base64
 import json
 import re
 import shlex
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from tb_modelview.analysis.drawn import Drawn
 from tb_modelview.analysis.features import example_specs
-from tb_modelview.analysis.sample_inputs import sample_inputs
+from tb_modelview.analysis.sample_inputs import drawn_inputs, sample_inputs
 from tb_modelview.analysis.shapes.inputs import Overrides
 from tb_modelview.formats import schema
-from tb_modelview.formats.values import Array, plain, tensor_proto
+from tb_modelview.formats.values import tensor_proto
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.signatures import Signature, dense_parts
 
@@ -24,30 +25,52 @@ class Request:
     curl: str
     grpc: str
 
+    def body_pieces(self) -> Iterator[str]:
+        """The body as JSON text."""
+        yield json.dumps(self.body)
+
+
+class _DrawnRequest(Request):
+    """Its body, which may have millions of values, is built only if it is asked for."""
+
+    def __init__(self, body: "_Body", curl: str, grpc: str) -> None:
+        vars(self).update(_drawn=body, curl=curl, grpc=grpc)  # the dataclass is frozen
+
+    def __getattr__(self, name: str) -> Any:
+        if name != "body":
+            raise AttributeError(name)
+        return vars(self).setdefault("body", vars(self)["_drawn"].values())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Request, (self.body, self.curl, self.grpc)
+
+    def body_pieces(self) -> Iterator[str]:
+        yield from self._drawn.pieces()
+
+
+@dataclass(frozen=True)
+class _Body:
+    signature: str
+    inputs: dict[str, Drawn]
+    binary: set[str]  # the inputs that hold serialized messages
+
+    def values(self) -> dict[str, Any]:
+        inputs = {key: value.json_values(key in self.binary) for key, value in self.inputs.items()}
+        return {"signature_name": self.signature, "inputs": inputs}
+
+    def pieces(self) -> Iterator[str]:
+        yield f'{{"signature_name": {json.dumps(self.signature)}, "inputs": {{'
+        for index, (key, value) in enumerate(self.inputs.items()):
+            yield f"{', ' if index else ''}{json.dumps(key)}: "
+            yield from value.json_pieces(key in self.binary)
+        yield "}}"
+
 
 def serving_name(meta: MetaGraph) -> str:
     """TF Serving names a model after the folder that holds its versions."""
     parts = meta.model.location.resolved().split("/")
     name = next((part for part in reversed(parts) if part and not part.isdecimal()), "model")
     return re.sub(r"[^\w.\-]", "_", name, flags=re.ASCII)
-
-
-def json_values(array: Array, binary: bool) -> Any:
-    """Nested lists. Bytes are `{"b64": ...}` where they are binary or not UTF-8."""
-
-    def text(item: bytes) -> Any:
-        decoded = item.decode("utf-8", "replace")
-        is_text = not binary and decoded.encode() == item
-        return decoded if is_text else {"b64": base64.b64encode(item).decode()}
-
-    items: list[Any] = (
-        [text(item) for item in array.flat] if array.dtype == object else plain(array)
-    )
-    if not array.size:
-        return array.tolist()
-    for size in reversed(array.shape):
-        items = [items[start : start + size] for start in range(0, len(items), size)]
-    return items[0]
 
 
 def curl_command(meta: MetaGraph, data: str) -> str:
@@ -67,31 +90,36 @@ def request_command(meta: MetaGraph, signature: Signature, command: str = "reque
 def request(
     meta: MetaGraph, signature: Signature, seed: int = 0, shapes: Overrides = ()
 ) -> Request:
-    inputs = sample_inputs(meta, signature, seed, 1, shapes)
-    binary = {spec.input for spec in example_specs(meta, signature)}
-    values = {key: json_values(array, key in binary) for key, array in inputs.items()}
-    body = {"signature_name": signature.key, "inputs": values}
-    data = json.dumps(body)
-    if len(data) > _LONGEST_INLINE:
-        write = shlex.join(request_command(meta, signature))
-        curl = f"{write} > request.json\n{curl_command(meta, '@request.json')}"
-    else:
-        curl = curl_command(meta, data)
-    return Request(body, curl, grpc_client(meta, signature, inputs))
+    inputs = drawn_inputs(meta, signature, seed, 1, shapes)
+    body = _Body(signature.key, inputs, {spec.input for spec in example_specs(meta, signature)})
+    grpc = grpc_client(meta, signature, inputs)
+    if sum(value.size for value in inputs.values()) > _LONGEST_INLINE:
+        return _DrawnRequest(body, curl_by_file(meta, signature), grpc)
+    values = body.values()
+    data = json.dumps(values)
+    is_short = len(data) <= _LONGEST_INLINE
+    return Request(
+        values, curl_command(meta, data) if is_short else curl_by_file(meta, signature), grpc
+    )
 
 
-def array_source(array: Array, dtype: str | None) -> str:
+def curl_by_file(meta: MetaGraph, signature: Signature) -> str:
+    write = shlex.join(request_command(meta, signature))
+    return f"{write} > request.json\n{curl_command(meta, '@request.json')}"
+
+
+def array_source(value: Drawn, dtype: str | None) -> str:
     """A Python expression for an input: its values if they are few, else ones."""
-    if dtype == "string" and array.size <= 16:
-        return f"np.array({array.tolist()!r}, dtype=object)"
+    if dtype == "string" and value.size <= 16:
+        return f"np.array({value.array().tolist()!r}, dtype=object)"
     if dtype == "string":
-        return f"np.full({array.shape}, {array.flat[0]!r}, dtype=object)"
-    if array.size <= 16:
-        return f"np.array({json_values(array, False)!r}, dtype={dtype!r})"
-    return f"np.ones({array.shape}, dtype={dtype!r})"
+        return f"np.full({value.shape}, {value.first()!r}, dtype=object)"
+    if value.size <= 16:
+        return f"np.array({value.json_values()!r}, dtype={dtype!r})"
+    return f"np.ones({value.shape}, dtype={dtype!r})"
 
 
-def grpc_client(meta: MetaGraph, signature: Signature, inputs: dict[str, Array]) -> str:
+def grpc_client(meta: MetaGraph, signature: Signature, inputs: dict[str, Drawn]) -> str:
     specs = dense_parts(signature.inputs)
     return "\n".join(
         [

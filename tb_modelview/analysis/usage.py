@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tb_modelview.analysis import requests
 from tb_modelview.analysis.features import ExampleSpec, example_specs
-from tb_modelview.analysis.sample_inputs import filled_shape, sample_inputs
+from tb_modelview.analysis.sample_inputs import drawn_inputs, filled_shape
 from tb_modelview.errors import Refused
 from tb_modelview.formats import schema
 from tb_modelview.formats.dtypes import element_count
@@ -41,7 +41,7 @@ def signatures(meta: MetaGraph, key: str | None = None) -> Signatures:
 def _snippets(meta: MetaGraph, signature: Signature) -> dict[str, str]:
     specs = dense_parts(signature.inputs)
     try:
-        inputs = sample_inputs(meta, signature, batch=1)
+        inputs = drawn_inputs(meta, signature, batch=1)
     except Refused:
         sources = dict.fromkeys(specs, "...")
     else:
@@ -51,7 +51,7 @@ def _snippets(meta: MetaGraph, signature: Signature) -> dict[str, str]:
     preamble: list[str] = []
     for spec in example_specs(meta, signature)[:1] if "..." not in sources.values() else ():
         if spec.message == "Example" and inputs[spec.input].shape == (1,):
-            preamble = _example_source(inputs[spec.input][0])
+            preamble = _example_source(inputs[spec.input].first())
             sources[spec.input] = "[example.SerializeToString()]"
     snippets = {"python": _python(meta, signature, sources, preamble)}
     if (
@@ -60,10 +60,10 @@ def _snippets(meta: MetaGraph, signature: Signature) -> dict[str, str]:
         and "..." not in sources.values()
     ):
         size = sum(element_count(filled_shape(spec, 1)) or 0 for spec in specs.values())
-        write = shlex.join(requests.request_command(meta, signature))
-        by_file = f"{write} > request.json\n{requests.curl_command(meta, '@request.json')}"
         snippets["curl"] = (
-            requests.request(meta, signature).curl if size <= _LARGEST_SHOWN else by_file
+            requests.request(meta, signature).curl
+            if size <= _LARGEST_SHOWN
+            else requests.curl_by_file(meta, signature)
         )
         snippets["grpc"] = requests.grpc_client(meta, signature, inputs)
     snippets["command"] = shlex.join(requests.request_command(meta, signature, "run"))

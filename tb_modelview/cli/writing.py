@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import TYPE_CHECKING, Any
 
 from tb_modelview import api
@@ -9,7 +10,6 @@ from tb_modelview.cli import console
 from tb_modelview.cli.arguments import MODEL, Arguments, command, model_of, names, pairs, shapes_of
 from tb_modelview.cli.console import emit, note, say
 from tb_modelview.formats.identify import KIND_NAMES
-from tb_modelview.results import dumps
 
 if TYPE_CHECKING:
     from tb_modelview.operations.convert import Conversion
@@ -118,6 +118,7 @@ def request(arguments: Arguments) -> None:
         path = model.write_warmup(arguments.warmup or None, force=arguments.force, **options)
         note(f"Wrote {path}")
     if arguments.json or (arguments.format == "rest" and arguments.warmup is None):
-        print(dumps(result.body))
+        sys.stdout.writelines(result.body_pieces())
+        print()
     elif arguments.format != "rest":
         say(getattr(result, arguments.format))
