@@ -6,7 +6,9 @@ PROTO_BYTES = 2**31 - 1  # protobuf's own limit for one message
 TEXT_BYTES = 4 * 2**30
 TEXT_STRUCTURE_BYTES = 256 * 2**20  # text that is not weights; it parses at about 1 MB/s
 CHUNKED_BYTES = 16 * 2**30
-EXPANSION_RATIO = 200  # how much compressed data may grow, once it passes EXPANSION_FLOOR
+EXPANSION_RATIO = (
+    200  # how much compressed or repeated data may grow, once it passes EXPANSION_FLOOR
+)
 EXPANSION_FLOOR = 512 * 2**20
 ARCHIVE_BYTES = 64 * 2**30
 ARCHIVE_MEMBERS = 100_000
@@ -17,9 +19,11 @@ NODES = 2_000_000
 INLINED_NODES = 1_000_000
 NESTING = 64
 OUTPUTS_PER_NODE = 100_000
+FURTHER_OUTPUTS = 1_000_000  # of all nodes together, beyond the first of each
 TEXT_VIEW_BYTES = 8 * 2**20
 GRAPHS_TAB_NODES = 250_000
 MADE_UP_ELEMENTS = 50_000_000
+RUN_BYTES = 2**31 - 1  # of a run's outputs, and of the constants that it has to fill in
 REGEX_SECONDS = 2.0
 JOB_SECONDS = 600.0
 

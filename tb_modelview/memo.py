@@ -6,22 +6,32 @@ from collections.abc import Callable, Hashable
 from typing import Any, Generic, TypeVar, cast
 
 T = TypeVar("T")
+_Slot = tuple["threading.RLock", list[Any]]
 
 
 class Memo:
-    """Keeps the `most` latest results. A slow key never holds up the others."""
+    """Keeps the `most` latest results. A slow key never holds up the others.
 
-    def __init__(self, most: int = 32) -> None:
+    With `keep_named`, a result whose key is a plain string stays for good: there are few of them,
+    and a walk over many signatures must not push them out.
+    """
+
+    def __init__(self, most: int = 32, keep_named: bool = False) -> None:
         self._most = most
+        self._keep_named = keep_named
         self._guard = threading.Lock()
-        self._slots: OrderedDict[Hashable, tuple[threading.RLock, list[Any]]] = OrderedDict()
+        self._slots: OrderedDict[Hashable, _Slot] = OrderedDict()
+        self._named: dict[str, _Slot] = {}
 
     def get(self, key: Hashable, compute: Callable[[], T]) -> T:
         with self._guard:
-            lock, held = self._slots.setdefault(key, (threading.RLock(), []))
-            self._slots.move_to_end(key)
-            if len(self._slots) > self._most:
-                self._slots.popitem(last=False)
+            if self._keep_named and isinstance(key, str):
+                lock, held = self._named.setdefault(key, (threading.RLock(), []))
+            else:
+                lock, held = self._slots.setdefault(key, (threading.RLock(), []))
+                self._slots.move_to_end(key)
+                if len(self._slots) > self._most:
+                    self._slots.popitem(last=False)
         with lock:
             if not held:
                 held.append(compute())
@@ -29,7 +39,7 @@ class Memo:
 
     def values(self) -> list[Any]:
         with self._guard:
-            return [held[0] for _, held in self._slots.values() if held]
+            return [held[0] for _, held in (*self._named.values(), *self._slots.values()) if held]
 
 
 class once(Generic[T]):  # noqa: N801 - used as a decorator

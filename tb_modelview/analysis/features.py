@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from tb_modelview.analysis.flows import runnable_flow
+from tb_modelview.analysis.flows import joints
 from tb_modelview.analysis.tracing import constant_strings, constant_tensor, origins
 from tb_modelview.errors import ModelViewError
 from tb_modelview.formats.dtypes import Shape
@@ -12,6 +12,8 @@ from tb_modelview.model.body import Node
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.refs import Tensor
 from tb_modelview.model.signatures import Signature, dense_parts
+from tb_modelview.transforms.extract import Flow
+from tb_modelview.transforms.joint import Joint, joint
 
 Kind = Literal["dense", "sparse", "ragged"]
 _SEQUENCE_PARSERS = ("ParseSequenceExample", "ParseSequenceExampleV2", "ParseSingleSequenceExample")
@@ -41,29 +43,57 @@ class ExampleSpec:
     features: tuple[Feature, ...]
 
 
-def example_specs(meta: MetaGraph, signature: Signature) -> tuple[ExampleSpec, ...]:
-    strings = [key for key, spec in dense_parts(signature.inputs).items() if spec.dtype == "string"]
-    if not strings or not any(op in meta.graph.op_counts for op in _PARSERS):
-        return ()
-    flow = runnable_flow(meta, signature).inlined(meta.graph, open_branches=True)
-    origin = origins(flow)
+_SpecsByKey = dict[str, tuple[ExampleSpec, ...]]
 
+
+def example_specs(meta: MetaGraph, signature: Signature) -> tuple[ExampleSpec, ...]:
+    if not _string_inputs(signature) or not any(op in meta.graph.op_counts for op in _PARSERS):
+        return ()
+    if meta.signatures.get(signature.key) != signature:
+        return _specs_by_signature(meta, joint(meta.graph, [signature]))[signature.key]
+
+    def of_all() -> _SpecsByKey:
+        each = (_specs_by_signature(meta, shared) for shared in joints(meta))
+        return {key: specs for found in each for key, specs in found.items()}
+
+    return meta.memo.get("example specs", of_all)[signature.key]
+
+
+def _string_inputs(signature: Signature) -> list[str]:
+    return [key for key, spec in dense_parts(signature.inputs).items() if spec.dtype == "string"]
+
+
+def _specs_by_signature(meta: MetaGraph, shared: Joint) -> _SpecsByKey:
+    parsers = shared.finder(lambda node: node.op in _PARSERS and bool(node.inputs))
+    origin, found = origins(shared.flow), {}
+    for signature in shared.signatures:
+        fed = {key: shared.input_tensor(signature.key, key) for key in _string_inputs(signature)}
+        found[signature.key] = _parsed(meta, shared.flow, origin, parsers(signature.key), fed)
+    return found
+
+
+def _parsed(
+    meta: MetaGraph,
+    flow: Flow,
+    origin: Callable[[Tensor], Tensor],
+    parsers: list[Node],
+    strings: dict[str, Tensor],
+) -> tuple[ExampleSpec, ...]:
     def source(tensor: Tensor) -> Node | None:
         return flow.body.nodes.get(flow.body.through(origin(tensor), ("Reshape", "Identity"))[0])
 
     features: dict[str, dict[str, Feature]] = {}
     sequences = set()
-    for node in flow.body.listed:
-        if node.op in _PARSERS and node.inputs:
-            upstream = flow.body.upstream([node.inputs[0][0]])
-            is_sequence = node.op in _SEQUENCE_PARSERS
-            for key in (key for key in strings if flow.inputs[key][0] in upstream):
-                sequences.update([key] * is_sequence)
-                for prefix in ("context_", "feature_list_") if is_sequence else ("",):
-                    for feature in _features(meta, node, prefix, source):
-                        known = features.setdefault(key, {})
-                        if feature.key not in known or feature.required:
-                            known[feature.key] = feature
+    for node in parsers:
+        upstream = flow.body.upstream([node.inputs[0][0]])
+        is_sequence = node.op in _SEQUENCE_PARSERS
+        for key in (key for key, (name, _) in strings.items() if name in upstream):
+            sequences.update([key] * is_sequence)
+            for prefix in ("context_", "feature_list_") if is_sequence else ("",):
+                for feature in _features(meta, node, prefix, source):
+                    known = features.setdefault(key, {})
+                    if feature.key not in known or feature.required:
+                        known[feature.key] = feature
     return tuple(
         ExampleSpec(
             key,

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from tb_modelview.analysis.shapes.inputs import Overrides, given_tensors, with_shapes
+from tb_modelview.errors import Refused
 from tb_modelview.formats.dtypes import Shape
 from tb_modelview.model.body import Body
 from tb_modelview.model.graph import Graph
@@ -13,6 +15,7 @@ from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.refs import Tensor, parse_tensor
 from tb_modelview.model.signatures import Signature, TensorSpec, dense_parts
 from tb_modelview.transforms.extract import Flow, cut, signature_flow
+from tb_modelview.transforms.joint import Joint, compatible_groups, joint
 
 if TYPE_CHECKING:
     from tb_modelview.analysis.shapes.engine import Facts, Inference
@@ -33,6 +36,39 @@ def runnable_flow(meta: MetaGraph, signature: Signature) -> Flow:
     return meta.memo.get(
         ("runnable", repr(signature)), lambda: signature_flow(meta.graph, signature)
     )
+
+
+def joint_flow(meta: MetaGraph, signatures: Sequence[Signature]) -> Joint | None:
+    """Of compatible signatures of the model's own. None if they share too little to be held."""
+
+    def build() -> Joint | None:
+        try:
+            return joint(meta.graph, signatures)
+        except Refused:
+            if len(signatures) == 1:
+                raise
+            return None
+
+    return meta.memo.get(("joint", *(signature.key for signature in signatures)), build)
+
+
+def joints(meta: MetaGraph) -> Iterator[Joint]:
+    """Every signature, in as few flows as can hold them."""
+    for group in compatible_groups(meta.graph, meta.all_signatures()):
+        if together := joint_flow(meta, group):
+            yield together
+        else:
+            yield from filter(None, (joint_flow(meta, [signature]) for signature in group))
+
+
+def joint_facts(meta: MetaGraph, shared: Joint) -> Facts:
+    from tb_modelview.analysis.shapes.engine import Inference
+
+    def infer() -> Facts:
+        given = {tensor: shared.specs[key].shape for key, tensor in shared.flow.inputs.items()}
+        return Inference(meta.graph).infer(shared.flow.body, given)
+
+    return meta.memo.get(("joint facts", shared), infer)
 
 
 def is_whole(meta: MetaGraph, subject: Subject) -> bool:

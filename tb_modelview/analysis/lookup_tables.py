@@ -32,6 +32,10 @@ class LookupTable:
 
 
 def lookup_tables(meta: MetaGraph) -> tuple[LookupTable, ...]:
+    return meta.memo.get("lookup tables", lambda: _lookup_tables(meta))
+
+
+def _lookup_tables(meta: MetaGraph) -> tuple[LookupTable, ...]:
     graph = meta.graph
     if groups.TABLES.isdisjoint(graph.op_counts):
         return ()
@@ -60,7 +64,10 @@ def lookup_tables(meta: MetaGraph) -> tuple[LookupTable, ...]:
 
 def asset_behind(meta: MetaGraph, tensor: Tensor, origin: Callable[[Tensor], Tensor]) -> str | None:
     """The asset whose path a tensor holds. TF2 passes it through a variable."""
-    body, fed = load_flow(meta).body, {parse_tensor(a.tensor)[0]: a.filename for a in meta.assets}
+    body = load_flow(meta).body
+    fed = meta.memo.get(
+        "asset nodes", lambda: {parse_tensor(a.tensor)[0]: a.filename for a in meta.assets}
+    )
     source = origin(tensor)[0]
     assigns = [node for node in body.consumers.get(source, ()) if node.op in groups.ASSIGNS]
     candidates = [source, *(origin(node.inputs[-1])[0] for node in assigns)]

@@ -64,6 +64,7 @@ def definition_changes(a: schema.OpDef, b: schema.OpDef, a_name: str, b_name: st
 def op_list(meta: MetaGraph) -> OpList:
     graph, has_list = meta.graph, meta.stored_ops is not None
     used, rows = set(graph.used_ops), []
+    undefined = graph.origins_by_op([name for name in used if graph.op_def(name) is None])
     for name in sorted(used | graph.stored_ops.keys()):
         registered, stored = registered_ops().get(name), graph.stored_ops.get(name)
         definition = registered or stored
@@ -79,7 +80,7 @@ def op_list(meta: MetaGraph) -> OpList:
             status = "missing" if has_list else "computed"
         elif changes:
             status = "different"
-        nodes = () if definition else tuple(node.origin for node in graph.nodes_with_op([name]))
+        nodes = undefined.get(name, ())
         source: Literal["registry", "model", "unknown"] = "model" if stored else "unknown"
         parts = op_parts(definition) if definition else {}
         rows.append(
@@ -92,18 +93,14 @@ def op_list(meta: MetaGraph) -> OpList:
 
 def op_findings(meta: MetaGraph) -> Iterator[Finding]:
     graph = meta.graph
-    for name in graph.used_ops:
-        if name not in registered_ops():
-            nodes = tuple(node.origin for node in graph.nodes_with_op([name]))
-            provider = provider_of(name)
-            step = f"Load {provider or 'the library that defines it'} before the model."
-            if name in graph.stored_ops:
-                yield Finding(
-                    "custom-op", "warning", f"{name} is not part of TensorFlow.", nodes, step
-                )
-            else:
-                message = f"{name} is not part of TensorFlow, and the model does not define it."
-                yield Finding("unknown-op", "warning", message, nodes, step)
+    custom = [name for name in graph.used_ops if name not in registered_ops()]
+    for name, nodes in graph.origins_by_op(custom).items():
+        step = f"Load {provider_of(name) or 'the library that defines it'} before the model."
+        if name in graph.stored_ops:
+            yield Finding("custom-op", "warning", f"{name} is not part of TensorFlow.", nodes, step)
+        else:
+            message = f"{name} is not part of TensorFlow, and the model does not define it."
+            yield Finding("unknown-op", "warning", message, nodes, step)
     missing = [name for name in graph.used_ops if name not in graph.stored_ops]
     if missing and meta.stored_ops is not None:
         message = (

@@ -11,7 +11,7 @@ from tb_modelview.analysis.shapes.inputs import Overrides
 from tb_modelview.formats.dtypes import Shape, element_count
 from tb_modelview.model.attributes import attr_texts
 from tb_modelview.model.body import Node
-from tb_modelview.model.endpoints import own_shapes
+from tb_modelview.model.endpoints import own_shape
 from tb_modelview.model.graph import Graph
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.refs import tensor_name
@@ -91,7 +91,6 @@ def node_text(node: Node) -> str:
 
 
 def node_row(graph: Graph, node: Node) -> NodeRow:
-    dtypes = graph.output_dtypes(node)
     return NodeRow(
         node.name,
         node.op,
@@ -99,7 +98,7 @@ def node_row(graph: Graph, node: Node) -> NodeRow:
         node.proto.device,
         (*map(tensor_name, node.inputs), *(f"^{name}" for name in node.controls)),
         tuple(user.name for user in graph.body(node.function).consumers.get(node.name, ())),
-        None if dtypes is None else len(dtypes),
+        graph.output_count(node),
         attr_texts(node.proto),
     )
 
@@ -126,15 +125,14 @@ def node_table(
             "device": lambda node: node.proto.device,
             "inputs": lambda node: len(node.predecessors()),
             "consumers": lambda node: len(graph.body(node.function).consumers.get(node.name, ())),
-            "output_count": lambda node: len(graph.output_dtypes(node) or ()),
+            "output_count": lambda node: graph.output_count(node) or 0,
         },
     )
     return NodeTable(total, tuple(node_row(graph, node) for node in page))
 
 
 def tensor_row(graph: Graph, node: Node, port: int, fact: Fact) -> TensorRow:
-    stated = own_shapes(graph, node)
-    recorded = stated[port] if port < len(stated) else None
+    recorded = own_shape(graph, node, port)
     name = tensor_name((node.name, port))
     return TensorRow(
         name, node.function, node.op, fact.dtype, fact.shape, recorded, fact.stopped_by

@@ -52,8 +52,8 @@ def graph_findings(meta: MetaGraph) -> Iterator[Finding]:
 
 
 def _has_output(graph: Graph, function: str | None, name: str, port: int) -> bool:
-    dtypes = graph.output_dtypes(graph.body(function).nodes[name])
-    return dtypes is None or port < len(dtypes)
+    count = graph.output_count(graph.body(function).nodes[name])
+    return count is None or port < count
 
 
 def _missing_functions(graph: Graph) -> Iterator[Finding]:

@@ -1,6 +1,7 @@
 """One stored tensor, up close: statistics, histogram, values by index and `.npy`."""
 
 import io
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 from tb_modelview import limits
 from tb_modelview.analysis.statistics import Histogram, Statistics, histogram, statistics
 from tb_modelview.errors import Refused
+from tb_modelview.formats.dtypes import item_size
 from tb_modelview.formats.values import Array, Values, plain
 from tb_modelview.phrases import shape_text
 
@@ -24,6 +26,41 @@ class TensorValues:
     values: tuple[Any, ...]
     statistics: Statistics | None
     histogram: Histogram | None
+
+
+class StoredValues(Values):
+    """A few stored values can stand for terabytes. Those can be summed up, but not written out."""
+
+    def __init__(self, values: Values, stored_bytes: int) -> None:
+        super().__init__(values.dtype, values.shape)
+        self._values = values
+        self._most_bytes = max(limits.EXPANSION_FLOOR, stored_bytes * limits.EXPANSION_RATIO)
+
+    def read(self, start: int, count: int) -> Array:
+        return self._values.read(start, count)
+
+    def runs(self) -> Iterator[tuple[Array, int]]:
+        return self._values.runs()
+
+    @property
+    def explicit(self) -> int:
+        return self._values.explicit
+
+    def pieces(self) -> Iterator[Array]:
+        self._require_room(item_size(self.dtype) or _longest_string(self))
+        return self._values.pieces()
+
+    def whole(self) -> Array:
+        self._require_room(item_size(self.dtype) or np.dtype(object).itemsize)
+        return self._values.whole()
+
+    def _require_room(self, width: int) -> None:
+        what = "Bytes of the tensor, with its repeated values filled in"
+        limits.require(self.size * width, self._most_bytes, what)
+
+
+def _longest_string(values: Values) -> int:
+    return max((len(item) for array, _ in values.runs() for item in array), default=0) or 1
 
 
 def values_at(
@@ -61,18 +98,19 @@ def portable(array: Array) -> Array:
 
 
 def npy_pieces(values: Values) -> Iterator[bytes]:
+    """It refuses when it is called, so that no file or download is ever begun."""
+    pieces = values.pieces()
     if values.dtype == "string":
-        longest = max((len(item) for array, _ in values.runs() for item in array), default=1)
+        longest = _longest_string(values)
         limits.require(longest * values.size, 4 * limits.STRING_TENSOR_BYTES, "Bytes of strings")
-        dtype: Any = np.dtype(f"S{max(longest, 1)}")
+        dtype: Any = np.dtype(f"S{longest}")
     else:
         dtype = portable(values.read(0, 0)).dtype
     header = io.BytesIO()
     described = {"descr": dtype.str, "fortran_order": False, "shape": values.shape}
     np.lib.format.write_array_header_1_0(header, described)
-    yield header.getvalue()
-    for piece in values.pieces():
-        yield piece.astype(dtype, copy=False).tobytes()
+    data = (piece.astype(dtype, copy=False).tobytes() for piece in pieces)
+    return itertools.chain([header.getvalue()], data)
 
 
 def parse_index(text: str) -> list[int]:

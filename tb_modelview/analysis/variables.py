@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tb_modelview.analysis.flows import runnable_flow
+from tb_modelview.analysis.flows import joints
 from tb_modelview.analysis.tracing import constant_strings, origins
 from tb_modelview.errors import ModelViewError
 from tb_modelview.findings import Finding
@@ -82,15 +82,13 @@ def _loading(meta: MetaGraph) -> Loading:
 
 def served_variables(meta: MetaGraph) -> set[str]:
     """The variables that some signature needs."""
-    reached = (meta.signature_reach(signature)[None] for signature in meta.all_signatures())
-    return {node.name for nodes in reached for node in nodes if node.op in groups.VARIABLES}
+    return {node.name for node in meta.served[None] if node.op in groups.VARIABLES}
 
 
 def variable_users(meta: MetaGraph) -> dict[str, list[str]]:
     """For each variable or constant, the nodes of the signatures that compute with it."""
     users: dict[str, dict[str, None]] = {}
-    for signature in meta.all_signatures():
-        flow = runnable_flow(meta, signature).inlined(meta.graph, open_branches=True)
+    for flow in (shared.flow for shared in joints(meta)):
         origin, owners = origins(flow), {branch.owner for branch in flow.branches}
         for node in flow.body.listed:
             if node.op not in groups.READS and node.op != "_Arg" and node.name not in owners:

@@ -13,6 +13,7 @@ from tb_modelview.analysis import variables
 from tb_modelview.analysis.lookup_tables import LookupTable, lookup_tables
 from tb_modelview.analysis.packaging import checkpoint_findings, variable_findings
 from tb_modelview.analysis.statistics import statistics
+from tb_modelview.analysis.tensor_values import StoredValues
 from tb_modelview.analysis.tracing import constant_tensor
 from tb_modelview.analysis.weight_roles import Role, describe_entries
 from tb_modelview.errors import Refused, Unreadable, unknown
@@ -94,7 +95,8 @@ class WeightStore:
         return found[0]
 
     def values(self, name: str) -> Values:
-        return self.readers[self.find(name).key]()
+        weight = self.find(name)
+        return StoredValues(self.readers[weight.key](), weight.stored_bytes)
 
 
 def checkpoint_weights(checkpoint: Checkpoint) -> WeightStore:

@@ -17,6 +17,7 @@ _NOT_RESULTS = groups.PLACEHOLDERS | groups.ops("""
 # A traced function's graph has arguments and return values for its ends.
 _INPUTS = groups.PLACEHOLDERS | groups.ops("_Arg _DeviceArg")
 _RETURNS = groups.ops("_Retval _DeviceRetval")
+_STATING_SHAPES = groups.CONSTANTS | groups.PLACEHOLDERS | groups.REF_VARIABLES
 _MOST_OUTPUTS_PER_NODE = 64
 _SCALAR_SHAPE_MEANT_UNKNOWN = 21  # the last GraphDef version in which it did
 
@@ -36,10 +37,17 @@ def own_shapes(graph: Graph, node: Node) -> list[Shape]:
     return graph.recorded_shapes(node)
 
 
+def own_shape(graph: Graph, node: Node, port: int) -> Shape:
+    """One of `own_shapes`, at a cost that does not depend on how many there are."""
+    if node.op not in _STATING_SHAPES:
+        return graph.recorded_shape(node, port)
+    shapes = own_shapes(graph, node)
+    return shapes[port] if port < len(shapes) else None
+
+
 def tensor_spec(graph: Graph, node: Node, port: int) -> TensorSpec:
-    dtypes, shapes = graph.output_dtypes(node) or [], own_shapes(graph, node)
-    dtype = dtypes[port] if port < len(dtypes) else None
-    return TensorSpec(f"{node.name}:{port}", dtype, shapes[port] if port < len(shapes) else None)
+    dtype, shape = graph.output_dtype(node, port), own_shape(graph, node, port)
+    return TensorSpec(f"{node.name}:{port}", dtype, shape)
 
 
 def _housekeeping(body: Body, known: Iterable[str]) -> set[str]:
@@ -89,8 +97,8 @@ def infer_signature(graph: Graph, sinks: list[Node]) -> Signature:
         fed = [node for node in fed if node.name in needed]
     outputs = {}
     for node in results:
-        dtypes = graph.output_dtypes(node)
-        for port in range(min(1 if dtypes is None else len(dtypes), _MOST_OUTPUTS_PER_NODE)):
+        count = graph.output_count(node)
+        for port in range(min(1 if count is None else count, _MOST_OUTPUTS_PER_NODE)):
             outputs[f"{node.name}:{port}" if port else node.name] = tensor_spec(graph, node, port)
     inputs = {node.name: tensor_spec(graph, node, 0) for node in fed}
     return Signature(INFERRED_KEY, None, inputs, outputs, inferred=True)

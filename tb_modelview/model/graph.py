@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 from tb_modelview import limits
 from tb_modelview.errors import unknown
 from tb_modelview.formats import schema
-from tb_modelview.formats.dtypes import Shape, dtype_name
+from tb_modelview.formats.dtypes import Shape, dtype_name, shape_of
 from tb_modelview.memo import once
 from tb_modelview.model.attributes import attr_value, functions_in, is_of_type
 from tb_modelview.model.body import Body, Node
@@ -28,6 +29,8 @@ class _Op:
         self.takes_functions = any("func" in attr.type for attr in definition.attr)
         self.inputs = [_Slot(arg) for arg in definition.input_arg]
         self.outputs = [_Slot(arg) for arg in definition.output_arg]
+        self.output_lists = [slot for slot in self.outputs if slot.is_list]
+        self.output_places = {slot.name: place for place, slot in enumerate(self.outputs)}
 
 
 class _Slot:
@@ -39,6 +42,7 @@ class _Slot:
         self.type_attr: str = arg.type_attr
         self.number_attr: str = arg.number_attr
         self.type_list_attr: str = arg.type_list_attr
+        self.is_list = bool(arg.number_attr or arg.type_list_attr)
 
 
 class Graph:
@@ -67,49 +71,110 @@ class Graph:
 
     def attr(self, node: Node, name: str, fallback: Any = None) -> Any:
         """As a Python value, or its default. An attribute of the wrong type counts as absent."""
+        attr = self._stated(node, name)
+        return fallback if attr is None else attr_value(attr)
+
+    def _stated(self, node: Node, name: str) -> schema.AttrValue | None:
         attr, op = node.proto.attr.get(name), self._op(node.op)
         if op and (attr is None or not is_of_type(attr, op.attr_types.get(name))):
-            attr = op.defaults.get(name)
-        return fallback if attr is None else attr_value(attr)
+            return op.defaults.get(name)
+        return attr
+
+    def _length(self, node: Node, slot: _Slot) -> int:
+        """How many tensors a slot has, found without listing them."""
+        if not slot.is_list:
+            return 1
+        if slot.type_list_attr:
+            return len(self._type_list(node, slot))
+        count = self.attr(node, slot.number_attr)
+        count = max(count, 0) if isinstance(count, int) else 0
+        limits.require(count, limits.OUTPUTS_PER_NODE, "Tensors in one list of a node")
+        return count
+
+    def _type_list(self, node: Node, slot: _Slot) -> Sequence[int]:
+        attr = self._stated(node, slot.type_list_attr)
+        return () if attr is None else attr.list.type
+
+    def _dtype(self, node: Node, slot: _Slot, index: int = 0) -> str | None:
+        if slot.type_list_attr:
+            return dtype_name(self._type_list(node, slot)[index])
+        dtype = self.attr(node, slot.type_attr) if slot.type_attr else slot.dtype
+        return dtype if isinstance(dtype, str) else None
 
     def _dtypes(self, node: Node, slot: _Slot) -> list[str | None]:
         if slot.type_list_attr:
-            types = self.attr(node, slot.type_list_attr)
-            return (
-                [t if isinstance(t, str) else None for t in types]
-                if isinstance(types, list)
-                else []
-            )
-        dtype = self.attr(node, slot.type_attr) if slot.type_attr else slot.dtype
-        count = self.attr(node, slot.number_attr) if slot.number_attr else 1
-        count = count if isinstance(count, int) else 0
-        limits.require(count, limits.OUTPUTS_PER_NODE, "Tensors in one list of a node")
-        return [dtype if isinstance(dtype, str) else None] * count
+            return [dtype_name(number) for number in self._type_list(node, slot)]
+        return [self._dtype(node, slot)] * self._length(node, slot)
 
     def output_dtypes(self, node: Node) -> list[str | None] | None:
         """None if the op is not known."""
         op = self._op(node.op)
         if op is None:
             return None
+        self._limit_outputs(op)
         return [dtype for slot in op.outputs for dtype in self._dtypes(node, slot)]
 
-    def _slot_names(self, node: Node, slots: list[_Slot]) -> list[tuple[str, int]]:
-        return [(slot.name, i) for slot in slots for i in range(len(self._dtypes(node, slot)))]
+    def output_count(self, node: Node) -> int | None:
+        """None if the op is not known."""
+        op = self._op(node.op)
+        if op is None:
+            return None
+        self._limit_outputs(op)
+        return self._output_count(node, op)
+
+    def _output_count(self, node: Node, op: _Op) -> int:
+        return len(op.outputs) + sum(self._length(node, slot) - 1 for slot in op.output_lists)
+
+    def output_dtype(self, node: Node, port: int) -> str | None:
+        op = self._op(node.op)
+        if op is None:
+            return None
+        if not op.output_lists:
+            return self._dtype(node, op.outputs[port]) if port < len(op.outputs) else None
+        for slot in op.outputs:
+            if port < (length := self._length(node, slot)):
+                return self._dtype(node, slot, port)
+            port -= length
+        return None
+
+    def _limit_outputs(self, op: _Op) -> None:
+        """The whole graph's are counted when the first node is met that may have several."""
+        if op.output_lists or len(op.outputs) > 1:
+            require_few_outputs(self._further_outputs)
+
+    @once
+    def _further_outputs(self) -> int:
+        total = 0
+        for function in (None, *self.functions):
+            for proto in self.node_protos(function):
+                op = self._op(proto.op)
+                if op and (op.output_lists or len(op.outputs) > 1):
+                    node = Node(proto.name, proto.op, (), (), proto, function)
+                    total += max(self._output_count(node, op) - 1, 0)
+        return total
+
+    def _slot_names(self, node: Node, slots: list[_Slot]) -> Iterator[tuple[str, int]]:
+        return ((slot.name, i) for slot in slots for i in range(self._length(node, slot)))
 
     def input_names(self, node: Node) -> list[tuple[str, int]]:
         """For each input, the name that the OpDef gives it and its index under that name."""
         op = self._op(node.op)
-        return self._slot_names(node, op.inputs) if op else []
+        return list(islice(self._slot_names(node, op.inputs), len(node.inputs))) if op else []
 
     def output_names(self, node: Node) -> list[tuple[str, int]]:
         op = self._op(node.op)
-        return self._slot_names(node, op.outputs) if op else []
+        return list(self._slot_names(node, op.outputs)) if op else []
 
     def named_inputs(self, node: Node) -> dict[str, list[Tensor]]:
         found: dict[str, list[Tensor]] = {}
         for (name, _), tensor in zip(self.input_names(node), node.inputs, strict=False):
             found.setdefault(name, []).append(tensor)
         return found
+
+    def recorded_shape(self, node: Node, port: int) -> Shape:
+        attr = node.proto.attr.get("_output_shapes")
+        is_recorded = attr is not None and port < len(attr.list.shape)
+        return shape_of(attr.list.shape[port]) if is_recorded else None
 
     def recorded_shapes(self, node: Node) -> list[Shape]:
         """The output shapes that the exporter wrote down, if any."""
@@ -156,8 +221,9 @@ class Graph:
         op = self._op(node.op) if node else None
         if node is None or op is None or not op.outputs or op.outputs[0].name == output_name:
             return 0
-        names = [name for name, _ in self.output_names(node)]
-        return names.index(output_name) if output_name in names else len(names)
+        place = op.output_places.get(output_name, len(op.outputs))
+        earlier_lists = (slot for slot in op.output_lists if op.output_places[slot.name] < place)
+        return place + sum(self._length(node, slot) - 1 for slot in earlier_lists)
 
     def callee(self, node: Node) -> str | None:
         """The function that a plain call runs."""
@@ -239,6 +305,12 @@ class Graph:
         for node in self.nodes_with_op(ops):
             found[node.op].append(node.origin)
         return {op: tuple(names) for op, names in found.items()}
+
+
+def require_few_outputs(further: int) -> None:
+    limits.require(
+        further, limits.FURTHER_OUTPUTS, "Outputs of all nodes, beyond the first of each"
+    )
 
 
 def _node(proto: schema.NodeDef, function: str | None, named: list[Any] | None) -> Node:

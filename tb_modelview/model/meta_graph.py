@@ -39,7 +39,7 @@ class MetaGraph:
         self.head = part.head
         self.tags: tuple[str, ...] = tuple(sorted(part.head.meta_info_def.tags))
         self.label = part.label or ",".join(self.tags) or "untagged"
-        self.memo = Memo()  # for what the layers above derive from this meta graph
+        self.memo = Memo(keep_named=True)  # for what the layers above derive from this meta graph
 
     def __str__(self) -> str:
         return (
@@ -91,7 +91,7 @@ class MetaGraph:
             if key is None and must_be_clear and len(declared) > 1:
                 choices = listed(declared, 20)
                 raise NotFound(f"{self} has no default signature. Pass --signature: {choices}.")
-            key = key or next(name for name in (*_LIKELY_KEYS, *declared) if name in declared)
+            key = key or next((k for k in _LIKELY_KEYS if k in declared), next(iter(declared)))
         if key not in declared:
             raise unknown("signature", key, str(self), declared)
         return declared[key]

@@ -17,11 +17,13 @@ from tb_modelview.model.body import Node
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.refs import parse_tensor, tensor_name
 from tb_modelview.runtime.exchange import FROZEN, Job, load_arrays
-from tb_modelview.runtime.session import Loaded, explained, load, report
+from tb_modelview.runtime.session import Loaded, explained, load, report, require_small_constants
 from tb_modelview.transforms.extract import Flow
 
 
 def freeze(meta: MetaGraph, job: Job) -> dict[str, Any]:
+    if job.options["verify"]:
+        require_small_constants(meta, job)
     bound = load_arrays(Path("bound"))
     flow = prepare(meta, job.signature, bound)
     original = load(meta, job)

@@ -5,6 +5,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from tb_modelview import limits
 from tb_modelview.analysis.comparison import compare_outputs
 from tb_modelview.errors import Refused
 from tb_modelview.findings import Finding
@@ -14,12 +15,13 @@ from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.refs import parse_tensor
 from tb_modelview.phrases import listed
 from tb_modelview.runtime.exchange import Job, load_arrays, save_arrays
-from tb_modelview.runtime.session import Loaded, as_array, explained, load
+from tb_modelview.runtime.session import Loaded, as_array, explained, load, require_small_constants
 from tb_modelview.transforms.assemble import assemble_graph
 from tb_modelview.transforms.probing import Probed, probed
 
 
 def run(meta: MetaGraph, job: Job) -> dict[str, Any]:
+    require_small_constants(meta, job)
     inputs = load_arrays(Path("inputs"))
     answer: dict[str, Any] = {"loader": "session", "findings": [], "first_nan": None}
     try:
@@ -31,6 +33,7 @@ def run(meta: MetaGraph, job: Job) -> dict[str, Any]:
             raise failure from None
         if not outputs:
             raise
+        _require_small(outputs)
         message = (
             "Python's loader runs the model, but the Session loader, "
             f"which TF Serving uses, does not. {failure}"
@@ -40,9 +43,15 @@ def run(meta: MetaGraph, job: Job) -> dict[str, Any]:
             loader="python", findings=[Finding("loaders-disagree", "error", message, (), step)]
         )
     else:
+        _require_small(outputs)  # before they are made a second time
         answer["findings"] = _disagreement(meta, job, inputs, outputs)
     save_arrays(Path("outputs"), outputs)
     return answer
+
+
+def _require_small(outputs: dict[str, Array]) -> None:
+    sizes = (sum(map(len, a.flat)) if a.dtype == object else a.nbytes for a in outputs.values())
+    limits.require(sum(sizes), limits.RUN_BYTES, "Bytes of outputs")
 
 
 def _session_run(

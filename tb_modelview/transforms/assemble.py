@@ -53,7 +53,7 @@ def assemble_function(graph: Graph, body: Body, name: str) -> schema.FunctionDef
         return f"{node.name}:{output_name}:{index}"
 
     def type_of(tensor: Tensor) -> int:
-        return dtype_number((graph.output_dtypes(body.nodes[tensor[0]]) or [])[tensor[1]])
+        return dtype_number(graph.output_dtype(body.nodes[tensor[0]], tensor[1]))
 
     for argument in body.arguments:
         function.signature.input_arg.add(name=argument, type=type_of((argument, 0)))

@@ -10,7 +10,7 @@ from tb_modelview.model.endpoints import tensor_spec
 from tb_modelview.model.graph import Graph
 from tb_modelview.model.refs import Tensor, parse_tensor
 from tb_modelview.model.signatures import Signature, TensorSpec, dense_parts
-from tb_modelview.transforms.inline import Branch, Names, inline
+from tb_modelview.transforms.inline import Branch, Inlined, Names, inline
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,12 @@ class Flow:
         ends = [name for name, _ in (*self.inputs.values(), *self.outputs.values())]
         return replace(self, body=self.body.pruned(ends))
 
-    def inlined(self, graph: Graph, open_branches: bool = False) -> "Flow":
-        result = inline(graph, self.body, open_branches)
+    def inlined(
+        self, graph: Graph, open_branches: bool = False, share_calls: bool = False
+    ) -> "Flow":
+        return self.replaced_by(inline(graph, self.body, open_branches, share_calls))
+
+    def replaced_by(self, result: Inlined) -> "Flow":
         outputs = {key: result.resolve(tensor) for key, tensor in self.outputs.items()}
         return Flow(result.body, self.inputs, outputs, result.branches)
 
@@ -42,30 +46,34 @@ def find_tensor(graph: Graph, body: Body, name: str, where: str) -> TensorSpec:
     if node_name not in body.nodes:
         raise unknown("node", node_name, where, body.nodes)
     node = body.nodes[node_name]
-    dtypes = graph.output_dtypes(node)
-    if dtypes is not None and port >= len(dtypes):
-        raise NotFound(f'No tensor "{name}" in {where}: {node.op} has {len(dtypes)} output(s).')
+    count = graph.output_count(node)
+    if count is not None and port >= count:
+        raise NotFound(f'No tensor "{name}" in {where}: {node.op} has {count} output(s).')
     return tensor_spec(graph, node, port)
 
 
 def cut(graph: Graph, body: Body, signature: Signature) -> Flow:
     """Whatever the signature feeds becomes a placeholder, and all it does not need goes."""
     outputs = {key: parse_tensor(s.name or "") for key, s in dense_parts(signature.outputs).items()}
-    nodes, names = dict(body.nodes), Names(body.nodes)
     inputs: dict[str, Tensor] = {}
     moved: dict[Tensor, Tensor] = {}
+    added: dict[str, Node] = {}
+    names = Names((), reserved=body.nodes)
     for key, spec in dense_parts(signature.inputs).items():
         tensor = parse_tensor(spec.name or "")
-        node = nodes.get(tensor[0])
+        node = body.nodes.get(tensor[0])
         if node is not None and node.op not in groups.PLACEHOLDERS and tensor not in moved:
-            stated = tensor_spec(graph, node, tensor[1])
-            spec = replace(spec, dtype=spec.dtype or stated.dtype)
-            is_alone = len(graph.output_dtypes(node) or ()) == 1
+            spec = replace(spec, dtype=spec.dtype or graph.output_dtype(node, tensor[1]))
+            is_alone = graph.output_count(node) == 1
             name = node.name if is_alone else names.fresh(f"{node.name}_{tensor[1]}")
-            nodes[name] = placeholder(name, spec)
+            added[name] = placeholder(name, spec)
             moved[tensor] = (name, 0)
         inputs[key] = moved.get(tensor, tensor)
     if moved:
+        tensors = (moved.get(tensor, tensor) for tensor in (*inputs.values(), *outputs.values()))
+        ends = [name for name, _ in tensors if name not in added]
+        kept = body.in_order(body.upstream([*ends, *body.arguments], moved) | added.keys())
+        nodes = {node.name: node for node in kept} | added
         body = body.with_nodes(
             node.rewired([moved.get(t, t) for t in node.inputs], node.controls)
             for node in nodes.values()

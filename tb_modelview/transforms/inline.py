@@ -4,12 +4,14 @@
 - What the call waited for, the callee's first nodes wait for. Its results wait for its effects.
 - A function that is already being inlined further up stays a call.
 - To be shown and not run, the bodies of If, Case and While can be laid out beside their node.
+- To be analysed and not run, equal calls of a function without effects can be inlined only once.
 """
 
+import functools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from tb_modelview import limits
 from tb_modelview.formats import schema
@@ -21,6 +23,11 @@ from tb_modelview.model.graph import Graph
 from tb_modelview.model.refs import Tensor, scope_of, shared_scope
 
 _GENERATED_CALL = re.compile(r"(Stateful)?PartitionedCall(_\d+)*")
+_SHARED_GROWTH = 8
+# Marked as stateful, though they only read state, check something or run other functions.
+_WITHOUT_EFFECT = groups.CALLS.union(groups.BRANCHING) | groups.ops("""
+    ReadVariableOp ResourceGather ResourceGatherNd LookupTableFindV2 LookupTableSizeV2 Assert
+""")
 
 
 @dataclass
@@ -38,16 +45,17 @@ class Branch:
 class Names:
     """Hands out node names that are not yet taken."""
 
-    def __init__(self, taken: Iterable[str]) -> None:
+    def __init__(self, taken: Iterable[str], reserved: Container[str] = ()) -> None:
         self._taken = set(taken)
+        self._reserved = reserved  # also taken, but too many to copy
         self._next: dict[str, int] = {}
 
     def __contains__(self, name: str) -> bool:
-        return name in self._taken
+        return name in self._taken or name in self._reserved
 
     def fresh(self, wanted: str) -> str:
         name = wanted
-        while name in self._taken:
+        while name in self._taken or name in self._reserved:
             self._next[wanted] = self._next.get(wanted, 0) + 1
             name = f"{wanted}_{self._next[wanted]}"
         self._taken.add(name)
@@ -60,6 +68,7 @@ class Inlined:
     branches: list[Branch] = field(default_factory=list)
     moved: dict[Tensor, Tensor] = field(default_factory=dict)  # outputs of calls that are gone
     finished: dict[str, str] = field(default_factory=dict)  # what now ends each such call
+    inside: dict[str, list[str]] = field(default_factory=dict)  # what each If or While runs
 
     def resolve(self, tensor: Tensor) -> Tensor:
         for _ in range(len(self.moved)):  # bounded, since a call may feed itself
@@ -69,14 +78,18 @@ class Inlined:
         return tensor
 
 
-def inline(graph: Graph, body: Body, open_branches: bool = False) -> Inlined:
+def inline(
+    graph: Graph, body: Body, open_branches: bool = False, share_calls: bool = False
+) -> Inlined:
     if not graph.functions:
         return Inlined(body)
-    limits.require(_size(graph, body, open_branches), limits.INLINED_NODES, "Nodes once inlined")
-    return _Inliner(graph, body, open_branches).run()
+    sizes = _sizes(graph, body, open_branches)
+    size = max(sizes, default=0) if share_calls else sum(sizes)
+    limits.require(size, limits.INLINED_NODES, "Nodes once inlined")
+    return _Inliner(graph, body, open_branches, share_calls).run()
 
 
-def _size(graph: Graph, body: Body, open_branches: bool) -> int:
+def _sizes(graph: Graph, body: Body, open_branches: bool) -> list[int]:
     """Counted before the work starts: forty small functions can inline to a trillion nodes."""
 
     def callees(nodes: Iterable[Node]) -> list[str]:
@@ -93,45 +106,80 @@ def _size(graph: Graph, body: Body, open_branches: bool) -> int:
         elif name not in sizes:
             sizes[name], inner = 0, callees(graph.body(name).listed)
             pending += [(name, inner), *((callee, None) for callee in inner)]
-    return sum(sizes[name] for name in callees(body.listed))
+    return [sizes[name] for name in callees(body.listed)]
+
+
+def has_effects(graph: Graph, function: str) -> bool:
+    """Whether two calls with the same inputs may do more than one does."""
+    functions = graph.reachable_functions([schema.NodeDef(op=function)])
+    ops = graph.count_ops(map(graph.node_protos, functions)).keys() - _WITHOUT_EFFECT
+    return any((found := graph.op_def(op)) is None or found.is_stateful for op in ops)
+
+
+class _Pending(NamedTuple):
+    node: Node
+    callers: tuple[str, ...]
+    owner: str | None  # the If or While whose body holds it
 
 
 class _Inliner:
-    def __init__(self, graph: Graph, body: Body, open_branches: bool) -> None:
+    def __init__(self, graph: Graph, body: Body, open_branches: bool, share_calls: bool) -> None:
         self._graph = graph
         self._body = body
         self._open_branches = open_branches
+        self._share_calls = share_calls
+        self._first_calls: dict[Hashable, str] = {}
+        self._is_pure = functools.cache(lambda function: not has_effects(graph, function))
         self._names = Names(body.nodes)
         self._result = Inlined(body)
         self._placed: set[tuple[str, str]] = set()
         self._added = 0
+        self._most_added = 2 * limits.INLINED_NODES
+        if share_calls:  # where little is shared, it is better to inline one call at a time
+            self._most_added = min(self._most_added, _SHARED_GROWTH * graph.node_count)
         # In a TF1 loop or branch, a node without inputs would run outside it.
         self._has_frames = any(node.op in groups.SWITCHES for node in body.listed)
 
     def run(self) -> Inlined:
         kept: list[Node] = []
         top = () if self._body.function is None else (self._body.function,)
-        pending: list[tuple[Node, tuple[str, ...]]] = [(n, top) for n in self._body.nodes.values()]
-        pending.reverse()
+        pending = [_Pending(node, top, None) for node in reversed(self._body.nodes.values())]
         while pending:
-            node, callers = pending.pop()
+            node, callers, owner = pending.pop()
             callee = self._graph.callee(node)
+            if callee and self._share_calls and self._repeats_a_call(node, callee):
+                continue
             if callee and self._fits(callee, node.inputs, callers):
-                nodes = self._inline_call(node, callee)
-                pending += [(inner, (*callers, callee)) for inner in reversed(nodes)]
+                nodes, within = self._inline_call(node, callee), (*callers, callee)
+                pending += [_Pending(inner, within, owner) for inner in reversed(nodes)]
                 continue
             kept.append(node)
+            if owner is not None:
+                self._result.inside.setdefault(owner, []).append(node.name)
             for role, function in self._graph.branches(node) if self._open_branches else ():
                 outer = list(node.inputs[groups.BRANCHING[node.op][1] :])
                 if self._fits(function, outer, callers):
-                    nodes = self._open(node, role, function, outer)
-                    pending += [(inner, (*callers, function)) for inner in reversed(nodes)]
+                    nodes, within = self._open(node, role, function, outer), (*callers, function)
+                    pending += [_Pending(inner, within, node.name) for inner in reversed(nodes)]
         return self._finish(kept)
+
+    def _repeats_a_call(self, call: Node, callee: str) -> bool:
+        """If so, the earlier call's results now stand for this one's."""
+        result = self._result
+        key = (callee, *map(result.resolve, call.inputs), *call.controls)
+        first = self._first_calls.setdefault(key, call.name)
+        is_polymorphic = bool(self._graph.functions[callee].signature.attr)
+        if first not in result.finished or is_polymorphic or not self._is_pure(callee):
+            return False
+        for port in range(len(self._graph.body(callee).results)):
+            result.moved[call.name, port] = result.moved[first, port]
+        result.finished[call.name] = result.finished[first]
+        return True
 
     def _fits(self, function: str, inputs: Sequence[Tensor], callers: tuple[str, ...]) -> bool:
         body = self._graph.body(function)
         self._added += len(body.listed)  # mutual recursion escapes the count made beforehand
-        limits.require(self._added, 2 * limits.INLINED_NODES, "Nodes once inlined")
+        limits.require(self._added, self._most_added, "Nodes once inlined")
         is_new = function not in callers and len(callers) < limits.NESTING
         return is_new and len(inputs) == len(body.arguments)
 

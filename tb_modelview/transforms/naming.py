@@ -50,13 +50,13 @@ def named_ends(graph: Graph, flow: Flow, signature: Signature, drop_root: bool =
     ]
     specs = dense_parts(signature.outputs)
     for key, (name, port) in flow.outputs.items():
-        dtypes = graph.output_dtypes(body.nodes[name]) if name in body.nodes else None
+        node = body.nodes.get(name)
         if renamed.get(name) != ends[key]:
             source = renamed.get(name, name)
-            if dtypes == []:  # an op that the signature only runs
+            if node and graph.output_count(node) == 0:  # an op that the signature only runs
                 nodes.append(Node.new(ends[key], "NoOp", after=[source]))
             else:
-                dtype = dtypes[port] if dtypes and port < len(dtypes) else specs[key].dtype
+                dtype = (graph.output_dtype(node, port) if node else None) or specs[key].dtype
                 nodes.append(identity(ends[key], (source, port), dtype))
     inputs = {key: (renamed[name], port) for key, (name, port) in flow.inputs.items()}
     return Flow(body.with_nodes(nodes), inputs, {key: (name, 0) for key, name in ends.items()})

@@ -4,6 +4,8 @@ The Session loader reads the SignatureDefs. `tf.saved_model.load` ignores them: 
 signatures in the object graph, and pairs output keys, sorted, with the function's results.
 """
 
+import itertools
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from tb_modelview.errors import Refused, unknown
@@ -25,8 +27,8 @@ def _require(what: str, names: Sequence[str] | Mapping[str, str], valid: Sequenc
 def _rename_keys(mapping: schema.Message, renames: Mapping[str, str]) -> None:
     values = {key: copied(mapping[key]) for key in mapping}
     new_keys = [renames.get(key, key) for key in values]
-    for key in new_keys:
-        if new_keys.count(key) > 1 or not key:
+    for key, count in Counter(new_keys).items():
+        if count > 1 or not key:
             raise Refused(f'Cannot rename to "{key}": the name is {"taken" if key else "empty"}.')
     mapping.clear()
     for key, value in zip(new_keys, values.values(), strict=True):
@@ -70,10 +72,10 @@ def edit_signatures(
         for index in reversed(range(len(children))):
             if children[index].local_name not in meta.signature_def:
                 del children[index]
+        functions = {f.signature.name: f for f in meta.graph_def.library.function}
         for node_id in {child.node_id for child in children} if inputs or outputs else ():
-            _edit_function(
-                meta, meta.object_graph_def.nodes[node_id].bare_concrete_function, inputs, outputs
-            )
+            bare = meta.object_graph_def.nodes[node_id].bare_concrete_function
+            _edit_function(meta, functions, bare, inputs, outputs)
         for child in children:
             child.local_name = signatures.get(child.local_name, child.local_name)
         _rename_keys(meta.signature_def, signatures)
@@ -81,21 +83,22 @@ def edit_signatures(
 
 def _edit_function(
     meta: schema.MetaGraphDef,
+    functions: dict[str, schema.FunctionDef],
     bare: schema.Message,
     inputs: Mapping[str, str],
     outputs: Mapping[str, str],
 ) -> None:
     """Works on a copy of the function, which the main graph and other signatures may share."""
     library, concretes = meta.graph_def.library.function, meta.object_graph_def.concrete_functions
-    names = [function.signature.name for function in library]
     old = bare.concrete_function_name
-    if old not in names or old not in concretes:
+    if old not in functions or old not in concretes:
         raise Refused(f'The object graph names the function "{old}", which the model lacks.')
     # The loader takes the number at the end of a name for an id, and the rest for the name.
-    new = next(name for n in range(1, len(names) + 2) if (name := f"{old}_{n}") not in names)
-    library.append(library[names.index(old)])
+    new = next(name for n in itertools.count(1) if (name := f"{old}_{n}") not in functions)
+    library.append(functions[old])
     function, concrete = library[-1], copied(concretes[old])
     function.signature.name = bare.concrete_function_name = new
+    functions[new] = function
     fields = concrete.output_signature.dict_value.fields
     _reorder(function.signature.output_arg, _new_order(fields, outputs))
     _rename_specs(fields, outputs)

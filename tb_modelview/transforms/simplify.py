@@ -1,6 +1,6 @@
 """Removing what a graph does not need: decided branches, identities and control edges."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 from tb_modelview.errors import Refused
 from tb_modelview.formats import schema
@@ -9,6 +9,7 @@ from tb_modelview.model.body import Body, Node
 from tb_modelview.model.frames import framed_nodes
 from tb_modelview.model.graph import Graph
 from tb_modelview.model.refs import Tensor
+from tb_modelview.model.shortcuts import Shortcuts
 from tb_modelview.transforms.extract import Flow
 
 _ONLY_READING = groups.VARIABLES | groups.ops("ReadVariableOp ResourceGather ResourceGatherNd")
@@ -79,6 +80,22 @@ def _has_effect(graph: Graph, node: Node) -> bool:
     return any(definition is None or definition.is_stateful for definition in definitions)
 
 
+def _awaited(body: Body, effects: set[str]) -> Callable[[Sequence[str]], list[str]]:
+    """Gives what to wait for in place of some nodes: the nearest effects that they depend on."""
+
+    def is_effect(name: str) -> bool:
+        return name in effects or name not in body.nodes or body.nodes[name].op in _FRAME_ENDS
+
+    def needed_by(name: str) -> list[str]:
+        if is_effect(name):
+            return []
+        node = body.nodes[name]
+        return [*(source for source, _ in node.inputs if source in body.nodes), *node.controls]
+
+    shortcuts = Shortcuts(needed_by, lambda name: [name] * is_effect(name))
+    return lambda names: sorted(shortcuts.wanted_from(names))
+
+
 def clean(graph: Graph, flow: Flow) -> Flow:
     """A control edge stays if it leads to an effect, or ties a node to a TF1 branch or loop."""
     body = flow.body
@@ -86,19 +103,17 @@ def clean(graph: Graph, flow: Flow) -> Flow:
     effects = {node.name for node in body.listed if _has_effect(graph, node)}
     if all(body.nodes[name].op in _ONLY_READING for name in effects):
         effects = set()  # the order of reads matters only beside a write
-    waits: dict[str, list[str]] = {}  # what to wait for in place of each node
+    awaited = _awaited(body, effects | framed)
     moved: dict[Tensor, Tensor] = {}
     carried: dict[str, list[str]] = {}
     kept, ends = [], {name for name, _ in flow.outputs.values()}
     for node in body.ordered:
         inputs = [moved.get(tensor, tensor) for tensor in node.inputs]
-        controls = [name for control in node.controls for name in waits.get(control, [control])]
+        controls = awaited(node.controls) if node.controls else []
         controls += [name for source, _ in node.inputs for name in carried.get(source, ())]
-        controls = [name for name in dict.fromkeys(controls) if all(name != s for s, _ in inputs)]
+        sources = {source for source, _ in inputs}
+        controls = [name for name in dict.fromkeys(controls) if name not in sources]
         is_pinned = node.name in framed
-        is_effect = is_pinned or node.op in _FRAME_ENDS or node.name in effects
-        earlier = [name for source, _ in inputs for name in waits.get(source, ())]
-        waits[node.name] = [node.name] if is_effect else list(dict.fromkeys(controls + earlier))
         if (
             node.op in ("Identity", "IdentityN")
             and not is_pinned

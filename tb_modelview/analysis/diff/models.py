@@ -8,6 +8,7 @@ from typing import Any
 from tb_modelview.analysis.comparison import OutputDifference
 from tb_modelview.analysis.cost import cost
 from tb_modelview.analysis.diff.interface import feature_changes, signature_changes
+from tb_modelview.analysis.diff.screening import signature_structures
 from tb_modelview.analysis.diff.structure import NodeChange, Structure, compare_structure
 from tb_modelview.analysis.diff.values import WeightChange, weight_changes
 from tb_modelview.analysis.features import example_specs
@@ -48,8 +49,9 @@ class Diff:
 def signature_pairs(old: MetaGraph, new: MetaGraph) -> list[tuple[str, str]]:
     """The signatures that both have; failing any, the default of each."""
     shared = [key for key in old.signatures if key in new.signatures]
-    shared.sort(key=lambda key: key != new.signature().key)
-    return [(key, key) for key in shared] or [(old.signature().key, new.signature().key)]
+    default = new.signature().key
+    shared.sort(key=lambda key: key != default)
+    return [(key, key) for key in shared] or [(old.signature().key, default)]
 
 
 def structure(old: MetaGraph, new: MetaGraph, old_key: str, key: str) -> Structure:
@@ -105,10 +107,27 @@ def _asset_changes(old: MetaGraph, new: MetaGraph) -> Iterator[Finding]:
         yield Finding("table-changed", "info", "The entries of a lookup table changed.")
 
 
+def _node_changes(
+    old: MetaGraph, new: MetaGraph, pairs: list[tuple[str, str]]
+) -> tuple[tuple[NodeChange, ...], dict[str, str]]:
+    """With the new variable or constant for each old one."""
+    old_keys = {key: old_key for old_key, key in pairs}
+    distinct: dict[NodeChange, NodeChange] = {}
+    by_node: dict[str, str] = {}
+    for found in signature_structures(
+        old, new, list(old_keys), lambda key: structure(old, new, old_keys[key], key)
+    ):
+        # Signatures often share their layers; a change is told once, under the first that has it.
+        for change in found.changes:
+            distinct.setdefault(replace(change, signature=""), change)
+        for was, now in found.weights.items():
+            by_node.setdefault(was, now)
+    return tuple(distinct.values()), by_node
+
+
 def diff(old: MetaGraph, new: MetaGraph) -> Diff:
     pairs = signature_pairs(old, new)
-    structures = [structure(old, new, *keys) for keys in pairs]
-    by_node = {a: b for found in reversed(structures) for a, b in found.weights.items()}
+    nodes, by_node = _node_changes(old, new, pairs)
     weights = list(weight_changes(model_weights(old), model_weights(new), by_node))
     changed = sorted(
         (w for w in weights if w.status != "unchanged"), key=lambda w: (w.status, w.name)
@@ -130,11 +149,6 @@ def diff(old: MetaGraph, new: MetaGraph) -> Diff:
         }
         for meta, key in zip((old, new), pairs[0], strict=True)
     ]
-    # Signatures often share their layers; a change is told once, under the first that has it.
-    distinct: dict[NodeChange, NodeChange] = {}
-    for change in (change for found in structures for change in found.changes):
-        distinct.setdefault(replace(change, signature=""), change)
-    nodes = tuple(distinct.values())
     return Diff(
         str(old.model),
         str(new.model),

@@ -118,6 +118,12 @@ def _vertices(meta: MetaGraph, shown: Picture) -> tuple[dict[str, Vertex], dict[
 
 def compare_structure(old: MetaGraph, new: MetaGraph, old_key: str, key: str) -> Structure:
     before, after = picture(old, Subject(old_key)), picture(new, Subject(key))
+    return compare_pictures(old, new, before, after, key)
+
+
+def compare_pictures(
+    old: MetaGraph, new: MetaGraph, before: Picture, after: Picture, key: str
+) -> Structure:
     (a, a_parts), (b, b_parts) = _vertices(old, before), _vertices(new, after)
     result = Structure(pairs=match(a, b))
     kept = set(result.pairs.values())

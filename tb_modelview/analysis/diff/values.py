@@ -49,12 +49,12 @@ def _pairs(
     )
     for identity in identities:
         candidates: dict[Hashable, list[str]] = {}
-        for weight in open_new.values():
+        for weight in reversed(open_new.values()):
             candidates.setdefault(identity(weight), []).append(weight.key)
         old, left = left, []
         for weight in old:
             if found := candidates.get(identity(weight)):
-                yield weight, open_new.pop(found.pop(0))
+                yield weight, open_new.pop(found.pop())
             else:
                 left.append(weight)
     yield from ((weight, None) for weight in left)

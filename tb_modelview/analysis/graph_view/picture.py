@@ -57,6 +57,10 @@ def picture(meta: MetaGraph, subject: Subject) -> Picture:
     return meta.memo.get(("picture", subject), lambda: _Folder(flow, not subject.plumbing).run())
 
 
+def folded(flow: Flow) -> Picture:
+    return _Folder(flow, fold=True).run()
+
+
 class _Folder:
     def __init__(self, flow: Flow, fold: bool) -> None:
         self._flow = flow

@@ -18,7 +18,7 @@ from tb_modelview.analysis.shapes.rules import rule_for
 from tb_modelview.formats.dtypes import Shape, most_specific
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Body, Node
-from tb_modelview.model.graph import Graph
+from tb_modelview.model.graph import Graph, require_few_outputs
 from tb_modelview.model.refs import Tensor
 
 Facts = dict[str, list[Fact]]
@@ -65,6 +65,7 @@ class Inference:
         for round_number in range(_MOST_ROUNDS + 1):
             before = {name: [*map(fact_key, known)] for name, known in facts.items()}
             self._steps += len(body.nodes)
+            further = 0  # inlining may have multiplied those of the file
             for node in body.ordered:
                 if node.op in groups.MERGES:
                     outputs = self._merge(node, body, facts, round_number == _MOST_ROUNDS)
@@ -81,6 +82,10 @@ class Inference:
                         for port, fact in enumerate(outputs)
                     ]
                 facts[node.name] = outputs
+                if len(outputs) > 1:
+                    further += len(outputs) - 1
+                    self._steps += len(outputs) - 1
+                    require_few_outputs(further)
             if not has_loop or all([*map(fact_key, facts[n])] == before.get(n) for n in facts):
                 break
         return facts
@@ -112,19 +117,20 @@ class Inference:
         self, node: Node, inputs: list[Fact], outputs: list[Fact], dtypes: Sequence[str | None]
     ) -> list[Fact]:
         """Adds dtypes, the shapes that the file records, and the reason for what is unknown."""
-        completed = []
+        completed, inherited = [], None
+        for fact in inputs:
+            inherited = inherited or fact.stopped_by
         for port, dtype in enumerate(dtypes):
             own_dtype, shape, value, inner, stopped_by = (
                 outputs[port] if port < len(outputs) else UNKNOWN
             )
             is_open = shape is None or -1 in shape
             if is_open and self._use_recorded:
-                recorded = self.graph.recorded_shapes(node)
-                shape = most_specific(shape, recorded[port] if port < len(recorded) else None)
+                shape = most_specific(shape, self.graph.recorded_shape(node, port))
             if not is_open or (shape is not None and -1 not in shape):
                 stopped_by = None
             elif stopped_by is None:
-                stopped_by = next((fact.stopped_by for fact in inputs if fact.stopped_by), None)
+                stopped_by = inherited
                 is_inherited = shape is not None and all(size >= 0 for size in shape[1:])
                 if stopped_by is None and not is_inherited:
                     stopped_by = node.origin

@@ -4,16 +4,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from tb_modelview.analysis.flows import Subject, flow_facts, shown_flow
+from tb_modelview.analysis.flows import Subject, flow_facts, joint_facts, joints, shown_flow
 from tb_modelview.analysis.risky_ops import risk_of
+from tb_modelview.analysis.shapes.engine import Facts
 from tb_modelview.findings import Finding, Severity
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Body, Node
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.registry import generated_table
-from tb_modelview.model.signatures import Signature
+from tb_modelview.transforms.joint import Ends, Joint
 
 Support = Literal["built_in", "fallback", "unsupported", "unknown"]
+_Verdicts = dict[tuple[Support, str], list[str]]
 NAMES = {"tflite": "TFLite", "onnx": "tf2onnx", "tfjs": "TensorFlow.js"}
 
 # Every converter freezes variables, inlines calls and drops these before it looks at ops.
@@ -67,16 +69,18 @@ def table_version(target: str) -> str:
 def converter_support(
     meta: MetaGraph, target: str
 ) -> Iterator[tuple[SignatureSupport, list[Finding]]]:
+    # A converter loads every signature, and TFLite's takes in the init op as well.
+    loaded = [meta.served, *([meta.reach(meta.init_nodes)] if target == "tflite" else [])]
+    writers = [node.origin for reach in loaded for node in reach[None] if node.op in _REF_WRITERS]
+    judged = dict(item for flow in _flows(meta) for item in _verdicts(meta, *flow, target))
     for signature in meta.all_signatures():
-        subject = Subject(signature.key)
-        body = shown_flow(meta, subject).body
-        folded = _folded(meta, subject, body)
-        verdicts: dict[tuple[Support, str], list[str]] = {}
-        for node in body.listed:
-            if node.op not in _VANISHING and node.name not in folded:
-                verdicts.setdefault(_support(meta, subject, node, target), []).append(node.origin)
-        for obstacle, nodes in _obstacles(meta, signature, body, target):
-            verdicts["unsupported", obstacle] = nodes
+        verdicts = judged[signature.key]
+        # These stop a converter whichever ops it has.
+        specs = [*signature.inputs.values(), *signature.outputs.values()]
+        if target == "tflite" and any(spec.components for spec in specs):
+            verdicts["unsupported", "a sparse or ragged input or output"] = []
+        if writers:
+            verdicts["unsupported", "a write to a TF1 variable"] = writers
         kinds: tuple[Support, ...] = ("built_in", "fallback", "unsupported", "unknown")
         ops = {
             str(kind): tuple(sorted(op for found, op in verdicts if found == kind))
@@ -90,27 +94,40 @@ def converter_support(
         yield SignatureSupport(signature.key, ops), findings
 
 
-def _obstacles(
-    meta: MetaGraph, signature: Signature, body: Body, target: str
-) -> Iterator[tuple[str, list[str]]]:
-    """What stops a converter whichever ops it has."""
-    specs = [*signature.inputs.values(), *signature.outputs.values()]
-    if target == "tflite" and any(spec.components for spec in specs):
-        yield "a sparse or ragged input or output", []
-    # A converter loads every signature, and TFLite's takes in the init op as well.
-    loaded = [meta.signature_reach(other) for other in meta.all_signatures()]
-    loaded += [meta.reach(meta.init_nodes)] * (target == "tflite")
-    if writers := [n.origin for reach in loaded for n in reach[None] if n.op in _REF_WRITERS]:
-        yield "a write to a TF1 variable", writers
-    if merges := [
-        node.origin for node in body.listed if node.op in groups.MERGES and len(node.inputs) > 2
-    ]:
-        yield "a Merge of over two inputs", merges
+def _flows(meta: MetaGraph) -> Iterator[tuple[Joint, Facts]]:
+    if meta.signatures:
+        yield from ((joint, joint_facts(meta, joint)) for joint in joints(meta))
+    else:  # a converter is given the whole graph
+        subject, signature = Subject(meta.signature().key), meta.signature()
+        whole = Joint([signature], shown_flow(meta, subject), {}, {signature.key: Ends({}, {})})
+        yield whole, flow_facts(meta, subject)[0]
 
 
-def _folded(meta: MetaGraph, subject: Subject, body: Body) -> set[str]:
+def _verdicts(
+    meta: MetaGraph, joint: Joint, facts: Facts, target: str
+) -> Iterator[tuple[str, _Verdicts]]:
+    """For each signature, its ops by their support, with the nodes of those not built in."""
+    body = joint.flow.body
+    folded = _folded(meta, facts, body)
+    support = {
+        node.name: _support(meta, facts, node, target)
+        for node in body.listed
+        if node.op not in _VANISHING and node.name not in folded
+    }
+    built_in = {name: op for name, (kind, op) in support.items() if kind == "built_in"}
+    others = joint.finder(lambda node: node.name in support and node.name not in built_in)
+    merges = joint.finder(lambda node: node.op in groups.MERGES and len(node.inputs) > 2)
+    for key, ops in joint.labels_needed(built_in).items():
+        verdicts: _Verdicts = {("built_in", op): [] for op in ops}
+        for node in others(key):
+            verdicts.setdefault(support[node.name], []).append(node.origin)
+        if wide := [node.origin for node in merges(key)]:
+            verdicts["unsupported", "a Merge of over two inputs"] = wide
+        yield key, verdicts
+
+
+def _folded(meta: MetaGraph, facts: Facts, body: Body) -> set[str]:
     """Nodes that a converter computes once, since they depend on no input."""
-    facts, _ = flow_facts(meta, subject)
     constant: set[str] = set()
     for node in body.ordered:
         definition = meta.graph.op_def(node.op)
@@ -134,7 +151,7 @@ def _folded(meta: MetaGraph, subject: Subject, body: Body) -> set[str]:
     return constant
 
 
-def _support(meta: MetaGraph, subject: Subject, node: Node, target: str) -> tuple[Support, str]:
+def _support(meta: MetaGraph, facts: Facts, node: Node, target: str) -> tuple[Support, str]:
     table, op = generated_table("converters")[target], node.op
     if target != "tflite":
         is_built_in = op in table["built_in"] or op in _REWRITTEN[target]
@@ -143,7 +160,7 @@ def _support(meta: MetaGraph, subject: Subject, node: Node, target: str) -> tupl
         ] else "unsupported", op
     otherwise: Support = "fallback" if op in table["fallback"] else "unsupported"
     if op in _STATIC_LISTS:
-        held = flow_facts(meta, subject)[0][node.name][0].inner
+        held = facts[node.name][0].inner
         is_static = op != "TensorListReserve" or (
             held and held.shape is not None and -1 not in held.shape
         )

@@ -21,8 +21,7 @@ def cpu_findings(meta: MetaGraph, release: Release) -> list[Finding]:
 
 
 def _running_nodes(meta: MetaGraph) -> set[str]:
-    reaches = [meta.signature_reach(signature) for signature in meta.all_signatures()]
-    reaches.append(meta.reach([meta.head.saver_def.restore_op_name, *meta.init_nodes]))
+    reaches = [meta.served, meta.reach([meta.head.saver_def.restore_op_name, *meta.init_nodes])]
     return {node.origin for reach in reaches for nodes in reach.values() for node in nodes}
 
 

@@ -12,13 +12,16 @@ from tb_modelview.formats.dtypes import compatible, dtype_name, shape_of
 from tb_modelview.formats.events import read_records
 from tb_modelview.formats.identify import KIND_NAMES
 from tb_modelview.model import op_groups as groups
+from tb_modelview.model.body import Node
 from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.reaching import Reaching
 from tb_modelview.model.refs import qualified
 from tb_modelview.model.signatures import Signature, dense_parts
 from tb_modelview.phrases import listed, shape_text, tensor_type
 
 WARMUP_FILE = "assets.extra/tf_serving_warmup_requests"
 _MOST_WARMUP_RECORDS = 1000  # TF Serving's own limit
+_NOTABLE = groups.PYTHON_CALLBACKS | groups.RANDOM
 
 
 def serving_findings(meta: MetaGraph) -> Iterator[Finding]:
@@ -37,8 +40,9 @@ def serving_findings(meta: MetaGraph) -> Iterator[Finding]:
         yield Finding(
             "pinned-device", "warning", message, tuple(pinned), "Convert with --clear-devices."
         )
+    reaching = Reaching(meta, lambda node: node.op in _NOTABLE or _is_training(meta, node))
     for signature in meta.signatures.values():
-        yield from _signature_findings(meta, signature)
+        yield from _signature_findings(meta, signature, reaching.nodes(signature))
     yield from _warmup_findings(meta)
 
 
@@ -80,8 +84,13 @@ def _layout(meta: MetaGraph) -> Iterator[Finding]:
         yield Finding("no-version-folder", "warning", message, (), "Deploy it as NAME/1/.")
 
 
-def _signature_findings(meta: MetaGraph, signature: Signature) -> Iterator[Finding]:
-    nodes = [node for found in meta.signature_reach(signature).values() for node in found]
+def _is_training(meta: MetaGraph, node: Node) -> bool:
+    return "BatchNorm" in node.op and bool(meta.graph.attr(node, "is_training"))
+
+
+def _signature_findings(
+    meta: MetaGraph, signature: Signature, nodes: list[Node]
+) -> Iterator[Finding]:
     named = f'The signature "{signature.key}"'
     if callbacks := tuple(node.origin for node in nodes if node.op in groups.PYTHON_CALLBACKS):
         message = f"{named} calls Python code, which is not in the export."
@@ -101,10 +110,7 @@ def _signature_findings(meta: MetaGraph, signature: Signature) -> Iterator[Findi
             origins,
             "If it is dropout, export with training=False.",
         )
-    is_training = (
-        node for node in nodes if "BatchNorm" in node.op and meta.graph.attr(node, "is_training")
-    )
-    if training := tuple(node.origin for node in is_training):
+    if training := tuple(node.origin for node in nodes if _is_training(meta, node)):
         message = f"{named} runs batch normalization in training mode: results depend on the batch."
         yield Finding("training-mode", "warning", message, training, "Export with training=False.")
     specs = [*signature.inputs.items(), *signature.outputs.items()]
