@@ -56,7 +56,7 @@ def test_a_trace_is_the_graph_that_the_graphs_tab_shows(tmp_path):
     (meta,) = model.inspect().meta_graphs
     assert (meta.label, model.inspect().findings) == ("forward at step 7", ())
     assert {"Relu", "Tanh"} <= set(meta.used_ops)
-    assert len(meta.inferred_signature.inputs) == len(run.function_graphs) == 2
+    assert list(meta.inferred_signature.inputs)[:2] == ["graph_1/x", "graph_2/x"]
     assert [found.kind for found in tb_modelview.ls(tmp_path).models] == ["event_file"]
 
 
