@@ -55,10 +55,13 @@ def variants(seed: int, count: int) -> Iterator[Variant]:
         if chance.random() < 0.65:
             steps.insert(chance.randint(0, len(steps)), chance.choice(list(TRICKS)))
         is_fed = any(step.startswith("fed") for step in steps)
+        # A bare graph declares no inputs: whoever feeds a path into one chooses it themselves.
+        form = "session" if is_fed else form
         moment = "signature" if is_fed or form == "graph" else chance.choice([*MOMENTS, "init"])
         is_saver = sink in ("restore", "save") and form == "session"
         start = chance.choice(["asset", "prefix"]) if is_saver else "asset"
         bad_default, start_is_input = chance.random() < 0.4, chance.random() < 0.1
+        start_is_input &= form != "graph"
         yield Variant(form, start, tuple(steps), sink, moment, bad_default, start_is_input)
 
 

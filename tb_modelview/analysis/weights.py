@@ -65,7 +65,7 @@ class Weight:
 
 @dataclass(frozen=True)
 class Weights:
-    parameter_count: int | None  # None if the values are missing altogether
+    parameter_count: int | None  # None if the list of tensors is missing, or part of it
     elements_by_role: dict[str, int]
     bytes_by_role: dict[str, int]
     tensors: tuple[Weight, ...]
@@ -101,7 +101,7 @@ class WeightStore:
 
 def checkpoint_weights(checkpoint: Checkpoint) -> WeightStore:
     tensors = list(_saved(checkpoint, None, {}))
-    listing = _summed(tensors, (), list(checkpoint_findings(checkpoint)), True)
+    listing = _summed(tensors, (), list(checkpoint_findings(checkpoint)), _lists_all(checkpoint))
     return WeightStore(listing, _checkpoint_readers(checkpoint), checkpoint)
 
 
@@ -113,13 +113,18 @@ def parameter_count(meta: MetaGraph) -> int | None:
     """The same as in the listing, but without inlining anything if there is a checkpoint."""
     if groups.VARIABLES.isdisjoint(meta.graph.op_counts):
         return model_weights(meta).listing.parameter_count
-    if (checkpoint := meta.model.checkpoint) is None:
+    if (checkpoint := meta.model.checkpoint) is None or not _lists_all(checkpoint):
         return None
     described = describe_entries(checkpoint, meta)
     shapes = (
         checkpoint.entries[key].shape for key in described if described[key].role == "parameter"
     )
     return sum(element_count(shape) or 0 for shape in shapes)
+
+
+def _lists_all(checkpoint: Checkpoint) -> bool:
+    """In the older form, each shard lists its own tensors."""
+    return not checkpoint.files.missing
 
 
 def _checkpoint_readers(checkpoint: Checkpoint) -> dict[str, Callable[[], Values]]:
@@ -157,7 +162,7 @@ def _model_weights(meta: MetaGraph) -> WeightStore:
         message = f"No signature uses {size_text} in {counted(len(unserved), 'tensor')} ({roles})."
         step = "Export without the optimizer, or freeze the model."
         findings.append(Finding("unused-weights", "info", message, (), step))
-    is_known = checkpoint is not None or not has_variables
+    is_known = _lists_all(checkpoint) if checkpoint else not has_variables
     listing = _summed(tensors, lookup_tables(meta), findings, is_known)
     return WeightStore(listing, readers, checkpoint)
 

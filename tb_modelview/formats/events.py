@@ -26,6 +26,14 @@ class GraphEvent(NamedTuple):
     spans: tuple[wire.Span, ...]  # only a trace has more than one graph
     tag: str | None = None  # of a trace
 
+    @property
+    def start(self) -> int:
+        return self.spans[0][0]
+
+    @property
+    def end(self) -> int:
+        return self.spans[-1][1]
+
 
 class EventScan(NamedTuple):
     graphs: tuple[GraphEvent, ...] = ()
