@@ -29,11 +29,11 @@ FACTOR, MOST = 10, 12
 TINY = 8
 # The smaller size on each axis.
 AXES = {
-    "variables": 400,
-    "signatures": 250,
-    "shared_function": 80,
-    "shared_graph": 80,
-    "nodes": 2000,
+    "variables": 600,
+    "signatures": 450,
+    "shared_function": 120,
+    "shared_graph": 120,
+    "nodes": 3000,
     "events": 100_000,
 }
 COMMANDS = {

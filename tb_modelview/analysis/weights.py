@@ -36,6 +36,7 @@ from tb_modelview.phrases import byte_size, counted, listed
 from tb_modelview.results import OPTIONAL
 
 _SMALLEST_LISTED = 16  # integer and string constants below this are axes, shapes and names
+_WORTH_A_THREAD = 2**16  # bytes; over smaller tensors, threads only fight for the interpreter
 
 
 @dataclass(frozen=True)
@@ -217,7 +218,11 @@ def with_statistics(store: WeightStore) -> Weights:
         return replace(tensor, **vars(stats)) if stats else tensor
 
     with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as threads:
-        tensors = tuple(threads.map(measured, store.listing.tensors))
+        every = store.listing.tensors
+        large = threads.map(measured, [t for t in every if t.stored_bytes >= _WORTH_A_THREAD])
+        tensors = tuple(
+            next(large) if t.stored_bytes >= _WORTH_A_THREAD else measured(t) for t in every
+        )
     findings = list(store.listing.findings)
     for code, faulty, fault, step in (
         ("checksum-failed", corrupt, "A failed checksum", "The shard is corrupt: copy it again."),
