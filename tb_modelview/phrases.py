@@ -1,5 +1,6 @@
 """Numbers, shapes and lists, spelled for people."""
 
+import shlex
 import unicodedata
 from collections.abc import Iterable, Sequence
 
@@ -53,3 +54,16 @@ def _visible_character(character: str) -> str:
         return character
     is_stray_byte = "\udc80" <= character <= "\udcff"
     return as_unicode(character) if is_stray_byte else ascii(character)[1:-1]
+
+
+def shell_line(words: Iterable[str]) -> str:
+    r"""To paste. A word with unseen characters is spelled `$'a\x1b'`, as bash reads it."""
+    return " ".join(map(_shell_word, words))
+
+
+def _shell_word(word: str) -> str:
+    if visible(word) == word:
+        return shlex.quote(word)
+    encoded = word.encode("utf-8", "surrogateescape")
+    spelled = (chr(b) if 32 <= b < 127 and chr(b) not in "\\'" else f"\\x{b:02x}" for b in encoded)
+    return f"$'{''.join(spelled)}'"

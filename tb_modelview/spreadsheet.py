@@ -1,4 +1,4 @@
-"""Rows of a result as CSV in which no cell can act as a formula."""
+"""Rows of a result as CSV in which no cell can act as a formula, or break its row."""
 
 import csv
 import io
@@ -6,15 +6,16 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+from tb_modelview.phrases import visible
 from tb_modelview.results import to_json
 
 
 def _cell(value: Any) -> Any:
     text = json.dumps(value) if isinstance(value, list | dict) else value
-    is_formula = isinstance(text, str) and (
-        text.lstrip()[:1] in tuple("=+-@") or text[:1] in tuple("\t\r")
-    )
-    return f"'{text}" if is_formula else text
+    if not isinstance(text, str):
+        return text
+    text = visible(text)
+    return f"'{text}" if text.lstrip().startswith(tuple("=+-@")) else text
 
 
 def to_csv(rows: Iterable[Any]) -> str:

@@ -1,4 +1,5 @@
 import hashlib
+import importlib.metadata
 import json
 import os
 import shutil
@@ -11,7 +12,16 @@ from hypothesis import HealthCheck, settings
 
 from tb_modelview.cli.main import main
 
+ROOT = Path(__file__).parents[1]
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+# The answers must not depend on a GPU, on the user's Keras settings, or on a proxy.
+os.environ.update(
+    CUDA_VISIBLE_DEVICES="-1",
+    KERAS_BACKEND="tensorflow",
+    KERAS_HOME=str(ROOT / ".pytest_cache" / "keras"),
+    TF_USE_LEGACY_KERAS="0",
+    no_proxy=",".join(filter(None, ["127.0.0.1,localhost", os.environ.get("no_proxy")])),
+)
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -21,8 +31,10 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-ROOT = Path(__file__).parents[1]
-_RECIPE = hashlib.sha256((ROOT / "tests" / "zoo.py").read_bytes()).hexdigest()[:12]
+_MAKERS = [importlib.metadata.version(name) for name in ("tensorflow", "keras", "tf-keras")]
+_RECIPE = hashlib.sha256(f"{_MAKERS}{(ROOT / 'tests/zoo.py').read_text()}".encode()).hexdigest()[
+    :12
+]
 ZOO = ROOT / ".pytest_cache" / f"zoo-{_RECIPE}"
 
 

@@ -236,5 +236,6 @@ MAKERS = [
 ]
 
 if __name__ == "__main__":
+    keras.utils.set_random_seed(0)
     for make in MAKERS:
         make(Path(sys.argv[1], make.__name__))

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from tb_modelview.analysis.flows import joints
 from tb_modelview.analysis.tracing import constant_strings, constant_tensor, origins
-from tb_modelview.errors import ModelViewError
+from tb_modelview.errors import Refused, Unreadable
 from tb_modelview.formats.dtypes import Shape
 from tb_modelview.model.body import Node
 from tb_modelview.model.meta_graph import MetaGraph
@@ -139,5 +139,5 @@ def _default(meta: MetaGraph, node: Node | None) -> tuple[Any, ...] | None:
     try:
         values = constant_values(tensor, meta.model.source)
         return tuple(plain(values.read(0, min(values.size, 16))))
-    except ModelViewError:
+    except (Unreadable, Refused):
         return None

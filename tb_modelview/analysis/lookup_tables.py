@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from tb_modelview.analysis.tracing import constant_strings, constant_tensor, origins
 from tb_modelview.analysis.variables import load_flow
-from tb_modelview.errors import ModelViewError
+from tb_modelview.errors import Refused, Unreadable
 from tb_modelview.formats.values import Values, constant_values, plain
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Node
@@ -134,7 +134,7 @@ def _from_tensors(
         seconds = plain(values.read(0, count)) if values and is_paired else [None] * count
         entries = tuple(zip(plain(keys.read(0, count)), seconds, strict=True))
         checksum = hash((keys.checksum(), values.checksum() if values else 0))
-    except (ModelViewError, LookupError):
+    except (Unreadable, Refused, LookupError):
         return table
     is_restored = nodes[origin(node.inputs[1])[0]].op in groups.RESTORES
     return replace(

@@ -1,9 +1,13 @@
 """A model's overview as HTML, for notebooks."""
 
-from html import escape
+import html
 
 from tb_modelview.analysis.overview import Overview
-from tb_modelview.phrases import byte_size, counted, tensor_type
+from tb_modelview.phrases import byte_size, counted, tensor_type, visible
+
+
+def escape(text: str) -> str:
+    return html.escape(visible(text))
 
 
 def summary_html(overview: Overview) -> str:

@@ -15,6 +15,7 @@ from tb_modelview.formats import schema
 from tb_modelview.formats.values import tensor_proto
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.signatures import Signature, dense_parts
+from tb_modelview.phrases import shell_line
 
 _LONGEST_INLINE = 4000
 
@@ -104,7 +105,7 @@ def request(
 
 
 def curl_by_file(meta: MetaGraph, signature: Signature) -> str:
-    write = shlex.join(request_command(meta, signature))
+    write = shell_line(request_command(meta, signature))
     return f"{write} > request.json\n{curl_command(meta, '@request.json')}"
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from tb_modelview.errors import ModelViewError
+from tb_modelview.errors import Refused, Unreadable
 from tb_modelview.formats import schema
 from tb_modelview.formats.dtypes import dtype_name
 from tb_modelview.model import op_groups as groups
@@ -63,6 +63,6 @@ def constant_strings(meta: MetaGraph, node: Node | None) -> list[str]:
 
         try:
             strings = constant_values(tensor).whole().flat
-        except ModelViewError:
+        except (Unreadable, Refused):
             return []
     return [item.decode("utf-8", "backslashreplace") for item in strings]

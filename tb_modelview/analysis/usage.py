@@ -1,6 +1,5 @@
 """Signatures with what it takes to call them: feature specs and code to paste."""
 
-import shlex
 from dataclasses import dataclass
 
 from tb_modelview.analysis import requests
@@ -12,6 +11,7 @@ from tb_modelview.formats.dtypes import element_count
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.objects import ConcreteFunction, concrete_functions
 from tb_modelview.model.signatures import Signature, dense_parts
+from tb_modelview.phrases import shell_line
 
 _LARGEST_SHOWN = 600  # elements; a larger request is written by a command
 
@@ -66,7 +66,7 @@ def _snippets(meta: MetaGraph, signature: Signature) -> dict[str, str]:
             else requests.curl_by_file(meta, signature)
         )
         snippets["grpc"] = requests.grpc_client(meta, signature, inputs)
-    snippets["command"] = shlex.join(requests.request_command(meta, signature, "run"))
+    snippets["command"] = shell_line(requests.request_command(meta, signature, "run"))
     return snippets
 
 
@@ -116,12 +116,11 @@ def _session_loader(meta: MetaGraph) -> list[str]:
     if model.folder and model.kind == "saved_model":
         return [f"tf.compat.v1.saved_model.load(session, {list(meta.tags)!r}, {str(model)!r})"]
     if model.kind == "meta_graph":
-        prefix = str(model.checkpoint_index).removesuffix(".index")
-        restore = [f"saver.restore(session, {prefix!r})"] * bool(model.checkpoint_index)
-        return [
-            f"saver = tf.compat.v1.train.import_meta_graph({path}, clear_devices=True)",
-            *restore,
-        ]
+        lines = [f"saver = tf.compat.v1.train.import_meta_graph({path}, clear_devices=True)"]
+        if checkpoint := model.checkpoint_files:
+            prefix = str(checkpoint.prefix.parent / checkpoint.pattern)
+            lines.append(f"saver.restore(session, {prefix!r})")
+        return lines
     note = []
     if (model.kind, model.encoding) != ("graph_def", "binary"):
         note = ["# First: tb-modelview convert MODEL graph.pb --to graph_def"]

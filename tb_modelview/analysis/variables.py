@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tb_modelview.analysis.flows import joints
 from tb_modelview.analysis.tracing import constant_strings, origins
-from tb_modelview.errors import ModelViewError
+from tb_modelview.errors import Changed, ModelViewError
 from tb_modelview.findings import Finding
 from tb_modelview.formats.checkpoint import Checkpoint
 from tb_modelview.formats.dtypes import Shape, compatible
@@ -151,5 +151,7 @@ def restore_findings(meta: MetaGraph) -> list[Finding]:
     try:
         checkpoint = meta.model.checkpoint
         return [*never_restored(meta), *(mismatches(meta, checkpoint) if checkpoint else ())]
+    except Changed:
+        raise
     except ModelViewError:
         return []  # an unreadable checkpoint is a finding of its own

@@ -66,7 +66,7 @@ def _show_checks(results: list[Check]) -> None:
         say(f"  {finding.message} {listed(finding.nodes, 1)}")
     for result in results:
         basis = f"a prediction, from {result.basis}" if result.prediction else result.basis
-        say(f"\n{result.target}: {_VERDICTS[result.verdict]} ({basis})")
+        say("", f"{result.target}: {_VERDICTS[result.verdict]} ({basis})")
         for support in result.signatures:
             say(
                 f"  {support.signature}: "

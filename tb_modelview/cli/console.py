@@ -1,33 +1,34 @@
 """Printing: results to stdout, messages and progress to stderr."""
 
-import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TextIO
 
 from tb_modelview.findings import Finding
-from tb_modelview.phrases import listed
+from tb_modelview.phrases import listed, visible
 from tb_modelview.results import dumps
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _WIDEST_PADDED = 72
 _QUIET_SECONDS = 0.5
 
 
-def _write(text: str, stream: TextIO) -> None:
-    """A model's names must not be able to send escape codes to the terminal."""
-    text = _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
-    encoding = stream.encoding or "utf-8"
-    print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream)
+def _write(lines: Sequence[str], stream: TextIO) -> None:
+    """Each text is one line, whatever names are in it."""
+    stream.write("\n".join(map(visible, lines)) + "\n")
 
 
-def say(text: str = "") -> None:
-    _write(text, sys.stdout)
+def say(*lines: str) -> None:
+    _write(lines, sys.stdout)
 
 
-def note(text: str) -> None:
-    _write(text, sys.stderr)
+def say_code(code: str) -> None:
+    """For source text of several lines, in which every name is quoted and escaped already."""
+    say(*code.rstrip("\n").split("\n"))
+
+
+def note(*lines: str) -> None:
+    _write(lines, sys.stderr)
 
 
 def emit(as_json: bool, result: Any, render: Callable[[Any], None]) -> None:
@@ -42,7 +43,7 @@ def cell(value: Any) -> str:
         return "yes" if value else "no"
     if isinstance(value, int | float):
         return f"{value:,}" if isinstance(value, int) else f"{value:.4g}"
-    return "" if value is None else str(value).replace("\n", "\\n")
+    return "" if value is None else visible(str(value))
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[Any]], indent: str = "") -> None:

@@ -26,16 +26,17 @@ def _markdown(value: Any) -> str:
 def _section(title: str, header: Sequence[str], rows: list[Sequence[Any]], markdown: bool) -> None:
     if not rows:
         return
-    say(f"\n### {title}\n" if markdown else f"\n{title}")
     if markdown:
+        say("", f"### {title}", "")
         say("| " + " | ".join(heading.rstrip(">") for heading in header) + " |")
         say("|" + "".join("---:|" if heading.endswith(">") else "---|" for heading in header))
         for row in rows[:_MOST_ROWS]:
             say("| " + " | ".join(map(_markdown, row)) + " |")
     else:
+        say("", title)
         table(header, rows[:_MOST_ROWS], "  ")
     if len(rows) > _MOST_ROWS:
-        say(f"\nand {len(rows) - _MOST_ROWS:,} more; --json lists them all")
+        say("", f"and {len(rows) - _MOST_ROWS:,} more; --json lists them all")
 
 
 def show_diff(diff: Diff, markdown: bool) -> None:
@@ -46,11 +47,10 @@ def show_diff(diff: Diff, markdown: bool) -> None:
         if diff.breaking
         else "Compatible changes"
     )
-    say(
-        f"## {verdict}\n\n{_markdown(diff.old)} → {_markdown(diff.new)}"
-        if markdown
-        else f"{verdict}: {diff.old} -> {diff.new}"
-    )
+    if markdown:
+        say(f"## {verdict}", "", f"{_markdown(diff.old)} → {_markdown(diff.new)}")
+    else:
+        say(f"{verdict}: {diff.old} -> {diff.new}")
     changes = [
         ("breaking" if f.severity == "breaking" else "compatible", f.message) for f in diff.findings
     ]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from tb_modelview.cli.console import findings, note, say, table
+from tb_modelview.cli.console import findings, note, say, say_code, table
 from tb_modelview.formats.identify import KIND_NAMES
 from tb_modelview.phrases import byte_size, counted, listed, shape_text, tensor_type
 
@@ -83,7 +83,10 @@ def overview(result: Overview) -> None:
         "variables": result.sizes.variables,
         "assets": result.sizes.assets,
     }
-    say("\nSize: " + ", ".join(f"{name} {byte_size(size)}" for name, size in parts.items() if size))
+    say(
+        "",
+        "Size: " + ", ".join(f"{name} {byte_size(size)}" for name, size in parts.items() if size),
+    )
     if checksum := (result.fingerprint or {}).get("saved_model_checksum"):
         say(f"Fingerprint: {checksum}")
 
@@ -107,7 +110,8 @@ def signatures(result: Signatures, with_snippets: bool) -> None:
             )
             table(("Feature", "Kind", "Type", "Required", "Default"), rows, "    ")
         for name, code in usage.snippets.items() if with_snippets else ():
-            say(f"\n# {name}\n{code}")
+            say("", f"# {name}")
+            say_code(code)
         say()
     if result.concrete_functions:
         say("Concrete functions")
@@ -163,10 +167,8 @@ def weights(result: Weights, with_stats: bool) -> None:
         for t in result.tensors
     )
     table(header, rows)
-    say(
-        "\nParameters: "
-        f"{'unknown' if result.parameter_count is None else f'{result.parameter_count:,}'}"
-    )
+    count = "unknown" if result.parameter_count is None else f"{result.parameter_count:,}"
+    say("", f"Parameters: {count}")
     if apart := [
         f"{role} {n:,}" for role, n in result.elements_by_role.items() if role != "parameter" and n
     ]:
@@ -201,10 +203,12 @@ def cost(result: Cost, by: str) -> None:
     detail = ("", "") if by == "op" else ("Ops", "Output")
     table((by.title(), *detail, "Parameters>", "FLOPs>", "Activations>"), rows)
     inputs = ", ".join(f"{key}{shape_text(shape)}" for key, shape in result.input_shapes.items())
-    say(f"\n{result.signature}({inputs})")
-    say(f"Parameters: {result.parameters:,}\nFLOPs: {result.flops:,}")
     say(
-        f"Activations: {byte_size(result.activation_bytes)}\nNodes not costed: "
-        f"{result.uncosted_share:.1%}"
+        "",
+        f"{result.signature}({inputs})",
+        f"Parameters: {result.parameters:,}",
+        f"FLOPs: {result.flops:,}",
+        f"Activations: {byte_size(result.activation_bytes)}",
+        f"Nodes not costed: {result.uncosted_share:.1%}",
     )
     findings(result.findings)

@@ -7,7 +7,7 @@ give as the exit status.
 import contextlib
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TextIO
 
 from tb_modelview.errors import StorageError
@@ -30,6 +30,10 @@ class _Guarded:
             text = text.encode(encoding, "backslashreplace").decode(encoding)
         self._attempt(lambda: self._stream.write(text))
         return len(text)
+
+    def writelines(self, texts: Iterable[str]) -> None:
+        for text in texts:
+            self.write(text)
 
     def flush(self) -> None:
         self._attempt(self._stream.flush)

@@ -8,7 +8,7 @@ from typing import Any
 from tb_modelview import api
 from tb_modelview.cli import console, reports
 from tb_modelview.cli.arguments import MODEL, Arguments, command, model_of, shapes_of
-from tb_modelview.cli.console import emit, note, say
+from tb_modelview.cli.console import emit, note, say_code
 from tb_modelview.cli.streams import has_no_reader
 from tb_modelview.errors import Refused
 from tb_modelview.results import dumps
@@ -93,7 +93,7 @@ def ops(arguments: Arguments) -> None:
     result: Any
     if arguments.node is not None or arguments.function is not None:
         text = model.text(arguments.node, function=arguments.function)
-        return emit(arguments.json, {"text": text}, lambda _: say(text.rstrip()))
+        return emit(arguments.json, {"text": text}, lambda _: say_code(text))
     if arguments.tensors:
         result = model.tensors(arguments.signature, input_shapes=shapes_of(arguments), **query)
         rows, render = result.tensors, reports.tensors

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from tb_modelview import api
 from tb_modelview.cli import console
 from tb_modelview.cli.arguments import MODEL, Arguments, command, model_of, names, pairs, shapes_of
-from tb_modelview.cli.console import emit, note, say
+from tb_modelview.cli.console import emit, note, say, say_code
 from tb_modelview.formats.identify import KIND_NAMES
 
 if TYPE_CHECKING:
@@ -59,8 +60,12 @@ def register(commands: Any) -> None:
 
 def _report(arguments: Arguments, result: Conversion) -> None:
     console.findings(result.findings, note)
-    lines = [f"Wrote {result.path} ({KIND_NAMES[result.kind]}, {result.encoding})", *result.changes]
-    emit(arguments.json, result, lambda _: say("\n  ".join(lines)))
+    what = f"{result.path} ({KIND_NAMES[result.kind]}, {result.encoding})"
+    emit(arguments.json, result, lambda _: _say_wrote(what, result.changes))
+
+
+def _say_wrote(what: str, details: Sequence[str]) -> None:
+    say(f"Wrote {what}", *(f"  {detail}" for detail in details))
 
 
 def convert(arguments: Arguments) -> None:
@@ -98,11 +103,7 @@ def extract(arguments: Arguments) -> None:
 def to_events(arguments: Arguments) -> None:
     """Write the graphs as event files, for a TensorBoard without this plugin."""
     result = model_of(arguments).to_events(arguments.out, force=arguments.force)
-    emit(
-        arguments.json,
-        result,
-        lambda _: say("\n  ".join([f"Wrote {arguments.out}", *result.graphs])),
-    )
+    emit(arguments.json, result, lambda _: _say_wrote(arguments.out, result.graphs))
 
 
 def request(arguments: Arguments) -> None:
@@ -121,4 +122,4 @@ def request(arguments: Arguments) -> None:
         sys.stdout.writelines(result.body_pieces())
         print()
     elif arguments.format != "rest":
-        say(getattr(result, arguments.format))
+        say_code(getattr(result, arguments.format))

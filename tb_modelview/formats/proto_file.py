@@ -29,6 +29,7 @@ class Part:
     object_graph: Callable[[], schema.SavedObjectGraph]
     whole: Callable[[], schema.MetaGraphDef]  # a fresh copy with nothing skipped
     label: str = ""
+    is_trace: bool = False  # of one call, in an event file
 
 
 class ProtoFile:
@@ -89,7 +90,6 @@ class ProtoFile:
         ]
 
     def _event_parts(self) -> list[Part]:
-        """The last part is the default. As in the Graphs tab, it is a trace only if all are."""
         from tb_modelview.formats.events import scan_events
 
         runs, traces = [], []
@@ -98,7 +98,7 @@ class ProtoFile:
                 runs.append(self._part(kind, spans[0], f"{KIND_NAMES[kind]} at step {step}"))
             else:
                 traces.append(self._trace_part(spans, f"{tag} at step {step}"))
-        return [*runs[:-1], *traces, *runs[-1:]]
+        return [*runs, *traces]
 
     def _trace_part(self, spans: tuple[Span, ...], label: str) -> Part:
         from tb_modelview.formats.traces import merged
@@ -110,7 +110,7 @@ class ProtoFile:
         def graph() -> schema.GraphDef:
             return merged([self._graph([span]) for span in spans])
 
-        return Part(schema.MetaGraphDef(), graph, schema.SavedObjectGraph, whole, label)
+        return Part(schema.MetaGraphDef(), graph, schema.SavedObjectGraph, whole, label, True)
 
     def _part(self, kind: str, span: Span, label: str = "") -> Part:
         if kind == "graph_def":

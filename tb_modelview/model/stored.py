@@ -143,10 +143,6 @@ class StoredModel:
     def checkpoint_files(self) -> CheckpointFiles | None:
         return self._state.checkpoint
 
-    @property
-    def checkpoint_index(self) -> Location | None:
-        return self.checkpoint_files.tables[0].location if self.checkpoint_files else None
-
     @once
     def checkpoint(self) -> Checkpoint | None:
         return Checkpoint(self.checkpoint_files) if self.checkpoint_files else None
@@ -161,7 +157,8 @@ class StoredModel:
             return metas[index]
         if tags is None:
             if self.kind == "event_file":
-                return metas[-1]
+                # As in the Graphs tab, a trace is the default only if there is nothing else.
+                return max(metas, key=lambda meta: (not meta.part.is_trace, meta.index))
             return min(metas, key=lambda meta: (meta.tags != ("serve",), "serve" not in meta.tags))
         wanted = tag_set(tags)
         for meta in metas:

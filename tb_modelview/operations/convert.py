@@ -121,7 +121,7 @@ def _findings(
         if is_folder:
             findings += [*variable_findings(meta), *asset_findings(meta)]
         has_state = meta.assets or not groups.VARIABLES.isdisjoint(meta.graph.op_counts)
-        is_carried = is_folder and (model.folder or model.checkpoint_index)
+        is_carried = is_folder and (model.folder or model.checkpoint_files)
         if has_state and not is_carried and not options.elide_weights:
             message = (
                 f"The {KIND_NAMES[converted.kind]} holds the graph only, "

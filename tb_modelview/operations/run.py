@@ -88,7 +88,7 @@ def run(
     signature = meta.signature(options.signature, must_be_clear=True)
     reading = [*meta.model.parts.values(), input_file(options.inputs)]
     output = None if out is None else FileOutput(out, force, reading)
-    require_runnable(meta, signature, options.trust, options.imports)
+    require_runnable(meta, signature, options.trust, options.imports, options.fetch)
     inputs = given_or_made_up(meta, signature, options)
     if options.fetch:
         view = probed(meta.graph, signature)

@@ -1,10 +1,11 @@
 """Deciding whether a model may run, and laying it out in a scratch folder for the child."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from tb_modelview.analysis.audit import audit
+from tb_modelview.analysis.audit import audit, call_findings
 from tb_modelview.analysis.op_list import op_findings
 from tb_modelview.analysis.packaging import variable_findings
 from tb_modelview.errors import Refused
@@ -12,7 +13,7 @@ from tb_modelview.formats.elision import is_elided
 from tb_modelview.formats.traversal import tensors_in
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.meta_graph import MetaGraph
-from tb_modelview.model.signatures import Signature, dense_parts
+from tb_modelview.model.signatures import Signature, TensorSpec, dense_parts
 from tb_modelview.model.stored import StoredModel
 from tb_modelview.operations.writing import Progress
 from tb_modelview.results import to_json
@@ -21,16 +22,26 @@ from tb_modelview.runtime.launcher import launch
 from tb_modelview.storage.scratch import copy_to, provide
 
 
-def distrust(model: StoredModel) -> str | None:
-    """Why the model should not be run, if there is a reason."""
-    high = [finding for finding in audit(model).findings if finding.severity == "high"]
-    return f"The audit has a high finding: {high[0].message}" if high else None
+def distrust(meta: MetaGraph, signature: Signature, fetch: Sequence[str] = ()) -> str | None:
+    """Why this call should not be made, if there is a reason."""
+    fetched = {f"fetched {name}": TensorSpec(name, None, None) for name in fetch}
+    called = replace(signature, outputs={**signature.outputs, **fetched})
+    high = [finding for finding in call_findings(meta, called) if finding.severity == "high"]
+    if not high:
+        return None
+    if high[0] in audit(meta.model).findings:
+        return f"The audit has a high finding: {high[0].message}"
+    return f"This call runs more than the model itself would: {high[0].message}"
 
 
 def require_runnable(
-    meta: MetaGraph, signature: Signature, trust: bool, imports: Sequence[str]
+    meta: MetaGraph,
+    signature: Signature,
+    trust: bool,
+    imports: Sequence[str],
+    fetch: Sequence[str] = (),
 ) -> None:
-    if not trust and (reason := distrust(meta.model)):
+    if not trust and (reason := distrust(meta, signature, fetch)):
         raise Refused(
             f"{reason} See `tb-modelview audit`, and pass --trust to run the model anyway."
         )
@@ -41,7 +52,7 @@ def require_runnable(
     for finding in variable_findings(meta):
         raise Refused(f"The variables are missing or unreadable. {finding.message}")
     needed = [n.name for n in meta.signature_reach(signature)[None] if n.op in groups.VARIABLES]
-    if needed and not meta.model.checkpoint_index:
+    if needed and not meta.model.checkpoint_files:
         raise Refused(
             f'The variables are missing: "{needed[0]}" needs a checkpoint, '
             f"and {meta.model} has none."

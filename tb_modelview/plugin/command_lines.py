@@ -1,8 +1,7 @@
 """The command that does what the tab's controls are set to, for what only a terminal can do."""
 
-import shlex
-
 from tb_modelview.errors import unknown
+from tb_modelview.phrases import shell_line
 from tb_modelview.plugin.call import Call
 
 _COMMANDS = ("run", "freeze", "request", "cost", "convert", "check", "audit")
@@ -21,11 +20,11 @@ def command_line(call: Call, name: str) -> str:
     meta = call.meta()
     words = request_command(meta, meta.signature(call.text("signature")), name)
     if name == "convert":  # naming a meta graph would drop the others
-        return shlex.join(words[:3])
+        return shell_line(words[:3])
     if len(meta.model.meta_graphs) > 1 and "--tags" not in words:
         words.append(f"--meta-graph={meta.index}")
     if name not in _ABOUT_A_SIGNATURE:
-        return shlex.join(word for word in words if not word.startswith("--signature="))
+        return shell_line(word for word in words if not word.startswith("--signature="))
     # Not parsed: a slip in a shape must not hide the command.
     shapes = filter(None, map(str.strip, (call.text("shapes") or "").split(";")))
     words += [f"--input-shape={shape}" for shape in shapes]
@@ -33,4 +32,4 @@ def command_line(call: Call, name: str) -> str:
         words += [f"--fetch={tensor}" for tensor in fetched(call)]
         words += ["--first-nan"] if call.flag("first_nan") else []
         words += ["--inputs", inputs] if (inputs := call.text("inputs")) else []
-    return shlex.join([*words, "frozen.pb"] if name == "freeze" else words)
+    return shell_line([*words, "frozen.pb"] if name == "freeze" else words)

@@ -26,7 +26,10 @@ def _obstacle(call: Call) -> str | None:
     from tb_modelview.runtime.launcher import has_tensorflow
 
     missing = None if has_tensorflow() else "TensorFlow is not installed beside TensorBoard."
-    return call.services.policy.obstacle(call.request) or distrust(call.meta().model) or missing
+    if obstacle := call.services.policy.obstacle(call.request):
+        return obstacle
+    meta = call.meta()
+    return distrust(meta, meta.signature(call.text("signature"))) or missing
 
 
 def execution(call: Call) -> Execution:

@@ -217,17 +217,22 @@ def test_a_training_graphs_reader_is_medium_only_if_nothing_is_fed(tmp_path):
     assert (severities(fixed), severities(fed)) == ({"medium"}, {"high"})
 
 
-def test_a_call_that_would_run_a_training_graphs_reader_is_high(tmp_path):
-    from tb_modelview.analysis.audit import call_findings
-    from tb_modelview.transforms.wrap import chosen_signature
-
+@pytest.mark.parametrize("words", ["run {}", "freeze {} {}.pb --outputs files"])
+def test_a_call_that_would_run_a_training_graphs_reader_is_refused(tmp_path, cli, words):
     path = training_graph(tmp_path / "a.pb", constant("pattern", b"data/*", "string"))
-    meta = tb_modelview.open(path)._meta
-    worst = [
-        call_findings(meta, chosen_signature(meta, None, [], outputs))[0].severity
-        for outputs in ([], ["files"], ["y"])
-    ]
-    assert worst == ["high", "high", "medium"]
+    assert "--trust" in cli(*words.replace("{}", str(path)).split(), status=2).err
+
+
+def test_fetching_a_reader_that_no_signature_runs_is_refused(zoo, cli):
+    assert (
+        "--trust" in cli("run", zoo / "classic/export", "--fetch", "save/RestoreV2", status=2).err
+    )
+
+
+def test_a_call_that_leaves_a_training_graphs_reader_alone_is_not(tmp_path, cli):
+    path = training_graph(tmp_path / "a.pb", constant("pattern", b"data/*", "string"))
+    said = cli("freeze", path, tmp_path / "b.pb", "--outputs", "y", "--timeout", "0", status=2).err
+    assert "time limit" in said
 
 
 def test_a_lambda_layer_is_found_behind_json_escapes(copy_of):

@@ -45,6 +45,8 @@ def sources(tmp_path_factory):
         "user.name=test",
         "-c",
         "user.email=test@example.invalid",
+        "-c",
+        "commit.gpgsign=false",
     ]
     for step in (["init", "-q"], ["add", "."], ["commit", "-qm", "Test"]):
         subprocess.run([*git, *step], check=True)

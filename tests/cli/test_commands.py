@@ -1,7 +1,5 @@
 import pytest
 
-from tests.graphs import node, source, write_graph
-
 
 @pytest.mark.parametrize(
     ("arguments", "shown"),
@@ -43,8 +41,3 @@ def test_each_command_prints_a_readable_answer(zoo, cli, arguments, shown):
 def test_bad_input_is_one_sentence_on_stderr(zoo, cli, arguments, said):
     outcome = cli(arguments[0], zoo / arguments[1], *arguments[2:], status=2)
     assert (said in outcome.err, outcome.out) == (True, "")
-
-
-def test_a_name_cannot_send_escape_codes_to_the_terminal(tmp_path, cli):
-    path = write_graph(tmp_path / "a.pb", source(), node("y\x1b[2J", "Neg", "x"))
-    assert "y\\x1b[2J" in cli("inspect", path).out

@@ -71,7 +71,7 @@ def test_hostile_names_stay_text_in_csv_and_headers(tmp_path, routes_of):
             )
         )
     )
-    assert rows[2][0] == f"'{name}"
+    assert rows[2][0] == '\'=cmd|"x"\\r\\nSet-Cookie: a'
     response = routes.response("tensor", {"model": "a.pb", "tensor": name, "format": "npy"})
     assert (
         response.headers["Content-Disposition"] == 'attachment; filename="cmd_x_Set-Cookie_a.npy"'

@@ -10,7 +10,7 @@ from tb_modelview.analysis.flows import Subject
 from tb_modelview.analysis.graph_view.picture import CONTROL, Box, Picture, picture
 from tb_modelview.analysis.tracing import constant_tensor
 from tb_modelview.analysis.variables import variable_type
-from tb_modelview.errors import ModelViewError
+from tb_modelview.errors import Refused, Unreadable
 from tb_modelview.formats.dtypes import dtype_name, is_float, is_quantized, shape_of
 from tb_modelview.formats.values import constant_values, plain
 from tb_modelview.model import op_groups as groups
@@ -65,7 +65,7 @@ def _leaf_text(meta: MetaGraph, node: Node) -> str:
             items = plain(values.whole())
             return f"{typed} {[stem(v) if isinstance(v, str) else v for v in items]}"
         return f"{typed} with checksum {values.checksum():08x}"
-    except ModelViewError:
+    except (Unreadable, Refused):
         return typed
 
 

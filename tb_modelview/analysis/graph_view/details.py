@@ -11,7 +11,7 @@ from tb_modelview.analysis.shapes.engine import Facts, fact_of
 from tb_modelview.analysis.shapes.inputs import Overrides
 from tb_modelview.analysis.tensor_values import values_at
 from tb_modelview.analysis.tracing import constant_tensor, origins
-from tb_modelview.errors import ModelViewError, unknown
+from tb_modelview.errors import Refused, Unreadable, unknown
 from tb_modelview.formats.dtypes import Shape
 from tb_modelview.formats.values import constant_values
 from tb_modelview.model import op_groups as groups
@@ -59,7 +59,7 @@ def _preview(meta: MetaGraph, node: Node | None) -> str | None:
     try:
         values = constant_values(tensor, meta.model.source)
         shown = values_at(values, (), _PREVIEW)[1]
-    except ModelViewError as error:
+    except (Unreadable, Refused) as error:
         return str(error)
     return ", ".join(map(repr, shown)) + ", …" * (values.size > _PREVIEW)
 

@@ -13,7 +13,7 @@ from tb_modelview.analysis.shapes.facts import (
     product,
 )
 from tb_modelview.analysis.shapes.math_rules import FOLDED_TYPES
-from tb_modelview.errors import ModelViewError
+from tb_modelview.errors import Refused, Unreadable
 from tb_modelview.formats.dtypes import Shape, most_specific, shape_of
 from tb_modelview.formats.values import constant_values
 from tb_modelview.model.endpoints import own_shapes
@@ -29,7 +29,7 @@ def constant(c: Call) -> Result:
         return shape
     try:
         return Fact(shape=shape, value=constant_values(tensor).whole().astype(object))
-    except ModelViewError:
+    except (Unreadable, Refused):
         return shape
 
 

@@ -13,13 +13,13 @@ from tb_modelview.formats.events import read_records
 from tb_modelview.formats.identify import KIND_NAMES
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Node
+from tb_modelview.model.layout import WARMUP_FILE
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.reaching import Reaching
 from tb_modelview.model.refs import qualified
 from tb_modelview.model.signatures import Signature, dense_parts
 from tb_modelview.phrases import listed, shape_text, tensor_type
 
-WARMUP_FILE = "assets.extra/tf_serving_warmup_requests"
 _MOST_WARMUP_RECORDS = 1000  # TF Serving's own limit
 _NOTABLE = groups.PYTHON_CALLBACKS | groups.RANDOM
 
