@@ -1,5 +1,6 @@
 """Small real models for the tests, written by TensorFlow. Usage: python -m tests.zoo OUT"""
 
+import random
 import sys
 from pathlib import Path
 
@@ -236,6 +237,6 @@ MAKERS = [
 ]
 
 if __name__ == "__main__":
-    keras.utils.set_random_seed(0)
+    random.seed(0)  # Keras draws its weights' seeds here; TensorFlow's own would fix dropout too
     for make in MAKERS:
         make(Path(sys.argv[1], make.__name__))

@@ -86,9 +86,9 @@ def test_the_runs_own_graph_stays_the_default_beside_traces(zoo, tmp_path):
     assert "GraphDef at step 0" in repr(tb_modelview.open(tmp_path / name))
     assert labels(tmp_path / name) == [
         "MetaGraphDef at step 0",
+        "GraphDef at step 0",
         "serve: serving_default at step 0",
         "serve: (whole graph) at step 0",
-        "GraphDef at step 0",
     ]
 
 

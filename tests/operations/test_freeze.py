@@ -76,7 +76,7 @@ def test_a_mismatch_fails_and_writes_nothing(zoo, tmp_path, cli, monkeypatch):
         "node_count": 1,
         "differences": [{"key": "y0", "largest": 2, "matches": False}],
     }
-    monkeypatch.setattr("tb_modelview.operations.freeze.launch", lambda *_: answer)
+    monkeypatch.setattr("tb_modelview.operations.staging.launch", lambda *_: answer)
     assert '"y0" differs' in cli("freeze", zoo / "affine", tmp_path / "a.pb", status=1).err
     assert list(tmp_path.iterdir()) == []
 

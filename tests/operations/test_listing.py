@@ -226,7 +226,8 @@ def test_logs_that_grow_during_the_walk_are_listed_as_what_they_are(copy_of, mon
     expected, grown = paths(folder), set()
 
     def read_after_a_write(backend, path, *arguments):
-        if path.endswith(".log") or ("tfevents" in path and path not in grown):
+        is_log = path.endswith(".log") or ("tfevents" in path and path not in grown)
+        if is_log and path.startswith(str(folder)):
             grown.add(path)
             with open(path, "ab") as log:
                 log.write(b"more")

@@ -78,10 +78,11 @@ def test_a_model_replaced_before_any_one_access_is_old_or_new_or_refused(
     accesses, moment, refusals = itertools.count(), -1, 0
 
     def interrupted(access):
-        def call(*arguments):
-            if next(accesses) == moment:
+        def call(backend, path, *arguments):
+            # Servers of other tests may still be walking their own folders.
+            if path.startswith(str(tmp_path)) and next(accesses) == moment:
                 replace(new, folder)
-            return access(*arguments)
+            return access(backend, path, *arguments)
 
         return call
 
