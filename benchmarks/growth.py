@@ -105,7 +105,7 @@ def perform(command: str, model: Path) -> None:
 
 
 def _first_scene(model: Path) -> None:
-    from tb_modelview.analysis.flows import Subject
+    from tb_modelview.analysis.dataflow.flows import Subject
     from tb_modelview.analysis.graph_view.outline import outline
     from tb_modelview.analysis.graph_view.scene import Viewpoint, scene
     from tb_modelview.operations.opening import open_model

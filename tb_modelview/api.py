@@ -6,27 +6,27 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tb_modelview import limits
-from tb_modelview.analysis.paging import Query
-from tb_modelview.analysis.shapes.inputs import InputShapes, overrides
+from tb_modelview.analysis.structure.paging import Query
 from tb_modelview.errors import ModelViewError
 from tb_modelview.model.stored import StoredModel, Tags
 from tb_modelview.operations.opening import open_model
 from tb_modelview.operations.writing import Progress, silent
 from tb_modelview.results import to_json
+from tb_modelview.shapes.inputs import InputShapes, overrides
 from tb_modelview.storage.locate import PathLike, locate
 
 if TYPE_CHECKING:
-    from tb_modelview.analysis.audit import Audit
-    from tb_modelview.analysis.collections import Collection
-    from tb_modelview.analysis.cost import Cost
+    from tb_modelview.analysis.audit.auditor import Audit
+    from tb_modelview.analysis.calling.requests import Request
+    from tb_modelview.analysis.calling.usage import Signatures
+    from tb_modelview.analysis.cost.totals import Cost
     from tb_modelview.analysis.diff.models import Diff
-    from tb_modelview.analysis.op_list import OpList
-    from tb_modelview.analysis.ops import NodeTable, OpCounts, TensorTable
-    from tb_modelview.analysis.overview import Overview
-    from tb_modelview.analysis.requests import Request
+    from tb_modelview.analysis.overview.inspection import Overview
+    from tb_modelview.analysis.structure.collections import Collection
+    from tb_modelview.analysis.structure.op_list import OpList
+    from tb_modelview.analysis.structure.ops import NodeTable, OpCounts, TensorTable
     from tb_modelview.analysis.targets.check import Check
-    from tb_modelview.analysis.usage import Signatures
-    from tb_modelview.analysis.weights import Weights, WeightStore
+    from tb_modelview.analysis.weights.store import Weights, WeightStore
     from tb_modelview.formats.values import Array
     from tb_modelview.operations.convert import Conversion
     from tb_modelview.operations.freeze import Frozen
@@ -76,7 +76,7 @@ def weight_store(path: PathLike, tags: Tags = None, meta_graph: int | None = Non
 
 def weights(path: PathLike, *, stats: bool = False) -> Weights:
     """Like `Model.weights`, but a bare checkpoint is accepted too."""
-    from tb_modelview.analysis.weights import with_statistics
+    from tb_modelview.analysis.weights.store import with_statistics
 
     store = weight_store(path)
     return with_statistics(store) if stats else store.listing
@@ -119,13 +119,13 @@ class Model:
         return f"<Model {self._stored} ({self._stored.kind}, {self._meta.label})>"
 
     def _repr_html_(self) -> str:
-        from tb_modelview.analysis.notebook import summary_html
+        from tb_modelview.analysis.overview.notebook import summary_html
 
         return summary_html(self.inspect())
 
     def inspect(self) -> Overview:
         """Kind, sizes, findings and every meta graph, or the one that was picked."""
-        from tb_modelview.analysis.overview import overview
+        from tb_modelview.analysis.overview.inspection import overview
 
         return self._meta.memo.get(
             ("overview", len(self._metas)), lambda: overview(self._stored, self._metas)
@@ -133,13 +133,13 @@ class Model:
 
     def signatures(self, signature: str | None = None) -> Signatures:
         """Inputs, outputs, `tf.Example` features and code to call each signature."""
-        from tb_modelview.analysis.usage import signatures
+        from tb_modelview.analysis.calling.usage import signatures
 
         return signatures(self._meta, signature)
 
     def ops(self, signature: str | None = None) -> OpCounts:
         """The number of nodes of each op, in the whole graph or in what a signature reaches."""
-        from tb_modelview.analysis.ops import op_counts
+        from tb_modelview.analysis.structure.ops import op_counts
 
         return op_counts(self._meta, signature)
 
@@ -152,7 +152,7 @@ class Model:
         **query: Any,
     ) -> NodeTable:
         """`query` takes `search`, `sort`, `offset` and `limit`. Sources have no inputs."""
-        from tb_modelview.analysis.ops import node_table
+        from tb_modelview.analysis.structure.ops import node_table
 
         return node_table(self._meta, Query(**query), signature, op, sources)
 
@@ -160,19 +160,19 @@ class Model:
         self, signature: str | None = None, *, input_shapes: InputShapes = None, **query: Any
     ) -> TensorTable:
         """The dtype and inferred shape of every tensor. `query` is as for `nodes`."""
-        from tb_modelview.analysis.ops import tensor_table
+        from tb_modelview.analysis.structure.ops import tensor_table
 
         return tensor_table(self._meta, Query(**query), signature, overrides(input_shapes))
 
     def text(self, node: str | None = None, *, function: str | None = None) -> str:
         """A node (`name` or `name@function`) or a function as protobuf text, without weights."""
-        from tb_modelview.analysis.source_text import source_text
+        from tb_modelview.analysis.structure.source_text import source_text
 
         return source_text(self._meta, node, function).text
 
     def op_list(self) -> OpList:
         """The stripped op list as computed, beside the stored one."""
-        from tb_modelview.analysis.op_list import op_list
+        from tb_modelview.analysis.structure.op_list import op_list
 
         return op_list(self._meta)
 
@@ -191,13 +191,13 @@ class Model:
 
     def collections(self) -> tuple[Collection, ...]:
         """Every collection, with variables, savers and assets decoded."""
-        from tb_modelview.analysis.collections import collections
+        from tb_modelview.analysis.structure.collections import collections
 
         return collections(self._meta)
 
     def weights(self, *, stats: bool = False) -> Weights:
         """Stored tensors and lookup tables. `stats` reads every value and checks the checksums."""
-        from tb_modelview.analysis.weights import model_weights, with_statistics
+        from tb_modelview.analysis.weights.store import model_weights, with_statistics
 
         store = model_weights(self._meta)
         return (
@@ -208,14 +208,14 @@ class Model:
 
     def weight(self, name: str) -> Array:
         """The values of one stored tensor, by key or by name."""
-        from tb_modelview.analysis.weights import model_weights
+        from tb_modelview.analysis.weights.store import model_weights
 
         return model_weights(self._meta).values(name).whole()
 
     def cost(self, signature: str | None = None, *, input_shapes: InputShapes = None) -> Cost:
         """FLOPs, parameters and activation bytes of one call. An open batch size counts as 1."""
-        from tb_modelview.analysis.cost import cost
-        from tb_modelview.analysis.flows import Subject
+        from tb_modelview.analysis.cost.totals import cost
+        from tb_modelview.analysis.dataflow.flows import Subject
 
         return cost(
             self._meta, Subject(self._meta.signature(signature).key), overrides(input_shapes)
@@ -229,7 +229,7 @@ class Model:
 
     def audit(self) -> Audit:
         """What the model could do to the machine that loads it."""
-        from tb_modelview.analysis.audit import audit
+        from tb_modelview.analysis.audit.auditor import audit
 
         return audit(self._stored)
 
@@ -237,7 +237,7 @@ class Model:
         self, signature: str | None = None, *, input_shapes: InputShapes = None, seed: int = 0
     ) -> Request:
         """A valid TF Serving request."""
-        from tb_modelview.analysis.requests import request
+        from tb_modelview.analysis.calling.requests import request
 
         return request(
             self._meta,

@@ -14,7 +14,7 @@ import numpy as np
 
 import tb_modelview
 from benchmarks.accuracy.corpus import saved_model_folders
-from tb_modelview.analysis.sample_inputs import sample_inputs
+from tb_modelview.analysis.calling.sample_inputs import sample_inputs
 from tb_modelview.model.signatures import dense_parts
 from tb_modelview.operations.opening import open_model
 from tb_modelview.storage.locate import locate

@@ -8,11 +8,11 @@ from collections import Counter
 import tensorflow as tf
 
 from benchmarks.accuracy.corpus import models
-from tb_modelview.analysis.shapes.engine import Inference, fact_of
 from tb_modelview.formats.dtypes import compatible
 from tb_modelview.formats.proto_file import copied
 from tb_modelview.model.graph import Graph
 from tb_modelview.operations.opening import open_model
+from tb_modelview.shapes.engine import Inference, fact_of
 from tb_modelview.storage.locate import locate
 from tb_modelview.transforms.assemble import assemble_graph
 from tb_modelview.transforms.attributes import all_nodes

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from tb_modelview import api, limits
-from tb_modelview.analysis.shapes.inputs import parse_input_shapes
 from tb_modelview.errors import Refused
+from tb_modelview.shapes.inputs import parse_input_shapes
 
 Arguments = argparse.Namespace
 Handler = Callable[[Arguments], int | None]

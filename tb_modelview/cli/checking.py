@@ -11,7 +11,7 @@ from tb_modelview.cli.console import emit, say
 from tb_modelview.phrases import listed
 
 if TYPE_CHECKING:
-    from tb_modelview.analysis.audit import Audit
+    from tb_modelview.analysis.audit.auditor import Audit
     from tb_modelview.analysis.targets.check import Check
 
 _VERDICTS = {

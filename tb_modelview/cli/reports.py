@@ -9,13 +9,13 @@ from tb_modelview.formats.identify import KIND_NAMES
 from tb_modelview.phrases import byte_size, counted, listed, shape_text, tensor_type
 
 if TYPE_CHECKING:
-    from tb_modelview.analysis.cost import Cost
-    from tb_modelview.analysis.op_list import OpList
-    from tb_modelview.analysis.ops import NodeTable, OpCounts, TensorTable
-    from tb_modelview.analysis.overview import Overview
-    from tb_modelview.analysis.tensor_values import TensorValues
-    from tb_modelview.analysis.usage import Signatures
-    from tb_modelview.analysis.weights import Weights
+    from tb_modelview.analysis.calling.usage import Signatures
+    from tb_modelview.analysis.cost.totals import Cost
+    from tb_modelview.analysis.overview.inspection import Overview
+    from tb_modelview.analysis.structure.op_list import OpList
+    from tb_modelview.analysis.structure.ops import NodeTable, OpCounts, TensorTable
+    from tb_modelview.analysis.weights.store import Weights
+    from tb_modelview.analysis.weights.tensor_values import TensorValues
     from tb_modelview.model.signatures import Signature
     from tb_modelview.operations.listing import Listing
 

@@ -127,8 +127,8 @@ def collections(arguments: Arguments) -> None:
 
 def weights(arguments: Arguments) -> None:
     """List the weights of a model or checkpoint, or show one."""
-    from tb_modelview.analysis.tensor_values import parse_index, tensor_values
-    from tb_modelview.analysis.weights import with_statistics
+    from tb_modelview.analysis.weights.store import with_statistics
+    from tb_modelview.analysis.weights.tensor_values import parse_index, tensor_values
     from tb_modelview.operations.saving import open_weights, save_tensor
 
     if arguments.tensor is None and (arguments.out or arguments.index):

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from tb_modelview.analysis.comparison import compare_outputs
+from tb_modelview.analysis.calling.comparison import compare_outputs
 from tb_modelview.analysis.diff.models import Diff, diff
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.operations.run import RunOptions, given_or_made_up, run

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from tb_modelview.analysis.packaging import asset_findings, variable_findings
-from tb_modelview.analysis.soundness import graph_findings
-from tb_modelview.analysis.variables import restore_findings
+from tb_modelview.analysis.structure.packaging import asset_findings, variable_findings
+from tb_modelview.analysis.structure.soundness import graph_findings
+from tb_modelview.analysis.weights.variables import restore_findings
 from tb_modelview.errors import Refused
 from tb_modelview.findings import Finding, worst_first
 from tb_modelview.formats.identify import KIND_NAMES

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from tb_modelview.analysis.flows import with_inferred_shapes
+from tb_modelview.analysis.dataflow.flows import with_inferred_shapes
 from tb_modelview.errors import Refused
 from tb_modelview.formats import elision, schema
 from tb_modelview.formats.proto_file import copied

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tb_modelview.analysis.flows import with_inferred_shapes
+from tb_modelview.analysis.dataflow.flows import with_inferred_shapes
 from tb_modelview.errors import Refused
 from tb_modelview.findings import Finding
 from tb_modelview.formats import elision

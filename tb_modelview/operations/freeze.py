@@ -5,12 +5,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tb_modelview import limits
-from tb_modelview.analysis.features import example_specs
-from tb_modelview.analysis.flows import with_inferred_shapes
-from tb_modelview.analysis.freezing import prepare
-from tb_modelview.analysis.sample_inputs import sample_inputs
-from tb_modelview.analysis.shapes.inputs import Overrides, with_shapes
-from tb_modelview.analysis.variables import never_restored
+from tb_modelview.analysis.calling.features import example_specs
+from tb_modelview.analysis.calling.sample_inputs import sample_inputs
+from tb_modelview.analysis.dataflow.flows import with_inferred_shapes
+from tb_modelview.analysis.freezing.steps import prepare
+from tb_modelview.analysis.weights.variables import never_restored
 from tb_modelview.errors import Refused, unknown
 from tb_modelview.formats import schema
 from tb_modelview.formats.values import Array
@@ -25,6 +24,7 @@ from tb_modelview.operations.staging import execute, require_runnable, stage
 from tb_modelview.operations.writing import Progress, encoded, file_encoding
 from tb_modelview.runtime.exchange import FROZEN, save_arrays
 from tb_modelview.runtime.launcher import require_tensorflow
+from tb_modelview.shapes.inputs import Overrides, with_shapes
 from tb_modelview.storage.locate import PathLike, locate
 from tb_modelview.storage.scratch import scratch_folder
 from tb_modelview.transforms.extract import find_tensor

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tb_modelview import limits
-from tb_modelview.analysis.features import ExampleSpec
+from tb_modelview.analysis.calling.features import ExampleSpec
 from tb_modelview.errors import Refused, Unreadable, unknown
 from tb_modelview.formats.dtypes import compatible, numpy_dtype
 from tb_modelview.formats.values import Array, strings_array

@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tb_modelview import limits
-from tb_modelview.analysis.features import example_specs
-from tb_modelview.analysis.sample_inputs import sample_inputs
-from tb_modelview.analysis.shapes.inputs import Overrides
-from tb_modelview.analysis.statistics import Statistics, statistics
-from tb_modelview.analysis.tensor_values import npy_pieces
-from tb_modelview.analysis.variables import uninitialized_tables
+from tb_modelview.analysis.calling.features import example_specs
+from tb_modelview.analysis.calling.sample_inputs import sample_inputs
+from tb_modelview.analysis.weights.statistics import Statistics, statistics
+from tb_modelview.analysis.weights.tensor_values import npy_pieces
+from tb_modelview.analysis.weights.variables import uninitialized_tables
 from tb_modelview.findings import Finding
 from tb_modelview.formats.values import Array, ListedValues, Values, plain
 from tb_modelview.model.meta_graph import MetaGraph
@@ -22,6 +21,7 @@ from tb_modelview.operations.staging import execute, require_runnable, stage
 from tb_modelview.operations.writing import Progress
 from tb_modelview.runtime.exchange import dtype_of, load_arrays, save_arrays
 from tb_modelview.runtime.launcher import require_tensorflow
+from tb_modelview.shapes.inputs import Overrides
 from tb_modelview.storage.locate import PathLike
 from tb_modelview.storage.scratch import scratch_folder
 from tb_modelview.storage.zipping import zip_pieces

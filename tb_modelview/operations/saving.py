@@ -3,8 +3,8 @@
 import os
 from typing import NamedTuple
 
-from tb_modelview.analysis.tensor_values import npy_pieces
-from tb_modelview.analysis.weights import WeightStore, checkpoint_weights, model_weights
+from tb_modelview.analysis.weights.store import WeightStore, checkpoint_weights, model_weights
+from tb_modelview.analysis.weights.tensor_values import npy_pieces
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.stored import Tags
 from tb_modelview.operations.opening import BareCheckpoint, open_model

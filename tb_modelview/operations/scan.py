@@ -36,7 +36,7 @@ class ScanRow:
 
 def model_row(summary: ModelSummary, model: StoredModel) -> ScanRow:
     """Of the serving meta graph, except that `used_ops` covers them all."""
-    from tb_modelview.analysis.weights import parameter_count
+    from tb_modelview.analysis.weights.store import parameter_count
 
     meta = model.select()
     return ScanRow(

@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from tb_modelview.analysis.audit import audit, call_findings
-from tb_modelview.analysis.op_list import op_findings
-from tb_modelview.analysis.packaging import variable_findings
+from tb_modelview.analysis.audit.auditor import audit, call_findings
+from tb_modelview.analysis.structure.op_list import op_findings
+from tb_modelview.analysis.structure.packaging import variable_findings
 from tb_modelview.errors import Refused
 from tb_modelview.formats.elision import is_elided
 from tb_modelview.formats.traversal import tensors_in

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tb_modelview.analysis.features import ExampleSpec, Feature
+from tb_modelview.analysis.calling.features import ExampleSpec, Feature
 from tb_modelview.errors import Refused, unknown
 from tb_modelview.formats import schema
 from tb_modelview.formats.dtypes import element_count

@@ -2,13 +2,13 @@
 
 import os
 
-from tb_modelview.analysis.requests import warmup_record
-from tb_modelview.analysis.shapes.inputs import Overrides
+from tb_modelview.analysis.calling.requests import warmup_record
 from tb_modelview.errors import Refused
 from tb_modelview.formats.events import framed
 from tb_modelview.model.layout import WARMUP_FILE
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.operations.outputs import FileOutput
+from tb_modelview.shapes.inputs import Overrides
 from tb_modelview.storage.locate import PathLike, locate
 
 

@@ -10,7 +10,6 @@ from typing import Any
 from werkzeug.wrappers import Request, Response
 
 from tb_modelview import api
-from tb_modelview.analysis.shapes.inputs import parse_input_shapes
 from tb_modelview.errors import Refused
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.stored import StoredModel
@@ -19,6 +18,7 @@ from tb_modelview.plugin.catalog import Catalog
 from tb_modelview.plugin.jobs import ExecutionPolicy, Jobs
 from tb_modelview.plugin.repository import Repository
 from tb_modelview.results import dumps
+from tb_modelview.shapes.inputs import parse_input_shapes
 
 HEADERS = {"X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"}
 

@@ -13,7 +13,7 @@ def fetched(call: Call) -> list[str]:
 
 
 def command_line(call: Call, name: str) -> str:
-    from tb_modelview.analysis.requests import request_command
+    from tb_modelview.analysis.calling.requests import request_command
 
     if name not in _COMMANDS:
         raise unknown("command", name, "the tab", _COMMANDS)

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from tb_modelview.analysis.flows import Subject
+from tb_modelview.analysis.dataflow.flows import Subject
 from tb_modelview.analysis.graph_view import overlays
 from tb_modelview.analysis.graph_view.outline import Outline, outline
 from tb_modelview.analysis.graph_view.scene import Scene, Viewpoint, scene
-from tb_modelview.analysis.shapes.inputs import overrides
 from tb_modelview.plugin.call import Call
+from tb_modelview.shapes.inputs import overrides
 
 
 def _subject(call: Call) -> Subject:
@@ -46,7 +46,7 @@ def shapes(call: Call) -> overlays.SceneShapes:
 
 
 def costs(call: Call) -> overlays.SceneValues:
-    from tb_modelview.analysis.cost import cost
+    from tb_modelview.analysis.cost.totals import cost
 
     rows = cost(call.meta(), _subject(call), overrides(call.shapes())).by_node
     measure = (

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from tb_modelview.analysis.paging import Query, matcher, select
+from tb_modelview.analysis.structure.paging import Query, matcher, select
 from tb_modelview.errors import Refused
 from tb_modelview.formats.identify import KIND_NAMES
 from tb_modelview.operations.listing import ModelSummary
@@ -141,8 +141,8 @@ def op_list(call: Call) -> Any:
 
 
 def tensor(call: Call) -> Any:
-    from tb_modelview.analysis.tensor_values import npy_pieces, parse_index, tensor_values
-    from tb_modelview.analysis.weights import model_weights
+    from tb_modelview.analysis.weights.store import model_weights
+    from tb_modelview.analysis.weights.tensor_values import npy_pieces, parse_index, tensor_values
 
     store, name = model_weights(call.meta()), call.text("tensor") or ""
     if call.text("format") == "npy":

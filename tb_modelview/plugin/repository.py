@@ -5,7 +5,7 @@ import threading
 from dataclasses import dataclass
 
 from tb_modelview.analysis.diff.models import interface_changes
-from tb_modelview.analysis.paging import matcher
+from tb_modelview.analysis.structure.paging import matcher
 from tb_modelview.errors import Busy, Changed, ModelViewError
 from tb_modelview.memo import Memo
 from tb_modelview.operations.entries import Entry

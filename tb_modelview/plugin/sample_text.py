@@ -37,7 +37,7 @@ def _features_of(row: Any) -> Any:
 
 
 def sample_inputs(call: Call) -> SampleInputs:
-    from tb_modelview.analysis.features import example_specs
+    from tb_modelview.analysis.calling.features import example_specs
 
     meta, key = call.meta(), call.text("signature")
     inputs = dict(call.model().request(key, input_shapes=call.shapes()).body["inputs"])

@@ -6,8 +6,8 @@ from typing import Any
 import tensorflow as tf
 
 from tb_modelview import limits
-from tb_modelview.analysis.comparison import compare_outputs
-from tb_modelview.analysis.freezing import finish, prepare
+from tb_modelview.analysis.calling.comparison import compare_outputs
+from tb_modelview.analysis.freezing.steps import finish, prepare
 from tb_modelview.errors import Refused
 from tb_modelview.formats import schema
 from tb_modelview.formats.dtypes import dtype_number

@@ -6,7 +6,7 @@ from typing import Any
 import tensorflow as tf
 
 from tb_modelview import limits
-from tb_modelview.analysis.comparison import compare_outputs
+from tb_modelview.analysis.calling.comparison import compare_outputs
 from tb_modelview.errors import Refused
 from tb_modelview.findings import Finding
 from tb_modelview.formats.values import Array

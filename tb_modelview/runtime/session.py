@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from tb_modelview import limits
-from tb_modelview.analysis.tracing import constant_tensor
+from tb_modelview.analysis.dataflow.tracing import constant_tensor
 from tb_modelview.errors import Refused
 from tb_modelview.formats import schema
 from tb_modelview.formats.dtypes import dtype_name, element_count, item_size, shape_of

@@ -143,7 +143,7 @@ def test_a_repeated_value_is_not_written_out_past_the_limit(tmp_path, cli, monke
 
 
 def test_a_download_is_refused_before_its_first_byte(tmp_path):
-    from tb_modelview.analysis.tensor_values import npy_pieces
+    from tb_modelview.analysis.weights.tensor_values import npy_pieces
     from tb_modelview.api import weight_store
 
     path = write_graph(tmp_path / "graph.pb", repeated("w", 10**12, float_val=[1]))

@@ -8,8 +8,8 @@ import tensorflow as tf
 
 import tb_modelview
 from benchmarks import growth_models
+from tb_modelview.analysis.dataflow.flows import joints
 from tb_modelview.analysis.diff import screening
-from tb_modelview.analysis.flows import joints
 from tb_modelview.model.reaching import Reaching
 from tb_modelview.model.signatures import Signature, TensorSpec
 from tests.graphs import edit_saved_model, node, write_graph

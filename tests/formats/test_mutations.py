@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tb_modelview
-from tb_modelview.analysis.flows import Subject
+from tb_modelview.analysis.dataflow.flows import Subject
 from tb_modelview.analysis.graph_view.outline import outline
 from tb_modelview.analysis.graph_view.scene import Viewpoint, scene
 from tb_modelview.formats import schema

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 import tb_modelview
-from tb_modelview.analysis.features import example_specs
+from tb_modelview.analysis.calling.features import example_specs
 from tb_modelview.model.signatures import TensorSpec
 from tb_modelview.operations.input_files import fitted, read_inputs
 from tb_modelview.operations.opening import open_model

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 import tb_modelview
-from tb_modelview.analysis.features import example_specs
-from tb_modelview.analysis.sample_inputs import sample_inputs
-from tb_modelview.analysis.shapes.inputs import overrides
+from tb_modelview.analysis.calling.features import example_specs
+from tb_modelview.analysis.calling.sample_inputs import sample_inputs
 from tb_modelview.cli.main import parser
 from tb_modelview.operations.input_files import read_inputs
+from tb_modelview.shapes.inputs import overrides
 from tests.graphs import constant, write_graph
 
 

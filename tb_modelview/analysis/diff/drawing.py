@@ -1,7 +1,7 @@
 """One picture of two graphs: the new one, with the nodes that were removed put back in."""
 
+from tb_modelview.analysis.dataflow.flows import Subject
 from tb_modelview.analysis.diff.models import structure
-from tb_modelview.analysis.flows import Subject
 from tb_modelview.analysis.graph_view.outline import Outline
 from tb_modelview.analysis.graph_view.picture import Box, Link, Picture, picture
 from tb_modelview.model.meta_graph import MetaGraph

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tb_modelview.analysis.features import ExampleSpec, Feature
+from tb_modelview.analysis.calling.features import ExampleSpec, Feature
 from tb_modelview.findings import Finding
 from tb_modelview.formats.dtypes import Shape, most_general
 from tb_modelview.model.signatures import Signature, TensorSpec

@@ -5,18 +5,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from tb_modelview.analysis.comparison import OutputDifference
-from tb_modelview.analysis.cost import cost
+from tb_modelview.analysis.calling.comparison import OutputDifference
+from tb_modelview.analysis.calling.features import example_specs
+from tb_modelview.analysis.cost.totals import cost
+from tb_modelview.analysis.dataflow.flows import Subject
 from tb_modelview.analysis.diff.interface import feature_changes, signature_changes
 from tb_modelview.analysis.diff.screening import signature_structures
 from tb_modelview.analysis.diff.structure import NodeChange, Structure, compare_structure
 from tb_modelview.analysis.diff.values import WeightChange, weight_changes
-from tb_modelview.analysis.features import example_specs
-from tb_modelview.analysis.flows import Subject
-from tb_modelview.analysis.op_list import definition_changes
-from tb_modelview.analysis.overview import sizes
+from tb_modelview.analysis.overview.inspection import sizes
+from tb_modelview.analysis.structure.op_list import definition_changes
 from tb_modelview.analysis.targets.tensorflow import oldest_release
-from tb_modelview.analysis.weights import model_weights
+from tb_modelview.analysis.weights.store import model_weights
 from tb_modelview.findings import Finding, worst_first
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.storage.location import File

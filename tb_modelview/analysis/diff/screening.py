@@ -6,8 +6,8 @@ difference that no earlier signature has reported.
 
 from collections.abc import Callable, Iterator, Sequence
 
+from tb_modelview.analysis.dataflow.flows import joint_flow
 from tb_modelview.analysis.diff.structure import Structure, compare_pictures
-from tb_modelview.analysis.flows import joint_flow
 from tb_modelview.analysis.graph_view.picture import OUTPUT_PREFIX, folded
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.transforms.joint import Joint, compatible_groups

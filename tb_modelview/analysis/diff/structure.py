@@ -5,11 +5,11 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Literal
 
+from tb_modelview.analysis.dataflow.flows import Subject
+from tb_modelview.analysis.dataflow.tracing import constant_tensor
 from tb_modelview.analysis.diff.matching import Vertex, match, stem
-from tb_modelview.analysis.flows import Subject
 from tb_modelview.analysis.graph_view.picture import CONTROL, Box, Picture, picture
-from tb_modelview.analysis.tracing import constant_tensor
-from tb_modelview.analysis.variables import variable_type
+from tb_modelview.analysis.weights.variables import variable_type
 from tb_modelview.errors import Refused, Unreadable
 from tb_modelview.formats.dtypes import dtype_name, is_float, is_quantized, shape_of
 from tb_modelview.formats.values import constant_values, plain

@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 
 from tb_modelview.analysis.diff.matching import stem
-from tb_modelview.analysis.statistics import as_numbers
-from tb_modelview.analysis.weights import Weight, WeightStore
+from tb_modelview.analysis.weights.statistics import as_numbers
+from tb_modelview.analysis.weights.store import Weight, WeightStore
 from tb_modelview.errors import Refused, Unreadable
 from tb_modelview.formats.values import Values
 from tb_modelview.phrases import tensor_type

@@ -2,15 +2,13 @@
 
 from dataclasses import dataclass
 
-from tb_modelview.analysis.flows import Subject, flow_facts
+from tb_modelview.analysis.dataflow.flows import Subject, flow_facts
+from tb_modelview.analysis.dataflow.tracing import constant_tensor, origins
 from tb_modelview.analysis.graph_view.outline import Outline
 from tb_modelview.analysis.graph_view.picture import CONTROL
 from tb_modelview.analysis.graph_view.scene import find_box
-from tb_modelview.analysis.op_list import op_parts
-from tb_modelview.analysis.shapes.engine import Facts, fact_of
-from tb_modelview.analysis.shapes.inputs import Overrides
-from tb_modelview.analysis.tensor_values import values_at
-from tb_modelview.analysis.tracing import constant_tensor, origins
+from tb_modelview.analysis.structure.op_list import op_parts
+from tb_modelview.analysis.weights.tensor_values import values_at
 from tb_modelview.errors import Refused, Unreadable, unknown
 from tb_modelview.formats.dtypes import Shape
 from tb_modelview.formats.values import constant_values
@@ -19,6 +17,8 @@ from tb_modelview.model.attributes import attr_texts
 from tb_modelview.model.body import Node
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.refs import Tensor, tensor_name
+from tb_modelview.shapes.engine import Facts, fact_of
+from tb_modelview.shapes.inputs import Overrides
 
 _PREVIEW = 12
 _MOST_LISTED = 200

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tb_modelview.analysis.flows import Subject
+from tb_modelview.analysis.dataflow.flows import Subject
 from tb_modelview.analysis.graph_view.outline import outline
 from tb_modelview.analysis.graph_view.scene import find_box
 from tb_modelview.errors import unknown

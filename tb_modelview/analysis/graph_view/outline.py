@@ -7,7 +7,7 @@ children is cut into sections along the flow of data.
 from collections import Counter
 
 from tb_modelview import limits
-from tb_modelview.analysis.flows import Subject
+from tb_modelview.analysis.dataflow.flows import Subject
 from tb_modelview.analysis.graph_view.families import FAMILY_RANK, family_of
 from tb_modelview.analysis.graph_view.picture import Box, Link, Picture, picture
 from tb_modelview.memo import once

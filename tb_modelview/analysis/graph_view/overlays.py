@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from tb_modelview.analysis.flows import Subject, flow_facts
+from tb_modelview.analysis.dataflow.flows import Subject, flow_facts
 from tb_modelview.analysis.graph_view.outline import Outline, members
 from tb_modelview.analysis.graph_view.scene import Scene
-from tb_modelview.analysis.ops import node_text
-from tb_modelview.analysis.paging import matcher
-from tb_modelview.analysis.shapes.inputs import Overrides
+from tb_modelview.analysis.structure.ops import node_text
+from tb_modelview.analysis.structure.paging import matcher
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.phrases import tensor_type
+from tb_modelview.shapes.inputs import Overrides
 
 _MOST_HITS = 200
 
@@ -37,7 +37,7 @@ class SearchHits:
 
 
 def edge_shapes(meta: MetaGraph, subject: Subject, shown: Scene, wanted: Overrides) -> SceneShapes:
-    from tb_modelview.analysis.shapes.engine import fact_of
+    from tb_modelview.shapes.engine import fact_of
 
     facts, _ = flow_facts(meta, subject, wanted)
 

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from tb_modelview.analysis.flows import Subject, shown_flow
-from tb_modelview.analysis.tracing import unchanged_arguments
+from tb_modelview.analysis.dataflow.flows import Subject, shown_flow
+from tb_modelview.analysis.dataflow.tracing import unchanged_arguments
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Node
 from tb_modelview.model.meta_graph import MetaGraph

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from tb_modelview.analysis.dataflow.tracing import constant_tensor
 from tb_modelview.analysis.graph_view.families import family_of
 from tb_modelview.analysis.graph_view.outline import Group, Outline, is_weighted
 from tb_modelview.analysis.graph_view.picture import CONTROL, Box
-from tb_modelview.analysis.tracing import constant_tensor
-from tb_modelview.analysis.variables import variable_type
+from tb_modelview.analysis.weights.variables import variable_type
 from tb_modelview.formats.dtypes import element_count, shape_of
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Node

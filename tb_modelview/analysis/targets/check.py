@@ -3,14 +3,14 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from tb_modelview.analysis.packaging import variable_findings
-from tb_modelview.analysis.soundness import graph_findings
+from tb_modelview.analysis.structure.packaging import variable_findings
+from tb_modelview.analysis.structure.soundness import graph_findings
 from tb_modelview.analysis.targets import converters
 from tb_modelview.analysis.targets.cpu import cpu_findings
 from tb_modelview.analysis.targets.op_list_file import op_list_findings
 from tb_modelview.analysis.targets.serving import serving_findings
 from tb_modelview.analysis.targets.tensorflow import Oldest, load_findings, oldest_release
-from tb_modelview.analysis.variables import restore_findings, uninitialized_tables
+from tb_modelview.analysis.weights.variables import restore_findings, uninitialized_tables
 from tb_modelview.errors import Refused
 from tb_modelview.findings import Finding, worst_first
 from tb_modelview.model.meta_graph import MetaGraph

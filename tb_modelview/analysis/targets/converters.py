@@ -4,14 +4,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from tb_modelview.analysis.flows import Subject, flow_facts, joint_facts, joints, shown_flow
-from tb_modelview.analysis.risky_ops import risk_of
-from tb_modelview.analysis.shapes.engine import Facts
+from tb_modelview.analysis.audit.risky_ops import risk_of
+from tb_modelview.analysis.dataflow.flows import (
+    Subject,
+    flow_facts,
+    joint_facts,
+    joints,
+    shown_flow,
+)
 from tb_modelview.findings import Finding, Severity
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Body, Node
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.registry import generated_table
+from tb_modelview.shapes.engine import Facts
 from tb_modelview.transforms.joint import Ends, Joint
 
 Support = Literal["built_in", "fallback", "unsupported", "unknown"]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from google.protobuf.message import DecodeError
 
-from tb_modelview.analysis.packaging import asset_findings
+from tb_modelview.analysis.structure.packaging import asset_findings
 from tb_modelview.findings import Finding
 from tb_modelview.formats import schema, wire
 from tb_modelview.formats.dtypes import compatible, dtype_name, shape_of

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from tb_modelview.analysis.providers import provider_of
+from tb_modelview.analysis.structure.providers import provider_of
 from tb_modelview.findings import Finding, Severity
 from tb_modelview.formats import schema
 from tb_modelview.formats.dtypes import dtype_name

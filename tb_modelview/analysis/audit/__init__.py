@@ -1,0 +1,1 @@
+"""What a model could do to the machine that loads it."""

@@ -1,0 +1,152 @@
+"""A valid TF Serving request for a signature: REST body, curl, gRPC client and warmup record."""
+
+import json
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from tb_modelview.analysis.calling.drawn import Drawn
+from tb_modelview.analysis.calling.features import example_specs
+from tb_modelview.analysis.calling.sample_inputs import drawn_inputs, sample_inputs
+from tb_modelview.formats import schema
+from tb_modelview.formats.values import tensor_proto
+from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.signatures import Signature, dense_parts
+from tb_modelview.phrases import shell_line
+from tb_modelview.shapes.inputs import Overrides
+
+_LONGEST_INLINE = 4000
+
+
+@dataclass(frozen=True)
+class Request:
+    body: dict[str, Any]  # of a REST predict call
+    curl: str
+    grpc: str
+
+    def body_pieces(self) -> Iterator[str]:
+        """The body as JSON text."""
+        yield json.dumps(self.body)
+
+
+class _DrawnRequest(Request):
+    """Its body, which may have millions of values, is built only if it is asked for."""
+
+    def __init__(self, body: "_Body", curl: str, grpc: str) -> None:
+        vars(self).update(_drawn=body, curl=curl, grpc=grpc)  # the dataclass is frozen
+
+    def __getattr__(self, name: str) -> Any:
+        if name != "body":
+            raise AttributeError(name)
+        return vars(self).setdefault("body", vars(self)["_drawn"].values())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Request, (self.body, self.curl, self.grpc)
+
+    def body_pieces(self) -> Iterator[str]:
+        yield from self._drawn.pieces()
+
+
+@dataclass(frozen=True)
+class _Body:
+    signature: str
+    inputs: dict[str, Drawn]
+    binary: set[str]  # the inputs that hold serialized messages
+
+    def values(self) -> dict[str, Any]:
+        inputs = {key: value.json_values(key in self.binary) for key, value in self.inputs.items()}
+        return {"signature_name": self.signature, "inputs": inputs}
+
+    def pieces(self) -> Iterator[str]:
+        yield f'{{"signature_name": {json.dumps(self.signature)}, "inputs": {{'
+        for index, (key, value) in enumerate(self.inputs.items()):
+            yield f"{', ' if index else ''}{json.dumps(key)}: "
+            yield from value.json_pieces(key in self.binary)
+        yield "}}"
+
+
+def serving_name(meta: MetaGraph) -> str:
+    """TF Serving names a model after the folder that holds its versions."""
+    parts = meta.model.location.resolved().split("/")
+    name = next((part for part in reversed(parts) if part and not part.isdecimal()), "model")
+    return re.sub(r"[^\w.\-]", "_", name, flags=re.ASCII)
+
+
+def curl_command(meta: MetaGraph, data: str) -> str:
+    url = f"http://localhost:8501/v1/models/{serving_name(meta)}:predict"
+    return f"curl {url} \\\n  -H 'Content-Type: application/json' \\\n  -d {shlex.quote(data)}"
+
+
+def request_command(meta: MetaGraph, signature: Signature, command: str = "request") -> list[str]:
+    tags = ["--tags", ",".join(meta.tags)] * (
+        len(meta.model.meta_graphs) > 1 and meta.model.kind == "saved_model"
+    )
+    key = [f"--signature={signature.key}"] * (not signature.inferred)
+    path = str(meta.model)
+    return ["tb-modelview", command, f"./{path}" if path.startswith("-") else path, *tags, *key]
+
+
+def request(
+    meta: MetaGraph, signature: Signature, seed: int = 0, shapes: Overrides = ()
+) -> Request:
+    inputs = drawn_inputs(meta, signature, seed, 1, shapes)
+    body = _Body(signature.key, inputs, {spec.input for spec in example_specs(meta, signature)})
+    grpc = grpc_client(meta, signature, inputs)
+    if sum(value.size for value in inputs.values()) > _LONGEST_INLINE:
+        return _DrawnRequest(body, curl_by_file(meta, signature), grpc)
+    values = body.values()
+    data = json.dumps(values)
+    is_short = len(data) <= _LONGEST_INLINE
+    return Request(
+        values, curl_command(meta, data) if is_short else curl_by_file(meta, signature), grpc
+    )
+
+
+def curl_by_file(meta: MetaGraph, signature: Signature) -> str:
+    write = shell_line(request_command(meta, signature))
+    return f"{write} > request.json\n{curl_command(meta, '@request.json')}"
+
+
+def array_source(value: Drawn, dtype: str | None) -> str:
+    """A Python expression for an input: its values if they are few, else ones."""
+    if dtype == "string" and value.size <= 16:
+        return f"np.array({value.array().tolist()!r}, dtype=object)"
+    if dtype == "string":
+        return f"np.full({value.shape}, {value.first()!r}, dtype=object)"
+    if value.size <= 16:
+        return f"np.array({value.json_values()!r}, dtype={dtype!r})"
+    return f"np.ones({value.shape}, dtype={dtype!r})"
+
+
+def grpc_client(meta: MetaGraph, signature: Signature, inputs: dict[str, Drawn]) -> str:
+    specs = dense_parts(signature.inputs)
+    return "\n".join(
+        [
+            "import grpc",
+            "import numpy as np",
+            "import tensorflow as tf",
+            "from tensorflow_serving.apis import predict_pb2, prediction_service_pb2_grpc",
+            "",
+            "request = predict_pb2.PredictRequest()",
+            f"request.model_spec.name = {serving_name(meta)!r}",
+            f"request.model_spec.signature_name = {signature.key!r}",
+            *(
+                f"request.inputs[{key!r}].CopyFrom("
+                f"tf.make_tensor_proto({array_source(array, specs[key].dtype)}))"
+                for key, array in inputs.items()
+            ),
+            'channel = grpc.insecure_channel("localhost:8500")',
+            "print(prediction_service_pb2_grpc.PredictionServiceStub(channel).Predict(request))",
+        ]
+    )
+
+
+def warmup_record(meta: MetaGraph, signature: Signature, seed: int, shapes: Overrides) -> bytes:
+    log, specs = schema.PredictionLog(), dense_parts(signature.inputs)
+    call = log.predict_log.request
+    call.model_spec.name, call.model_spec.signature_name = serving_name(meta), signature.key
+    for key, array in sample_inputs(meta, signature, seed, 1, shapes).items():
+        call.inputs.add(key=key, value=tensor_proto(array, specs[key].dtype or ""))
+    return bytes(log.SerializeToString())

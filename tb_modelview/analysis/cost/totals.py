@@ -1,0 +1,190 @@
+"""What one call of a signature costs: FLOPs, parameters and activation bytes."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from tb_modelview import limits
+from tb_modelview.analysis.cost.rules import COST_RULES, FREE, NO_ACTIVATION
+from tb_modelview.analysis.dataflow.flows import Subject, input_shapes, shown_flow
+from tb_modelview.analysis.dataflow.tracing import origins
+from tb_modelview.findings import Finding
+from tb_modelview.formats.dtypes import Shape, element_count, is_float, is_quantized, item_size
+from tb_modelview.model import op_groups as groups
+from tb_modelview.model.body import Node
+from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.refs import shared_scope
+from tb_modelview.phrases import counted, listed
+from tb_modelview.shapes.engine import Facts, Inference, fact_of
+from tb_modelview.shapes.facts import Call, Conflict, Undetermined
+from tb_modelview.shapes.inputs import Overrides
+from tb_modelview.transforms.extract import Flow
+
+
+@dataclass(frozen=True)
+class CostRow:
+    """A node, an op type or a scope. Totals leave out what could not be costed."""
+
+    name: str
+    ops: tuple[str, ...]
+    output_dtype: str | None
+    output_shape: Shape
+    flops: int
+    parameters: int
+    activation_bytes: int
+    uncosted_nodes: int
+    node: str  # its last node, as the file names it
+
+
+@dataclass(frozen=True)
+class Cost:
+    signature: str
+    input_shapes: dict[str, Shape]
+    flops: int
+    parameters: int
+    activation_bytes: int
+    uncosted_share: float  # of the nodes that compute something
+    layers: tuple[CostRow, ...]
+    by_op: tuple[CostRow, ...]
+    by_node: tuple[CostRow, ...]
+    findings: tuple[Finding, ...]
+
+
+def cost(meta: MetaGraph, subject: Subject, wanted: Overrides = ()) -> Cost:
+    return meta.memo.get(("cost", subject, wanted), lambda: _cost(meta, subject, wanted))
+
+
+def _cost(meta: MetaGraph, subject: Subject, wanted: Overrides) -> Cost:
+    flow, inference = shown_flow(meta, subject), Inference(meta.graph)
+    stated = Inference(meta.graph).infer(
+        flow.body.pruned(name for name, _ in flow.inputs.values()),
+        input_shapes(meta, subject, wanted),
+    )
+    shapes = {
+        key: _batch_of_one(fact_of(stated, tensor).shape) for key, tensor in flow.inputs.items()
+    }
+    facts = inference.infer(flow.body, {flow.inputs[key]: shape for key, shape in shapes.items()})
+    parameters = _parameters(flow, facts)
+    owners = {branch.owner for branch in flow.branches}
+    rows = [
+        _row(meta, node, facts, parameters.get(node.name, 0), node.name in owners)
+        for node in flow.body.ordered
+        if node.op not in NO_ACTIVATION
+        or node.name in parameters
+        or _hides_work(meta, node, owners)
+    ]
+    uncosted = [row for row in rows if row.uncosted_nodes]
+    root = shared_scope([row.name for row in rows])
+    by_op = sorted(_grouped(rows, lambda row: row.ops[0]), key=lambda row: -row.flops)
+    return Cost(
+        meta.signature(subject.signature).key,
+        shapes,
+        sum(row.flops for row in rows),
+        sum(row.parameters for row in rows),
+        sum(row.activation_bytes for row in rows),
+        len(uncosted) / max(len(rows), 1),
+        _grouped(rows, _layer_namer(rows, root)),
+        tuple(by_op),
+        tuple(rows),
+        tuple(_findings(flow, uncosted, inference)),
+    )
+
+
+def _batch_of_one(shape: Shape) -> Shape:
+    return (1, *shape[1:]) if shape and shape[0] < 0 else shape
+
+
+def _hides_work(meta: MetaGraph, node: Node, owners: set[str]) -> bool:
+    return node.name not in owners and (node.op in groups.CALLS or node.op in groups.BRANCHING)
+
+
+def _parameters(flow: Flow, facts: Facts) -> dict[str, int]:
+    """Each weight counts at the first node that computes with it."""
+    nodes, origin = flow.body.nodes, origins(flow)
+    owners = {branch.owner for branch in flow.branches}
+    is_frozen = not any(node.op in groups.VARIABLES for node in nodes.values())
+    counts: dict[str, int] = {}
+    seen: set[str] = set()
+    for node in flow.body.ordered:
+        if node.op in groups.READS or node.op == "_Arg" or node.name in owners:
+            continue
+        for name in {origin(tensor)[0] for tensor in node.inputs} - seen:
+            seen.add(name)
+            fact = fact_of(facts, (name, 0))
+            dtype, shape = (fact.inner or fact)[:2]
+            op = nodes[name].op if name in nodes else ""
+            is_number = is_float(dtype) or is_quantized(dtype)
+            if is_number and (
+                op in groups.VARIABLES or (is_frozen and op in groups.CONSTANTS and shape)
+            ):
+                counts[node.name] = counts.get(node.name, 0) + (element_count(shape) or 0)
+    return counts
+
+
+def _row(meta: MetaGraph, node: Node, facts: Facts, parameters: int, is_opened: bool) -> CostRow:
+    outputs, first = facts[node.name], fact_of(facts, (node.name, 0))
+    inputs = [fact_of(facts, tensor) for tensor in node.inputs]
+    flops = 0 if node.op in FREE and (is_opened or not _hides_work(meta, node, set())) else None
+    if rule := COST_RULES.get(node.op):
+        try:
+            flops = rule(Call(meta.graph, node, inputs, ()), first.shape)
+        except (Undetermined, Conflict, LookupError, TypeError, ValueError, AttributeError):
+            flops = None
+    sizes = ((element_count(fact.shape) or 0) * (item_size(fact.dtype) or 0) for fact in outputs)
+    memory = 0 if node.op in NO_ACTIVATION else sum(sizes)
+    known = (flops or 0, parameters, memory, int(flops is None))
+    return CostRow(node.name, (node.op,), first.dtype, first.shape, *known, node.origin)
+
+
+def _layer_namer(rows: list[CostRow], root: str) -> Callable[[CostRow], str]:
+    """A layer is the outermost scope below the root that does more than hold other layers."""
+
+    def scopes(name: str) -> list[str]:
+        parts = name[len(root) :].split("/", limits.NESTING)[:-1]
+        return ["/".join(parts[: depth + 1]) for depth in range(len(parts))]
+
+    weighted = {scopes(row.name)[-1] for row in rows if row.parameters and scopes(row.name)}
+    layers_within = Counter(scope for name in weighted for scope in scopes(root + name))
+
+    def layer(row: CostRow) -> str:
+        own = (scope for scope in scopes(row.name) if scope in weighted or layers_within[scope] < 2)
+        return next(own, row.name[len(root) :])
+
+    return layer
+
+
+def _grouped(rows: Iterable[CostRow], name_of: Callable[[CostRow], str]) -> tuple[CostRow, ...]:
+    grouped: dict[str, list[CostRow]] = {}
+    for row in rows:
+        grouped.setdefault(name_of(row), []).append(row)
+    return tuple(
+        CostRow(
+            name,
+            tuple(dict.fromkeys(row.ops[0] for row in sorted(members, key=lambda row: -row.flops))),
+            members[-1].output_dtype,
+            members[-1].output_shape,
+            sum(row.flops for row in members),
+            sum(row.parameters for row in members),
+            sum(row.activation_bytes for row in members),
+            sum(row.uncosted_nodes for row in members),
+            members[-1].node,
+        )
+        for name, members in grouped.items()
+    )
+
+
+def _findings(flow: Flow, uncosted: list[CostRow], inference: Inference) -> Iterable[Finding]:
+    for node, conflict in list(inference.conflicts.items())[:20]:
+        step = "Set input shapes that the model can take."
+        yield Finding("shape-conflict", "error", f"{node}: {conflict}.", (node,), step)
+    if uncosted:
+        ops = listed(dict.fromkeys(row.ops[0] for row in uncosted), 8)
+        message = (
+            f"{counted(len(uncosted), 'node')} could not be costed ({ops}): the total is a floor."
+        )
+        step = "Set the input shapes. Some ops have no cost rule, or sizes that depend on the data."
+        yield Finding("uncosted-nodes", "info", message, tuple(row.node for row in uncosted), step)
+    flowing = groups.BRANCHING.keys() | groups.ENTERS | groups.SWITCHES
+    if control := tuple(node.origin for node in flow.body.listed if node.op in flowing):
+        message = "Each loop body and each branch is counted once, however often it runs."
+        yield Finding("control-flow-counted-once", "info", message, control)

@@ -1,0 +1,1 @@
+"""Which part of a graph a question is about, and where its values come from."""

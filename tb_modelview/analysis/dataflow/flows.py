@@ -1,0 +1,169 @@
+"""The part of a meta graph that a question is about, inlined, with its shapes. Each is kept."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from tb_modelview.errors import Refused
+from tb_modelview.formats.dtypes import Shape
+from tb_modelview.model.body import Body
+from tb_modelview.model.graph import Graph
+from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.refs import Tensor, parse_tensor
+from tb_modelview.model.signatures import Signature, TensorSpec, dense_parts
+from tb_modelview.shapes.inputs import Overrides, given_tensors, with_shapes
+from tb_modelview.transforms.extract import Flow, cut, signature_flow
+from tb_modelview.transforms.joint import Joint, compatible_groups, joint
+
+if TYPE_CHECKING:
+    from tb_modelview.shapes.engine import Facts, Inference
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A signature (by default the serving one), one function, or the whole main graph."""
+
+    signature: str | None = None
+    function: str | None = None
+    whole: bool = False
+    plumbing: bool = False  # keep the saver, initializers and variable reads
+    inlined: bool = True
+
+
+def runnable_flow(meta: MetaGraph, signature: Signature) -> Flow:
+    return meta.memo.get(
+        ("runnable", repr(signature)), lambda: signature_flow(meta.graph, signature)
+    )
+
+
+def joint_flow(meta: MetaGraph, signatures: Sequence[Signature]) -> Joint | None:
+    """Of compatible signatures of the model's own. None if they share too little to be held."""
+
+    def build() -> Joint | None:
+        try:
+            return joint(meta.graph, signatures)
+        except Refused:
+            if len(signatures) == 1:
+                raise
+            return None
+
+    return meta.memo.get(("joint", *(signature.key for signature in signatures)), build)
+
+
+def joints(meta: MetaGraph) -> Iterator[Joint]:
+    """Every signature, in as few flows as can hold them."""
+    for group in compatible_groups(meta.graph, meta.all_signatures()):
+        if together := joint_flow(meta, group):
+            yield together
+        else:
+            yield from filter(None, (joint_flow(meta, [signature]) for signature in group))
+
+
+def joint_facts(meta: MetaGraph, shared: Joint) -> Facts:
+    from tb_modelview.shapes.engine import Inference
+
+    def infer() -> Facts:
+        given = {tensor: shared.specs[key].shape for key, tensor in shared.flow.inputs.items()}
+        return Inference(meta.graph).infer(shared.flow.body, given)
+
+    return meta.memo.get(("joint facts", shared), infer)
+
+
+def is_whole(meta: MetaGraph, subject: Subject) -> bool:
+    return subject.function is None and (subject.whole or not meta.signatures)
+
+
+def shown_flow(meta: MetaGraph, subject: Subject) -> Flow:
+    """With the bodies of If and While laid out: for looking at, not for running."""
+    return meta.memo.get(("shown", subject), lambda: _shown_flow(meta, subject))
+
+
+def _shown_flow(meta: MetaGraph, subject: Subject) -> Flow:
+    graph = meta.graph
+    if subject.function is not None:
+        body = graph.body(subject.function)
+        names = [arg.name for arg in graph.functions[subject.function].signature.output_arg]
+        inputs = {name: (name, 0) for name in body.arguments}
+        flow = Flow(body, inputs, dict(zip(names, body.results, strict=False)))
+    elif is_whole(meta, subject):
+        flow = _whole_flow(meta, subject)
+    elif subject.inlined:
+        flow = runnable_flow(meta, meta.signature(subject.signature))
+    else:
+        flow = cut(graph, graph.main, meta.signature(subject.signature))
+    return flow.inlined(graph, open_branches=True) if subject.inlined else flow
+
+
+def _whole_flow(meta: MetaGraph, subject: Subject) -> Flow:
+    graph, signature = meta.graph, meta.signature(subject.signature)
+    inputs = {} if meta.signatures else dense_parts(signature.inputs)
+    flow = Flow(
+        graph.main, {key: parse_tensor(spec.name or "") for key, spec in inputs.items()}, {}
+    )
+    if subject.plumbing or len(meta.sinks) in (0, len(graph.main.ends)):
+        return flow
+    ends = [node.name for node in meta.sinks] + [name for name, _ in flow.inputs.values()]
+    return replace(flow, body=graph.main.pruned(ends))
+
+
+def input_shapes(meta: MetaGraph, subject: Subject, wanted: Overrides) -> dict[Tensor, Shape]:
+    if subject.function is not None:
+        return {}
+    if is_whole(meta, subject):
+        return given_tensors(meta, wanted)
+    inputs = with_shapes(meta.signature(subject.signature), wanted).inputs
+    return {tensor: inputs[key].shape for key, tensor in shown_flow(meta, subject).inputs.items()}
+
+
+def flow_facts(
+    meta: MetaGraph, subject: Subject, wanted: Overrides = ()
+) -> tuple[Facts, Inference]:
+    from tb_modelview.shapes.engine import Inference
+
+    def infer() -> tuple[Facts, Inference]:
+        inference, given = Inference(meta.graph), input_shapes(meta, subject, wanted)
+        return inference.infer(shown_flow(meta, subject).body, given), inference
+
+    return meta.memo.get(("facts", subject, wanted), infer)
+
+
+def stored_facts(meta: MetaGraph, function: str | None, wanted: Overrides = ()) -> Facts:
+    """For the nodes as the file has them; in a function, what holds at all its calls."""
+    from tb_modelview.shapes.engine import Inference
+
+    def infer() -> dict[str | None, Facts]:
+        inference = Inference(meta.graph)
+        main = inference.infer(meta.graph.main, given_tensors(meta, wanted))
+        names = meta.graph.functions
+        called = {
+            name for function in names for name in meta.graph.called_by(names[function].node_def)
+        }
+        # Callers first, so that a function is only taken alone when nothing calls it.
+        for name in sorted(names, key=called.__contains__):
+            inference.of_function(name)
+        return {name: inference.of_function(name) for name in names} | {None: main}
+
+    return meta.memo.get(("stored facts", wanted), infer).get(function, {})
+
+
+def with_inferred_shapes(graph: Graph, body: Body, signature: Signature) -> Signature:
+    """Fills in the shapes that a signature made from bare tensor names lacks."""
+    from tb_modelview.shapes.engine import Inference, fact_of
+
+    specs = [*signature.inputs.values(), *signature.outputs.values()]
+    open_ends = [parse_tensor(spec.name)[0] for spec in specs if spec.name and spec.shape is None]
+    facts = Inference(graph).infer(body.pruned(open_ends))
+
+    def completed(side: dict[str, TensorSpec]) -> dict[str, TensorSpec]:
+        return {
+            key: replace(spec, shape=fact_of(facts, parse_tensor(spec.name)).shape)
+            if spec.name and spec.shape is None
+            else spec
+            for key, spec in side.items()
+        }
+
+    return replace(
+        signature, inputs=completed(signature.inputs), outputs=completed(signature.outputs)
+    )

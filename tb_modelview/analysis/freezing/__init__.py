@@ -1,0 +1,1 @@
+"""Whether a signature can be frozen, and what it then becomes."""

@@ -1,0 +1,163 @@
+"""Tables of a graph's ops, nodes and tensors, as the file has them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from tb_modelview.analysis.dataflow.flows import stored_facts
+from tb_modelview.analysis.structure.paging import Query, select
+from tb_modelview.formats.dtypes import Shape, element_count
+from tb_modelview.model.attributes import attr_texts
+from tb_modelview.model.body import Node
+from tb_modelview.model.endpoints import own_shape
+from tb_modelview.model.graph import Graph
+from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.refs import tensor_name
+from tb_modelview.model.registry import registered_ops
+from tb_modelview.phrases import tensor_type
+from tb_modelview.shapes.inputs import Overrides
+
+if TYPE_CHECKING:
+    from tb_modelview.shapes.facts import Fact
+
+
+@dataclass(frozen=True)
+class OpCounts:
+    op_counts: dict[str, int]
+    custom_ops: tuple[str, ...]
+    functions: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class NodeRow:
+    name: str
+    op: str
+    function: str | None
+    device: str
+    inputs: tuple[str, ...]
+    consumers: tuple[str, ...]
+    output_count: int | None
+    attributes: dict[str, str]
+
+
+@dataclass(frozen=True)
+class NodeTable:
+    total: int
+    nodes: tuple[NodeRow, ...]
+
+
+@dataclass(frozen=True)
+class TensorRow:
+    name: str
+    function: str | None
+    op: str
+    dtype: str | None
+    shape: Shape
+    recorded_shape: Shape
+    stopped_by: str | None
+
+
+@dataclass(frozen=True)
+class TensorTable:
+    total: int
+    tensors: tuple[TensorRow, ...]
+
+
+def _nodes(meta: MetaGraph, signature: str | None) -> list[Node]:
+    if signature is None:
+        return [node for body in meta.graph.bodies() for node in body.listed]
+    return [n for nodes in meta.signature_reach(meta.signature(signature)).values() for n in nodes]
+
+
+def _is_argument(node: Node) -> bool:
+    return node.op == "_Arg" and node.function is not None
+
+
+def op_counts(meta: MetaGraph, signature: str | None = None) -> OpCounts:
+    counts, functions = meta.graph.op_counts, set(meta.graph.functions)
+    if signature is not None:
+        nodes = _nodes(meta, signature)
+        counts = meta.graph.count_ops([(node.proto for node in nodes if not _is_argument(node))])
+        functions &= {node.function for node in nodes}
+    custom = tuple(op for op in counts if op not in registered_ops())
+    return OpCounts(counts, custom, tuple(sorted(functions)))
+
+
+def node_text(node: Node) -> str:
+    """What a search looks through, a line for each part."""
+    attributes = (f"{name}={text}" for name, text in attr_texts(node.proto).items())
+    return "\n".join([node.name, node.op, node.function or "", node.proto.device, *attributes])
+
+
+def node_row(graph: Graph, node: Node) -> NodeRow:
+    return NodeRow(
+        node.name,
+        node.op,
+        node.function,
+        node.proto.device,
+        (*map(tensor_name, node.inputs), *(f"^{name}" for name in node.controls)),
+        tuple(user.name for user in graph.body(node.function).consumers.get(node.name, ())),
+        graph.output_count(node),
+        attr_texts(node.proto),
+    )
+
+
+def node_table(
+    meta: MetaGraph, query: Query, signature: str | None, op: str | None, sources: bool
+) -> NodeTable:
+    graph = meta.graph
+    nodes = [
+        node
+        for node in _nodes(meta, signature)
+        if op in (None, node.op)
+        and not _is_argument(node)
+        and not (sources and node.predecessors())
+    ]
+    total, page = select(
+        nodes,
+        query,
+        node_text,
+        {
+            "name": lambda node: node.name,
+            "op": lambda node: node.op,
+            "function": lambda node: node.function or "",
+            "device": lambda node: node.proto.device,
+            "inputs": lambda node: len(node.predecessors()),
+            "consumers": lambda node: len(graph.body(node.function).consumers.get(node.name, ())),
+            "output_count": lambda node: graph.output_count(node) or 0,
+        },
+    )
+    return NodeTable(total, tuple(node_row(graph, node) for node in page))
+
+
+def tensor_row(graph: Graph, node: Node, port: int, fact: Fact) -> TensorRow:
+    recorded = own_shape(graph, node, port)
+    name = tensor_name((node.name, port))
+    return TensorRow(
+        name, node.function, node.op, fact.dtype, fact.shape, recorded, fact.stopped_by
+    )
+
+
+def tensor_table(
+    meta: MetaGraph, query: Query, signature: str | None, shapes: Overrides
+) -> TensorTable:
+    facts = {name: stored_facts(meta, name, shapes) for name in (None, *meta.graph.functions)}
+    tensors = [
+        (node, port, fact)
+        for node in _nodes(meta, signature)
+        for port, fact in enumerate(facts[node.function].get(node.name, ()))
+    ]
+    total, page = select(
+        tensors,
+        query,
+        lambda t: f"{t[0].name}:{t[1]}\n{t[0].op}\n{t[0].function or ''}\n{tensor_type(*t[2][:2])}",
+        {
+            "name": lambda t: (t[0].name, t[1]),
+            "op": lambda t: t[0].op,
+            "function": lambda t: t[0].function or "",
+            "dtype": lambda t: t[2].dtype or "",
+            "shape": lambda t: element_count(t[2].shape and tuple(map(abs, t[2].shape))) or 0,
+        },
+    )
+    return TensorTable(total, tuple(tensor_row(meta.graph, *tensor) for tensor in page))

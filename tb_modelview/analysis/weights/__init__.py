@@ -1,0 +1,1 @@
+"""What a model stores: variables, constants and lookup tables, and their values."""

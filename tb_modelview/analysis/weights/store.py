@@ -1,0 +1,242 @@
+"""The tensors that a model stores, in its checkpoint and as constants in its graph."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from tb_modelview.analysis.dataflow.tracing import constant_tensor
+from tb_modelview.analysis.structure.packaging import checkpoint_findings, variable_findings
+from tb_modelview.analysis.weights import variables
+from tb_modelview.analysis.weights.lookup_tables import LookupTable, lookup_tables
+from tb_modelview.analysis.weights.roles import Role, describe_entries
+from tb_modelview.analysis.weights.statistics import statistics
+from tb_modelview.analysis.weights.tensor_values import StoredValues
+from tb_modelview.errors import Refused, Unreadable, unknown
+from tb_modelview.findings import Finding, worst_first
+from tb_modelview.formats.checkpoint import Checkpoint
+from tb_modelview.formats.dtypes import (
+    Shape,
+    dtype_name,
+    element_count,
+    is_float,
+    is_quantized,
+    item_size,
+    shape_of,
+)
+from tb_modelview.formats.elision import stored_size
+from tb_modelview.formats.values import Values, constant_values
+from tb_modelview.model import op_groups as groups
+from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.phrases import byte_size, counted, listed
+from tb_modelview.results import OPTIONAL
+
+_SMALLEST_LISTED = 16  # integer and string constants below this are axes, shapes and names
+_WORTH_A_THREAD = 2**16  # bytes; over smaller tensors, threads only fight for the interpreter
+
+
+@dataclass(frozen=True)
+class Weight:
+    key: str  # as in the checkpoint; for a constant, its node
+    name: str
+    role: Role
+    dtype: str | None
+    shape: Shape
+    elements: int
+    bytes: int  # in memory
+    stored_bytes: int
+    trainable: bool | None
+    served: bool | None  # whether any signature needs it
+    nodes: tuple[str, ...]  # the nodes that hold it
+    used_by: tuple[str, ...]
+    # Filled in when statistics are asked for.
+    min: float | None = field(default=None, metadata=OPTIONAL)
+    max: float | None = None
+    mean: float | None = field(default=None, metadata=OPTIONAL)
+    std: float | None = field(default=None, metadata=OPTIONAL)
+    zero_count: int | None = field(default=None, metadata=OPTIONAL)
+    nan_count: int | None = None
+    inf_count: int | None = field(default=None, metadata=OPTIONAL)
+    error: str | None = field(default=None, metadata=OPTIONAL)
+
+
+@dataclass(frozen=True)
+class Weights:
+    parameter_count: int | None  # None if the list of tensors is missing, or part of it
+    elements_by_role: dict[str, int]
+    bytes_by_role: dict[str, int]
+    tensors: tuple[Weight, ...]
+    lookup_tables: tuple[LookupTable, ...]
+    findings: tuple[Finding, ...]
+
+
+@dataclass(frozen=True)
+class WeightStore:
+    """The listing, and a way to each tensor's values."""
+
+    listing: Weights
+    readers: dict[str, Callable[[], Values]]
+    checkpoint: Checkpoint | None
+
+    def find(self, name: str) -> Weight:
+        """By key or, if that is unambiguous, by readable name."""
+        tensors = self.listing.tensors
+        found = [t for t in tensors if t.key == name] or [t for t in tensors if t.name == name]
+        found = [tensor for tensor in found if tensor.role != "duplicate"] or found
+        if not found:
+            raise unknown("tensor", name, "the weights", {tensor.name for tensor in tensors})
+        if len(found) > 1:
+            raise Refused(
+                f'Several tensors are named "{name}". Give a key: {listed(t.key for t in found)}.'
+            )
+        return found[0]
+
+    def values(self, name: str) -> Values:
+        weight = self.find(name)
+        return StoredValues(self.readers[weight.key](), weight.stored_bytes)
+
+
+def checkpoint_weights(checkpoint: Checkpoint) -> WeightStore:
+    tensors = list(_saved(checkpoint, None, {}))
+    listing = _summed(tensors, (), list(checkpoint_findings(checkpoint)), _lists_all(checkpoint))
+    return WeightStore(listing, _checkpoint_readers(checkpoint), checkpoint)
+
+
+def model_weights(meta: MetaGraph) -> WeightStore:
+    return meta.memo.get("weights", lambda: _model_weights(meta))
+
+
+def parameter_count(meta: MetaGraph) -> int | None:
+    """The same as in the listing, but without inlining anything if there is a checkpoint."""
+    if groups.VARIABLES.isdisjoint(meta.graph.op_counts):
+        return model_weights(meta).listing.parameter_count
+    if (checkpoint := meta.model.checkpoint) is None or not _lists_all(checkpoint):
+        return None
+    described = describe_entries(checkpoint, meta)
+    shapes = (
+        checkpoint.entries[key].shape for key in described if described[key].role == "parameter"
+    )
+    return sum(element_count(shape) or 0 for shape in shapes)
+
+
+def _lists_all(checkpoint: Checkpoint) -> bool:
+    """In the older form, each shard lists its own tensors."""
+    return not checkpoint.files.missing
+
+
+def _checkpoint_readers(checkpoint: Checkpoint) -> dict[str, Callable[[], Values]]:
+    return {key: partial(checkpoint.values, entry) for key, entry in checkpoint.entries.items()}
+
+
+def _model_weights(meta: MetaGraph) -> WeightStore:
+    findings = [*variable_findings(meta), *variables.restore_findings(meta)]
+    is_unreadable = any(finding.code == "unreadable-checkpoint" for finding in findings)
+    checkpoint = None if is_unreadable else meta.model.checkpoint
+    users = variables.variable_users(meta)
+    tensors = list(_saved(checkpoint, meta, users)) if checkpoint else []
+    readers = _checkpoint_readers(checkpoint) if checkpoint else {}
+    has_variables = not groups.VARIABLES.isdisjoint(meta.graph.op_counts)
+    for node in meta.graph.constants():
+        if (tensor := constant_tensor(node)) is None or node.origin in readers:
+            continue
+        dtype, shape = dtype_name(tensor.dtype), shape_of(tensor.tensor_shape)
+        count, size = element_count(shape) or 0, stored_size(tensor)
+        is_weight = (is_float(dtype) or is_quantized(dtype)) and bool(shape)
+        used_by = tuple(users.get(node.origin, ()))
+        is_idle = has_variables and not used_by and size < 1024  # mostly initial values
+        if (
+            is_weight or count >= _SMALLEST_LISTED or (not has_variables and is_float(dtype))
+        ) and not is_idle:
+            role: Role = "parameter" if is_weight and not has_variables else "constant"
+            memory = count * (item_size(dtype) or 0) or size
+            about = (dtype, shape, count, memory, size, False, bool(used_by) or None)
+            tensors.append(Weight(node.origin, node.name, role, *about, (node.origin,), used_by))
+            readers[node.origin] = partial(constant_values, tensor, meta.model.source)
+    unserved = [tensor for tensor in tensors if tensor.served is False]
+    if unserved and meta.signatures:
+        size_text = byte_size(sum(tensor.stored_bytes for tensor in unserved))
+        roles = listed(dict.fromkeys(tensor.role for tensor in unserved))
+        message = f"No signature uses {size_text} in {counted(len(unserved), 'tensor')} ({roles})."
+        step = "Export without the optimizer, or freeze the model."
+        findings.append(Finding("unused-weights", "info", message, (), step))
+    is_known = _lists_all(checkpoint) if checkpoint else not has_variables
+    listing = _summed(tensors, lookup_tables(meta), findings, is_known)
+    return WeightStore(listing, readers, checkpoint)
+
+
+def _saved(
+    checkpoint: Checkpoint, meta: MetaGraph | None, users: dict[str, list[str]]
+) -> Iterator[Weight]:
+    holders: dict[str, list[str]] = {}
+    served = variables.served_variables(meta) if meta and meta.signatures else None
+    for node, key in variables.loading(meta).keys.items() if meta else ():
+        holders.setdefault(key, []).append(node)
+    described = describe_entries(checkpoint, meta)
+    for key, about in sorted(described.items(), key=lambda item: _natural_order(item[0])):
+        entry, nodes = checkpoint.entries[key], holders.get(key, [])
+        used_by = tuple(dict.fromkeys(user for node in nodes for user in users.get(node, ())))
+        is_served = not served.isdisjoint(nodes) if served is not None and nodes else None
+        count = element_count(entry.shape) or 0
+        stored = (entry.dtype, entry.shape, count, entry.size, entry.size)
+        yield Weight(
+            key, about.name, about.role, *stored, about.trainable, is_served, tuple(nodes), used_by
+        )
+
+
+def _natural_order(key: str) -> str:
+    return re.sub(r"\d+", lambda number: number[0].zfill(8), key)
+
+
+def _summed(
+    tensors: list[Weight], tables: tuple[LookupTable, ...], findings: list[Finding], is_known: bool
+) -> Weights:
+    elements: dict[str, int] = {}
+    sizes: dict[str, int] = {}
+    for tensor in tensors:
+        elements[tensor.role] = elements.get(tensor.role, 0) + tensor.elements
+        sizes[tensor.role] = sizes.get(tensor.role, 0) + tensor.bytes
+    count = elements.get("parameter", 0) if is_known else None
+    return Weights(count, elements, sizes, tuple(tensors), tables, worst_first(findings))
+
+
+def with_statistics(store: WeightStore) -> Weights:
+    """Reads every value once, and checks the checksums."""
+    checkpoint, corrupt = store.checkpoint, []
+
+    def measured(tensor: Weight) -> Weight:
+        try:
+            entry = checkpoint.entries.get(tensor.key) if checkpoint else None
+            if checkpoint and entry and checkpoint.checksum_fails(entry):
+                corrupt.append(tensor)
+            stats = statistics(store.readers[tensor.key]())
+        except (Unreadable, Refused) as error:
+            return replace(tensor, error=str(error))
+        return replace(tensor, **vars(stats)) if stats else tensor
+
+    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as threads:
+        every = store.listing.tensors
+        large = threads.map(measured, [t for t in every if t.stored_bytes >= _WORTH_A_THREAD])
+        tensors = tuple(
+            next(large) if t.stored_bytes >= _WORTH_A_THREAD else measured(t) for t in every
+        )
+    findings = list(store.listing.findings)
+    for code, faulty, fault, step in (
+        ("checksum-failed", corrupt, "A failed checksum", "The shard is corrupt: copy it again."),
+        ("nan-weights", [t for t in tensors if t.nan_count], "NaN", "Training may have diverged."),
+        ("inf-weights", [t for t in tensors if t.inf_count], "Inf", "Check that it is meant."),
+    ):
+        if faulty:
+            names, nodes = (
+                sorted(t.name for t in faulty),
+                sorted(n for t in faulty for n in t.nodes),
+            )
+            message = f"{fault} in {counted(len(faulty), 'tensor')}: {listed(names)}."
+            is_certain = code != "inf-weights"
+            findings.append(
+                Finding(code, "error" if is_certain else "warning", message, tuple(nodes), step)
+            )
+    return replace(store.listing, tensors=tensors, findings=worst_first(findings))

@@ -1,0 +1,157 @@
+"""Which variable of the graph is restored from which key of the checkpoint."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tb_modelview.analysis.dataflow.flows import joints
+from tb_modelview.analysis.dataflow.tracing import constant_strings, origins
+from tb_modelview.errors import Changed, ModelViewError
+from tb_modelview.findings import Finding
+from tb_modelview.formats.checkpoint import Checkpoint
+from tb_modelview.formats.dtypes import Shape, compatible
+from tb_modelview.model import op_groups as groups
+from tb_modelview.model.body import Node
+from tb_modelview.model.endpoints import own_shapes
+from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.phrases import counted, listed, shape_text, tensor_type
+from tb_modelview.transforms.extract import Flow
+
+
+@dataclass(frozen=True)
+class Loading:
+    """What the restore and init ops do to the main graph's variables."""
+
+    keys: dict[str, str]  # variable node to checkpoint key
+    sliced: frozenset[str]  # variables that get only a part of their key
+    touched: frozenset[str]  # every variable that loading may give a value
+
+
+def variable_type(meta: MetaGraph, node: Node) -> tuple[str | None, Shape]:
+    if node.op in groups.REF_VARIABLES:
+        return meta.graph.attr(node, "dtype"), next(iter(own_shapes(meta.graph, node)), None)
+    shape = meta.graph.attr(node, "shape")
+    return meta.graph.attr(node, "dtype"), shape if isinstance(shape, tuple) else None
+
+
+def load_flow(meta: MetaGraph) -> Flow:
+    """What runs when the model is loaded, inlined. Without a saver, every restore in the graph."""
+
+    def build() -> Flow:
+        main, restore = meta.graph.main, meta.head.saver_def.restore_op_name
+        roots = [restore.partition(":")[0], *meta.init_nodes]
+        if not restore:
+            roots += main.downstream(
+                node.name for node in main.listed if node.op in groups.RESTORES
+            )
+            roots += [node.name for node in main.listed if node.op in groups.TABLE_INITIALIZERS]
+        return Flow(main.pruned(roots), {}, {}).inlined(meta.graph, open_branches=True)
+
+    return meta.memo.get("load flow", build)
+
+
+def loading(meta: MetaGraph) -> Loading:
+    return meta.memo.get("loading", lambda: _loading(meta))
+
+
+def _loading(meta: MetaGraph) -> Loading:
+    flow = load_flow(meta)
+    nodes, origin = flow.body.nodes, origins(flow)
+    keys, sliced, touched = {}, set(), set()
+    strings: dict[str, list[list[str]]] = {}
+    for node in nodes.values():
+        if node.op in groups.READS or not node.inputs:
+            continue
+        variable = origin(node.inputs[0])[0]
+        touched.add(variable)
+        name, port = origin(node.inputs[-1])
+        if node.op in groups.ASSIGNS and name in nodes and nodes[name].op in groups.RESTORES:
+            if name not in strings:
+                listings = [
+                    constant_strings(meta, nodes.get(origin(t)[0])) for t in nodes[name].inputs[1:3]
+                ]
+                strings[name] = [*listings, [], []][:2]
+            names, slices = strings[name]
+            if port < len(names):
+                keys[variable] = names[port]
+                if port < len(slices) and slices[port]:
+                    sliced.add(variable)
+    if not meta.head.HasField("saver_def"):  # a Hub module: variables are restored by name
+        keys = {n.name: n.name for n in meta.graph.main.listed if n.op in groups.VARIABLES} | keys
+    return Loading(keys, frozenset(sliced), frozenset(touched | keys.keys()))
+
+
+def served_variables(meta: MetaGraph) -> set[str]:
+    """The variables that some signature needs."""
+    return {node.name for node in meta.served[None] if node.op in groups.VARIABLES}
+
+
+def variable_users(meta: MetaGraph) -> dict[str, list[str]]:
+    """For each variable or constant, the nodes of the signatures that compute with it."""
+    users: dict[str, dict[str, None]] = {}
+    for flow in (shared.flow for shared in joints(meta)):
+        origin, owners = origins(flow), {branch.owner for branch in flow.branches}
+        for node in flow.body.listed:
+            if node.op not in groups.READS and node.op != "_Arg" and node.name not in owners:
+                for source in filter(
+                    None, (flow.body.nodes.get(origin(t)[0]) for t in node.inputs)
+                ):
+                    if source.op in groups.VARIABLES or source.op in groups.CONSTANTS:
+                        users.setdefault(source.origin, {})[node.origin] = None
+    return {name: list(found) for name, found in users.items()}
+
+
+def never_restored(meta: MetaGraph) -> Iterator[Finding]:
+    if meta.model.kind != "saved_model" or not meta.signatures:
+        return
+    if names := sorted(served_variables(meta) - loading(meta).touched):
+        message = (
+            f"A signature reads {counted(len(names), 'variable')} that loading never restores: "
+            f"{listed(names)}. TF Serving and the C++ API fail on it, even if Python does not."
+        )
+        step = "Export a Keras 3 model with model.export() or ExportArchive.track()."
+        yield Finding("variable-never-restored", "error", message, tuple(names), step)
+
+
+def uninitialized_tables(meta: MetaGraph) -> Iterator[Finding]:
+    is_export = meta.model.kind == "saved_model" and not meta.model.is_hub_module
+    if is_export and meta.has_loose_table_initializers:
+        message = "No init op fills the lookup tables. Python's loader does; TF Serving does not."
+        step = "Export with main_op=tf.tables_initializer(), or freeze the model."
+        yield Finding("tables-not-initialized", "warning", message, tuple(meta.init_nodes), step)
+
+
+def mismatches(meta: MetaGraph, checkpoint: Checkpoint) -> Iterator[Finding]:
+    plan = loading(meta)
+    for name, key in plan.keys.items():
+        node, entry = meta.graph.main.nodes.get(name), checkpoint.entries.get(key)
+        if node is None or node.op not in groups.VARIABLES:
+            continue
+        dtype, shape = variable_type(meta, node)
+        if entry is None and meta.head.HasField("saver_def"):
+            message = f'"{name}" is restored from the key "{key}", which the checkpoint lacks.'
+            yield Finding(
+                "missing-checkpoint-key", "error", message, (name,), "Use its own checkpoint."
+            )
+        elif (
+            entry
+            and name not in plan.sliced
+            and (dtype != entry.dtype or not compatible(shape, entry.shape))
+        ):
+            message = (
+                f'The shape or dtype of "{name}" differs: {dtype}{shape_text(shape)} in the graph, '
+                f"{tensor_type(entry.dtype, entry.shape)} in the checkpoint."
+            )
+            step = "Editing the graph does not resize the weights: write a checkpoint to match."
+            yield Finding("checkpoint-shape-mismatch", "error", message, (name,), step)
+
+
+def restore_findings(meta: MetaGraph) -> list[Finding]:
+    if groups.VARIABLES.isdisjoint(meta.graph.op_counts):
+        return []
+    try:
+        checkpoint = meta.model.checkpoint
+        return [*never_restored(meta), *(mismatches(meta, checkpoint) if checkpoint else ())]
+    except Changed:
+        raise
+    except ModelViewError:
+        return []  # an unreadable checkpoint is a finding of its own

@@ -1,0 +1,190 @@
+"""Running the shape rules over a body, and through its calls, branches and loops."""
+
+from collections.abc import Mapping, Sequence
+from functools import reduce
+from typing import Any
+
+from tb_modelview import limits
+from tb_modelview.formats.dtypes import Shape, most_specific
+from tb_modelview.model import op_groups as groups
+from tb_modelview.model.body import Body, Node
+from tb_modelview.model.graph import Graph, require_few_outputs
+from tb_modelview.model.refs import Tensor
+from tb_modelview.shapes.facts import (
+    UNKNOWN,
+    Call,
+    Conflict,
+    Fact,
+    Undetermined,
+    fact_key,
+    join,
+)
+from tb_modelview.shapes.rules import rule_for
+
+Facts = dict[str, list[Fact]]
+_MOST_ROUNDS = 12
+_MOST_STEPS = 4 * limits.NODES  # once past this, calls are no longer followed
+# A node that is malformed makes its rule fail in one of these ways.
+_MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError)
+
+
+def fact_of(facts: Facts, tensor: Tensor) -> Fact:
+    outputs = facts.get(tensor[0], ())
+    return outputs[tensor[1]] if tensor[1] < len(outputs) else UNKNOWN
+
+
+class Inference:
+    """`functions` gathers, for each function, what holds at every call that was seen."""
+
+    def __init__(self, graph: Graph, use_recorded: bool = True) -> None:
+        self.graph = graph
+        self.functions: dict[str, Facts] = {}
+        self.conflicts: dict[str, str] = {}
+        self._use_recorded = use_recorded
+        self._calls: dict[Any, list[Fact]] = {}
+        self._active: list[str] = []
+        self._recursive: set[str] = set()
+        self._steps = 0
+
+    def infer(self, body: Body, given: Mapping[Tensor, Shape] | None = None) -> Facts:
+        """`given` says more about some tensors than the graph does."""
+        return self._infer(body, {}, given or {})
+
+    def of_function(self, name: str) -> Facts:
+        if name not in self.functions:
+            self._call(name, [UNKNOWN] * len(self.graph.body(name).arguments))
+        return self.functions.get(name, {})
+
+    def _infer(
+        self, body: Body, arguments: dict[str, Fact], given: Mapping[Tensor, Shape]
+    ) -> Facts:
+        """A TF1 loop is gone over until what comes round its back edges changes nothing."""
+        facts: Facts = {}
+        has_loop = any(node.op in groups.BACK_EDGES for node in body.listed)
+        narrowed = {name for name, _ in given}
+        for round_number in range(_MOST_ROUNDS + 1):
+            before = {name: [*map(fact_key, known)] for name, known in facts.items()}
+            self._steps += len(body.nodes)
+            further = 0  # inlining may have multiplied those of the file
+            for node in body.ordered:
+                if node.op in groups.MERGES:
+                    outputs = self._merge(node, body, facts, round_number == _MOST_ROUNDS)
+                else:
+                    inputs = [fact_of(facts, tensor) for tensor in node.inputs]
+                    outputs = self._node(
+                        node, [arguments[node.name]] if node.name in arguments else inputs
+                    )
+                if node.name in narrowed:
+                    outputs = [
+                        Fact(fact.dtype, most_specific(given[node.name, port], fact.shape))
+                        if (node.name, port) in given
+                        else fact
+                        for port, fact in enumerate(outputs)
+                    ]
+                facts[node.name] = outputs
+                if len(outputs) > 1:
+                    further += len(outputs) - 1
+                    self._steps += len(outputs) - 1
+                    require_few_outputs(further)
+            if not has_loop or all([*map(fact_key, facts[n])] == before.get(n) for n in facts):
+                break
+        return facts
+
+    def _merge(self, node: Node, body: Body, facts: Facts, give_up: bool) -> list[Fact]:
+        arrived = [
+            fact_of(facts, t) for t in node.inputs if t[0] in facts or t[0] not in body.nodes
+        ]
+        merged = reduce(join, arrived + facts.get(node.name, [])[:1] or [UNKNOWN])
+        outputs = [Fact(stopped_by=node.origin) if give_up else merged, Fact(shape=())]
+        return self._completed(node, [], outputs, self.graph.output_dtypes(node) or [])
+
+    def _node(self, node: Node, inputs: list[Fact]) -> list[Fact]:
+        dtypes = self.graph.output_dtypes(node)
+        if dtypes is None:
+            dtypes = [None] * max(1, len(self.graph.recorded_shapes(node)))
+        try:
+            result = self._apply(Call(self.graph, node, inputs, dtypes))
+        except Conflict as conflict:
+            self.conflicts[node.origin] = f"{node.op}: {conflict}"
+            result = None
+        except (Undetermined, *_MALFORMED):
+            result = None
+        results = result if isinstance(result, list) else [result]
+        outputs = [item if isinstance(item, Fact) else Fact(None, item) for item in results]
+        return self._completed(node, inputs, outputs, dtypes)
+
+    def _completed(
+        self, node: Node, inputs: list[Fact], outputs: list[Fact], dtypes: Sequence[str | None]
+    ) -> list[Fact]:
+        """Adds dtypes, the shapes that the file records, and the reason for what is unknown."""
+        completed, inherited = [], None
+        for fact in inputs:
+            inherited = inherited or fact.stopped_by
+        for port, dtype in enumerate(dtypes):
+            own_dtype, shape, value, inner, stopped_by = (
+                outputs[port] if port < len(outputs) else UNKNOWN
+            )
+            is_open = shape is None or -1 in shape
+            if is_open and self._use_recorded:
+                shape = most_specific(shape, self.graph.recorded_shape(node, port))
+            if not is_open or (shape is not None and -1 not in shape):
+                stopped_by = None
+            elif stopped_by is None:
+                stopped_by = inherited
+                is_inherited = shape is not None and all(size >= 0 for size in shape[1:])
+                if stopped_by is None and not is_inherited:
+                    stopped_by = node.origin
+            completed.append(Fact(dtype or own_dtype, shape, value, inner, stopped_by))
+        return completed
+
+    def _apply(self, call: Call) -> Any:
+        node = call.node
+        if callee := self.graph.functions and self.graph.callee(node):
+            return self._call(callee, call.inputs)
+        if rule := rule_for(node.op):
+            return rule(call)
+        branches = [function for _, function in self.graph.branches(node)]
+        if not branches or node.op == "BatchFunction":
+            return None
+        if node.op in groups.LOOPS:
+            return self._loop(branches[0], branches[1], call.inputs)
+        results = [self._call(function, call.inputs[1:]) for function in branches]
+        return [reduce(join, facts) for facts in zip(*results, strict=True)]
+
+    def _loop(self, condition: str, body: str, inputs: list[Fact]) -> list[Fact]:
+        state = inputs
+        for _ in range(_MOST_ROUNDS):
+            results = self._call(body, state)
+            widened = [join(a, b) for a, b in zip(state, results, strict=True)]
+            if [*map(fact_key, widened)] == [*map(fact_key, state)]:
+                self._call(condition, widened)
+                return widened
+            state = widened
+        self._call(body, [UNKNOWN] * len(inputs))
+        raise Undetermined
+
+    def _call(self, function: str, inputs: list[Fact]) -> list[Fact]:
+        key = (function, *map(fact_key, inputs))
+        if key not in self._calls:
+            is_too_much = len(self._active) >= limits.NESTING or self._steps > _MOST_STEPS
+            if function in self._active:  # recursion: what was seen so far holds of one call only
+                self._recursive.add(function)
+            if function in self._active or is_too_much:
+                raise Undetermined
+            body = self.graph.body(function)
+            arguments = dict(zip(body.arguments, inputs, strict=True))
+            self._active.append(function)
+            try:
+                facts = self._infer(body, arguments, {})
+                if function in self._recursive:
+                    self._note(function, self._infer(body, dict.fromkeys(arguments, UNKNOWN), {}))
+            finally:
+                self._active.pop()
+            self._note(function, facts)
+            self._calls[key] = [fact_of(facts, tensor) for tensor in body.results]
+        return self._calls[key]
+
+    def _note(self, function: str, facts: Facts) -> None:
+        if (earlier := self.functions.get(function)) is not None:
+            facts = {name: [*map(join, earlier[name], known)] for name, known in facts.items()}
+        self.functions[function] = facts
