@@ -1,7 +1,7 @@
 LOGDIR ?= examples
 PYTHON ?= python3
 BIN = .venv/bin
-BUNDLE = tb_modelview/plugin/static/index.js
+BUNDLE = tb_modelview/server/static/index.js
 # Other Pythons, for the tests and tables that need them.
 export PATH := $(PATH)$(shell for bin in "$$(pyenv root 2>/dev/null)"/versions/*/bin; do printf ':%s' "$$bin"; done)
 

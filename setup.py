@@ -10,7 +10,7 @@ from setuptools.command.sdist import sdist
 
 ROOT = Path(__file__).parent
 FRONTEND = ROOT / "frontend"
-BUNDLE = ROOT / "tb_modelview" / "plugin" / "static" / "index.js"
+BUNDLE = ROOT / "tb_modelview" / "server" / "static" / "index.js"
 
 
 def build_frontend():

@@ -2,7 +2,7 @@
 import { readFile, readdir, writeFile } from "node:fs/promises";
 import { build } from "esbuild";
 
-const outdir = "../tb_modelview/plugin/static";
+const outdir = "../tb_modelview/server/static";
 const { metafile } = await build({
   entryPoints: { index: "src/index.tsx", layout: "src/views/graph/layout.worker.ts" },
   outdir,

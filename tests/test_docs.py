@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from tb_modelview.plugin.plugin import ROUTES
+from tb_modelview.server.application import ROUTES
 from tests.conftest import ROOT
 from tools import make_frontend_types
 

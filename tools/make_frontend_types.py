@@ -31,10 +31,10 @@ ROOTS = {
     "operations.convert": "Download",
     "operations.freeze": "Frozen",
     "operations.run": "Run",
-    "plugin.job_routes": "Execution JobStatus",
-    "plugin.model_routes": "ModelList Matches SearchedText",
-    "plugin.repository": "Timeline OpSearch",
-    "plugin.sample_text": "SampleInputs",
+    "server.job_routes": "Execution JobStatus",
+    "server.model_routes": "ModelList Matches SearchedText",
+    "server.repository": "Timeline OpSearch",
+    "server.sample_text": "SampleInputs",
 }
 _PLAIN = {
     str: "string",

@@ -120,13 +120,13 @@ def routes() -> Iterator[str]:
     """The keys of each documented route's answer, and the arguments that it looks at."""
     flags = argparse.Namespace(logdir=str(CHECKOUT / "examples"), modelview_graphs_tab=False)
     apps = ModelViewLoader().load(TBContext(flags=flags, logdir=flags.logdir)).get_plugin_apps()
-    while not Client(apps["/models"]).get().json["complete"]:
+    while not Client(apps["/models"]).get("/models").json["complete"]:
         time.sleep(0.05)
     get = ImmutableMultiDict.get
     for route in documented_routes():
         query = {"model": MODEL, **({"base": "digits/2"} if route == "diff" else {})}
         with mock.patch.object(ImmutableMultiDict, "get", autospec=True, side_effect=get) as spy:
-            answer = Client(apps[f"/{route}"]).get(query_string=query).json
+            answer = Client(apps[f"/{route}"]).get(f"/{route}", query_string=query).json
         yield from (f"route {route} key {key}" for key in answer)
         yield from (f"route {route} argument {call.args[1]}" for call in spy.call_args_list)
 

@@ -1,1 +1,1 @@
-"""The TensorBoard plugin: routes, the model cache and the Graphs bridge."""
+"""The TensorBoard plugin: it mounts the server, and feeds the Graphs tab."""

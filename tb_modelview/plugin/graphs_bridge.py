@@ -8,8 +8,8 @@ from tensorboard.data import provider
 
 from tb_modelview.errors import ModelViewError
 from tb_modelview.operations.listing import ModelSummary
-from tb_modelview.plugin.cache import ModelCache
-from tb_modelview.plugin.catalog import Catalog
+from tb_modelview.server.cache import ModelCache
+from tb_modelview.server.catalog import Catalog
 
 _RUN_PLUGIN, _RUN_TAG, _TAGGED_PLUGIN = "graphs", "__run_graph__", "graph_run_metadata_graph"
 _KEY_PREFIX = "modelview:"

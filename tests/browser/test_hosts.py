@@ -117,7 +117,7 @@ def test_the_tab_and_the_graphs_bridge_work(zoo, tmp_path, sources, unwatched_pa
 
 def test_the_wheel_holds_the_bundle_and_its_notices(sources):
     wheel = zipfile.ZipFile(sources["wheel"])
-    assert b"dagre" in wheel.read("tb_modelview/plugin/static/THIRD_PARTY_NOTICES.txt")
+    assert b"dagre" in wheel.read("tb_modelview/server/static/THIRD_PARTY_NOTICES.txt")
     assert not any(name.startswith(("tests", "tools")) for name in wheel.namelist())
 
 

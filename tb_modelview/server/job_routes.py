@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from tb_modelview.errors import NotFound, Refused
-from tb_modelview.plugin.call import Call, download
-from tb_modelview.plugin.command_lines import command_line, fetched
-from tb_modelview.plugin.jobs import Forbidden, JobStatus
-from tb_modelview.plugin.sample_text import sample_inputs
+from tb_modelview.server.call import Call, download
+from tb_modelview.server.command_lines import command_line, fetched
+from tb_modelview.server.jobs import Forbidden, JobStatus
+from tb_modelview.server.sample_text import sample_inputs
 from tb_modelview.storage.locate import locate
 
 _MOST_BODY_BYTES = 64 * 2**20

@@ -10,8 +10,8 @@ from tb_modelview.errors import Busy, Changed, ModelViewError
 from tb_modelview.memo import Memo
 from tb_modelview.operations.entries import Entry
 from tb_modelview.operations.scan import ScanRow, model_row
-from tb_modelview.plugin.cache import ModelCache
-from tb_modelview.plugin.catalog import Catalog
+from tb_modelview.server.cache import ModelCache
+from tb_modelview.server.catalog import Catalog
 
 _PAGE, _LARGEST_PAGE = 50, 200
 

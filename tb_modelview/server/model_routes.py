@@ -8,8 +8,8 @@ from tb_modelview.analysis.structure.paging import Query, matcher, select
 from tb_modelview.errors import Refused
 from tb_modelview.formats.identify import KIND_NAMES
 from tb_modelview.operations.listing import ModelSummary
-from tb_modelview.plugin.call import Call, download
 from tb_modelview.results import dumps
+from tb_modelview.server.call import Call, download
 
 _PAGE = 100
 
@@ -41,7 +41,7 @@ def models(call: Call) -> ModelList:
     catalog = call.services.catalog
     catalog.entries(wait=0.15)  # a small logdir is then complete at the first request
     complete, revision = catalog.complete, catalog.revision
-    notices = tuple(filter(None, [catalog.problem, call.services.graphs_tab_notice]))
+    notices = tuple(filter(None, [catalog.problem, *call.services.notices]))
     found = None if call.number("revision") == revision else catalog.summaries()
     return ModelList(complete, revision, tuple(catalog.roots), notices, found, catalog.links)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tb_modelview.formats import schema
-from tb_modelview.plugin.call import Call
+from tb_modelview.server.call import Call
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from werkzeug.wrappers import Request, Response
@@ -13,24 +13,24 @@ from tb_modelview import api
 from tb_modelview.errors import Refused
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.stored import StoredModel
-from tb_modelview.plugin.cache import ModelCache
-from tb_modelview.plugin.catalog import Catalog
-from tb_modelview.plugin.jobs import ExecutionPolicy, Jobs
-from tb_modelview.plugin.repository import Repository
 from tb_modelview.results import dumps
+from tb_modelview.server.cache import ModelCache
+from tb_modelview.server.catalog import Catalog
+from tb_modelview.server.jobs import ExecutionPolicy, Jobs
+from tb_modelview.server.repository import Repository
 from tb_modelview.shapes.inputs import parse_input_shapes
 
 HEADERS = {"X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Services:
     catalog: Catalog
     cache: ModelCache
     repository: Repository
     jobs: Jobs
     policy: ExecutionPolicy
-    graphs_tab_notice: str | None
+    notices: list[str] = field(default_factory=list)  # from the host, for the top of the tab
 
 
 class Call(contextlib.ExitStack):

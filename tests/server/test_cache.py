@@ -12,7 +12,7 @@ import tb_modelview
 from benchmarks.processes import peak_megabytes
 from tb_modelview.errors import Busy
 from tb_modelview.formats.proto_file import ProtoFile
-from tb_modelview.plugin import budget, memory
+from tb_modelview.server import budget, memory
 from tests.graphs import constant, dense_graph, node, source, write_graph
 from tests.servers import serve, wait_for
 

@@ -13,7 +13,7 @@ from tb_modelview.formats.identify import Identity
 from tb_modelview.model.stored import StoredModel
 from tb_modelview.operations.entries import Entry
 from tb_modelview.operations.opening import read_model
-from tb_modelview.plugin.budget import Budget, Tenant
+from tb_modelview.server.budget import Budget, Tenant
 from tb_modelview.storage.location import File, Location
 
 # Forecasts for a request that has yet to run, as the most that the benchmark models take for each

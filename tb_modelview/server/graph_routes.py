@@ -7,7 +7,7 @@ from tb_modelview.analysis.dataflow.flows import Subject
 from tb_modelview.analysis.graph_view import overlays
 from tb_modelview.analysis.graph_view.outline import Outline, outline
 from tb_modelview.analysis.graph_view.scene import Scene, Viewpoint, scene
-from tb_modelview.plugin.call import Call
+from tb_modelview.server.call import Call
 from tb_modelview.shapes.inputs import overrides
 
 

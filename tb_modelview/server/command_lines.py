@@ -2,7 +2,7 @@
 
 from tb_modelview.errors import unknown
 from tb_modelview.phrases import shell_line
-from tb_modelview.plugin.call import Call
+from tb_modelview.server.call import Call
 
 _COMMANDS = ("run", "freeze", "request", "cost", "convert", "check", "audit")
 _ABOUT_A_SIGNATURE = ("run", "freeze", "request", "cost")

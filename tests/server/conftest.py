@@ -21,7 +21,7 @@ class Routes:
         wait_for(lambda: self("models")["complete"])
 
     def response(self, route, query, **request):
-        return Client(self._apps[f"/{route}"]).open(query_string=query, **request)
+        return Client(self._apps[f"/{route}"]).open(f"/{route}", query_string=query, **request)
 
     def __call__(self, route, status=200, **query):
         response = self.response(route, query)

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tb_modelview.errors import Busy
-from tb_modelview.plugin import memory
+from tb_modelview.server import memory
 
 WAIT_SECONDS = 120.0
 _LARGE_SHARE = 8  # a claim of over an eighth of the budget takes its turn
