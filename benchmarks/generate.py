@@ -13,7 +13,7 @@ import tensorflow as tf
 import tf_keras
 from tensorflow.python.framework import convert_to_constants
 
-from tb_modelview.formats.text import text_pieces
+from tb_modelview.formats.text.codec import text_pieces
 from tests import graphs
 
 

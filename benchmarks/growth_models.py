@@ -10,7 +10,7 @@ import numpy as np
 
 from tb_modelview.formats import schema
 from tb_modelview.formats.dtypes import shape_proto
-from tb_modelview.formats.events import event_records
+from tb_modelview.formats.events.records import event_records
 from tests.graphs import FLOAT, constant, node, source
 
 STRING, RESOURCE = 7, 20

@@ -231,7 +231,7 @@ class Model:
         """What the model could do to the machine that loads it."""
         from tb_modelview.analysis.audit.auditor import audit
 
-        return audit(self._stored)
+        return audit(self._meta)
 
     def request(
         self, signature: str | None = None, *, input_shapes: InputShapes = None, seed: int = 0

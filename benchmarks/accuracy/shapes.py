@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from benchmarks.accuracy.corpus import models
 from tb_modelview.formats.dtypes import compatible
-from tb_modelview.formats.proto_file import copied
+from tb_modelview.formats.traversal import copied
 from tb_modelview.model.graph import Graph
 from tb_modelview.operations.opening import open_model
 from tb_modelview.shapes.engine import Inference, fact_of

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from tb_modelview.cli.console import findings, note, say, say_code, table
-from tb_modelview.formats.identify import KIND_NAMES
+from tb_modelview.formats.kinds import KIND_NAMES
 from tb_modelview.phrases import byte_size, counted, listed, shape_text, tensor_type
 
 if TYPE_CHECKING:

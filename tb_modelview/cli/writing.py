@@ -10,7 +10,7 @@ from tb_modelview import api
 from tb_modelview.cli import console
 from tb_modelview.cli.arguments import MODEL, Arguments, command, model_of, names, pairs, shapes_of
 from tb_modelview.cli.console import emit, note, say, say_code
-from tb_modelview.formats.identify import KIND_NAMES
+from tb_modelview.formats.kinds import KIND_NAMES
 
 if TYPE_CHECKING:
     from tb_modelview.operations.convert import Conversion

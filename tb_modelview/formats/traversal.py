@@ -25,6 +25,12 @@ def _children(message: Message) -> Iterator[tuple[str, Message]]:
             yield field.name, value
 
 
+def copied(message: Message) -> Message:
+    copy = type(message)()
+    copy.CopyFrom(message)
+    return copy
+
+
 def tensors_in(root: Message) -> Iterator[schema.TensorProto]:
     pending = [root]
     while pending:

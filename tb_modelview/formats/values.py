@@ -20,8 +20,8 @@ from tb_modelview.formats.dtypes import (
     shape_proto,
 )
 from tb_modelview.formats.elision import is_elided
-from tb_modelview.formats.proto_file import ProtoFile
 from tb_modelview.formats.skim import content_span, skipped_span
+from tb_modelview.formats.source import Source
 
 Array = np.ndarray[Any, Any]
 PIECE = 2**18  # elements; small enough to stay in the processor's cache
@@ -202,7 +202,7 @@ def listed_values(tensor: schema.TensorProto, dtype: str) -> Array:
     return listed[: len(listed) // 2 * 2 if "complex" in dtype else None].view(target)
 
 
-def constant_values(tensor: schema.TensorProto, origin: ProtoFile | None = None) -> Values:
+def constant_values(tensor: schema.TensorProto, origin: Source | None = None) -> Values:
     """`origin` is needed only for a tensor that was skipped."""
     dtype, shape = dtype_name(tensor.dtype), shape_of(tensor.tensor_shape)
     if span := skipped_span(tensor):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from tb_modelview.formats.checkpoint_files import CheckpointFiles, find_checkpoint
+from tb_modelview.formats.checkpoint.files import CheckpointFiles, find_checkpoint
 from tb_modelview.storage.location import File, Location, Stat
 
 # In the order in which TensorFlow's loader looks for them.

@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterable, Sequence
 
 from tb_modelview.errors import NotFound, unknown
 from tb_modelview.formats import schema
-from tb_modelview.formats.proto_file import Part
-from tb_modelview.formats.traversal import unpack_any
+from tb_modelview.formats.source import Part
 from tb_modelview.memo import Memo, once
+from tb_modelview.model.assets import AssetRef, assets_of
 from tb_modelview.model.body import Node
 from tb_modelview.model.endpoints import INFERRED_KEY, infer_signature, useful_sinks
+from tb_modelview.model.files import ModelFiles
 from tb_modelview.model.graph import Graph
 from tb_modelview.model.refs import Tensor, parse_tensor
 from tb_modelview.model.signatures import INTERNAL_PREFIX, Signature, read_signature, tensor_names
 from tb_modelview.phrases import listed
-
-if TYPE_CHECKING:
-    from tb_modelview.model.stored import StoredModel
 
 _DEFAULT_KEYS = ("serving_default", "default")
 _LIKELY_KEYS = ("serve", "predict")
@@ -26,25 +23,21 @@ INIT_KEY = f"{INTERNAL_PREFIX}init_op"
 INIT_COLLECTIONS = ("saved_model_main_op", "legacy_init_op", "table_initializer")
 
 
-class AssetRef(NamedTuple):
-    filename: str
-    tensor: str  # the loader feeds the file's path here
-
-
 class MetaGraph:
-    def __init__(self, model: StoredModel, part: Part, index: int) -> None:
+    def __init__(
+        self, model: ModelFiles, part: Part, index: int, siblings: Sequence[MetaGraph]
+    ) -> None:
         self.model = model
         self.part = part
         self.index = index
+        self.siblings = siblings  # all of the model's meta graphs, this one too
         self.head = part.head
         self.tags: tuple[str, ...] = tuple(sorted(part.head.meta_info_def.tags))
         self.label = part.label or ",".join(self.tags) or "untagged"
         self.memo = Memo(keep_named=True)  # for what the layers above derive from this meta graph
 
     def __str__(self) -> str:
-        return (
-            f"{self.model}" if len(self.model.meta_graphs) == 1 else f"{self.model} ({self.label})"
-        )
+        return f"{self.model}" if len(self.siblings) == 1 else f"{self.model} ({self.label})"
 
     @once
     def graph(self) -> Graph:
@@ -134,11 +127,7 @@ class MetaGraph:
 
     @once
     def assets(self) -> list[AssetRef]:
-        packed = self.collection("saved_model_assets").any_list.value
-        unpacked = [m for m in map(unpack_any, packed) if isinstance(m, schema.AssetFileDef)]
-        return [
-            AssetRef(a.filename, a.tensor_info.name) for a in self.head.asset_file_def or unpacked
-        ]
+        return assets_of(self.head)
 
     @once
     def init_nodes(self) -> list[str]:

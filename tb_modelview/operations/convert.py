@@ -8,11 +8,12 @@ from tb_modelview.analysis.structure.soundness import graph_findings
 from tb_modelview.analysis.weights.variables import restore_findings
 from tb_modelview.errors import Refused
 from tb_modelview.findings import Finding, worst_first
-from tb_modelview.formats.identify import KIND_NAMES
+from tb_modelview.formats.kinds import KIND_NAMES
 from tb_modelview.model import op_groups as groups
+from tb_modelview.model.assets import asset_path
 from tb_modelview.model.layout import SAVED_MODEL_NAMES
 from tb_modelview.model.releases import release_named
-from tb_modelview.model.stored import StoredModel, asset_path
+from tb_modelview.model.stored import StoredModel
 from tb_modelview.operations.converted import Converted, ConvertOptions, converted_message
 from tb_modelview.operations.export_folder import ExportFolder
 from tb_modelview.operations.outputs import Content, FileOutput

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from tb_modelview.analysis.dataflow.flows import with_inferred_shapes
 from tb_modelview.errors import Refused
 from tb_modelview.formats import elision, schema
-from tb_modelview.formats.proto_file import copied
-from tb_modelview.formats.traversal import tensors_in, unknown_field_names
+from tb_modelview.formats.traversal import copied, tensors_in, unknown_field_names
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.releases import release_named
 from tb_modelview.model.stored import StoredModel, Tags, tag_set

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from tb_modelview.errors import ModelViewError, StorageError
-from tb_modelview.formats.identify import MODEL_SUFFIXES
+from tb_modelview.formats.kinds import MODEL_SUFFIXES
 from tb_modelview.model import layout
 from tb_modelview.operations.entries import Entry, Lender, Sighting, failed, sight, unkept
 from tb_modelview.operations.listing import Listing, in_versions

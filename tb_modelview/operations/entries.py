@@ -10,15 +10,16 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from tb_modelview.errors import Busy, Changed, Refused, StorageError, Unreadable
-from tb_modelview.formats.identify import MODEL_SUFFIXES, Identity
+from tb_modelview.formats.kinds import MODEL_SUFFIXES
+from tb_modelview.formats.source import Identity
 from tb_modelview.model.layout import SAVED_MODEL_NAMES
 from tb_modelview.model.stored import StoredModel
 from tb_modelview.operations.listing import ModelSummary, TagSetSummary
-from tb_modelview.operations.opening import identified, read_model
+from tb_modelview.operations.reading import identified, read_model
 from tb_modelview.storage.location import File, Location
 
 if TYPE_CHECKING:
-    from tb_modelview.formats.events import EventScan
+    from tb_modelview.formats.events.records import EventScan
 
 Stamp = tuple[tuple[str, int, Hashable], ...]  # the name, size and version of each file
 # Lends the model in a file that can only be read whole, so that a server can keep it.
@@ -80,23 +81,24 @@ def sight(
 
 
 def _read(file: File, path: str, stamp: Stamp, before: Sighting | None, lend: Lender) -> Sighting:
-    identity, events = Identity(None, ""), None
+    kind, events = None, None
     try:
         file, identity = identified(file)
-        if identity.kind == "archive":
+        kind = identity.kind
+        if kind == "archive":
             return Sighting(stamp, is_archive=True)
-        if identity.kind == "event_file":
+        if kind == "event_file":
             known = _known_events(file, before)
             events = (file, _scan_events(file, known))
             if not events[1].graphs:
                 return Sighting(stamp, events=events)
             if before and before.entry and known and known.graphs == events[1].graphs:
                 return Sighting(stamp, before.entry, events=events)
-        with (unkept if identity.encoding == "binary" else lend)(file, identity) as model:
+        with (lend if identity.is_read_whole else unkept)(file, identity) as model:
             entry = Entry(_summary(model, path, stamp), file.location, _graph_size(file, events))
         return Sighting(stamp, entry, events=events)
     except (Unreadable, Refused) as error:
-        kind = error.kind if isinstance(error, Unreadable) else identity.kind
+        kind = error.kind if isinstance(error, Unreadable) else kind
         if kind is None and file.location.name not in SAVED_MODEL_NAMES:
             return Sighting(stamp)
         return Sighting(stamp, failed(file.location, path, kind or "unknown", str(error)))
@@ -115,7 +117,7 @@ def _known_events(file: File, before: Sighting | None) -> EventScan | None:
 
 
 def _scan_events(file: File, known: EventScan | None) -> EventScan:
-    from tb_modelview.formats.events import scan_events
+    from tb_modelview.formats.events.records import scan_events
 
     return scan_events(file, known)
 

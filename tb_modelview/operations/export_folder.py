@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from tb_modelview.errors import Refused, Unreadable
 from tb_modelview.model import layout
-from tb_modelview.model.stored import StoredModel, asset_path
+from tb_modelview.model.assets import asset_path
+from tb_modelview.model.stored import StoredModel
 from tb_modelview.operations.opening import open_model
 from tb_modelview.operations.outputs import Content, FolderOutput
 from tb_modelview.phrases import listed

@@ -3,38 +3,16 @@
 import posixpath
 import re
 
-from tb_modelview.errors import Changed, NotFound, Unreadable
-from tb_modelview.formats.checkpoint import Checkpoint
-from tb_modelview.formats.checkpoint_files import CheckpointFiles, checkpoint_with, find_checkpoint
-from tb_modelview.formats.identify import Identity, identify
-from tb_modelview.formats.proto_file import ProtoFile
+from tb_modelview.errors import NotFound
+from tb_modelview.formats.checkpoint.files import CheckpointFiles, find_checkpoint
+from tb_modelview.formats.checkpoint.reader import BareCheckpoint
+from tb_modelview.formats.others import recognize_archive
+from tb_modelview.formats.readers import HEAD
 from tb_modelview.model.layout import graph_name
 from tb_modelview.model.stored import StoredModel
+from tb_modelview.operations.reading import identified, read_model
 from tb_modelview.phrases import listed
 from tb_modelview.storage.location import File, Location, Stat
-
-_TRIES = 3
-
-
-def identified(file: File) -> tuple[File, Identity]:
-    """What a file is. If it has just been written to, as a log is, it is looked at afresh."""
-    for _ in range(_TRIES - 1):
-        try:
-            return file, identify(file)
-        except Changed:
-            file = file.location.file() or file
-    return file, identify(file)
-
-
-def read_model(file: File, identity: Identity) -> StoredModel:
-    if identity.kind == "checkpoint":
-        raise BareCheckpoint(file)
-    model = StoredModel(ProtoFile(file, identity))
-    if model.meta_graphs:
-        return model
-    if model.kind == "event_file":
-        raise Unreadable(f"{file} is an event file that holds no graph. Open the exported model.")
-    raise Unreadable(f"{file} is a SavedModel without a meta graph. Export it again.", model.kind)
 
 
 def open_model(location: Location) -> StoredModel:
@@ -60,11 +38,10 @@ def _open_missing(location: Location) -> StoredModel:
     outer = location
     while outer.path != outer.parent.path and outer.stat() is None:
         outer = outer.parent
-    stat = outer.stat()
-    if stat and not stat.is_dir and identify(outer.open()).kind == "archive":
+    if (file := outer.file()) and recognize_archive(file, file.read(0, HEAD)):
         from tb_modelview.storage.archive import open_archive
 
-        return open_model(open_archive(outer.open()) / posixpath.relpath(location.path, outer.path))
+        return open_model(open_archive(file) / posixpath.relpath(location.path, outer.path))
     raise NotFound(f"{location} does not exist.")
 
 
@@ -83,18 +60,6 @@ def _open_folder(folder: Location) -> StoredModel:
     if checkpoint := _latest_checkpoint(folder, children):
         raise BareCheckpoint(checkpoint.tables[0])
     raise NotFound(f"{folder} holds no SavedModel, MetaGraphDef or GraphDef.")
-
-
-class BareCheckpoint(Unreadable):
-    def __init__(self, table: File) -> None:
-        step = (
-            "Run `tb-modelview weights` on it, or open the .meta file or SavedModel it belongs to."
-        )
-        super().__init__(f"{table} is a checkpoint: it holds weights but no graph. {step}")
-        self._table = table
-
-    def open(self) -> Checkpoint:
-        return Checkpoint(checkpoint_with(self._table))
 
 
 def _latest_checkpoint(folder: Location, children: dict[str, Stat]) -> CheckpointFiles | None:

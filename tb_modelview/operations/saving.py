@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from tb_modelview.analysis.weights.store import WeightStore, checkpoint_weights, model_weights
 from tb_modelview.analysis.weights.tensor_values import npy_pieces
+from tb_modelview.formats.checkpoint.reader import BareCheckpoint
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.stored import Tags
-from tb_modelview.operations.opening import BareCheckpoint, open_model
+from tb_modelview.operations.opening import open_model
 from tb_modelview.operations.outputs import FileOutput
 from tb_modelview.operations.writing import encoded
 from tb_modelview.storage.locate import PathLike

@@ -12,9 +12,9 @@ from tb_modelview.errors import Refused
 from tb_modelview.formats.elision import is_elided
 from tb_modelview.formats.traversal import tensors_in
 from tb_modelview.model import op_groups as groups
+from tb_modelview.model.files import ModelFiles
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.signatures import Signature, TensorSpec, dense_parts
-from tb_modelview.model.stored import StoredModel
 from tb_modelview.operations.writing import Progress
 from tb_modelview.results import to_json
 from tb_modelview.runtime.exchange import Job
@@ -29,7 +29,7 @@ def distrust(meta: MetaGraph, signature: Signature, fetch: Sequence[str] = ()) -
     high = [finding for finding in call_findings(meta, called) if finding.severity == "high"]
     if not high:
         return None
-    if high[0] in audit(meta.model).findings:
+    if high[0] in audit(meta).findings:
         return f"The audit has a high finding: {high[0].message}"
     return f"This call runs more than the model itself would: {high[0].message}"
 
@@ -108,7 +108,7 @@ def execute(meta: MetaGraph, job: Job, scratch: Path, timeout: float, progress: 
     return answer
 
 
-def _require_unchanged(model: StoredModel) -> None:
+def _require_unchanged(model: ModelFiles) -> None:
     for file in model.parts.values():
         if file is not model.file and not file.location.backend.remote:
             file.require_unchanged()

@@ -10,8 +10,8 @@ from google.protobuf.message import DecodeError
 
 from tb_modelview.errors import Refused
 from tb_modelview.formats import schema, wire
-from tb_modelview.formats.events import event_records, read_records
-from tb_modelview.formats.proto_file import copied
+from tb_modelview.formats.events.records import event_records, read_records
+from tb_modelview.formats.traversal import copied
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.stored import StoredModel
 from tb_modelview.operations.outputs import Content, FolderOutput

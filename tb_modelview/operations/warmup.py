@@ -4,7 +4,7 @@ import os
 
 from tb_modelview.analysis.calling.requests import warmup_record
 from tb_modelview.errors import Refused
-from tb_modelview.formats.events import framed
+from tb_modelview.formats.events.records import framed
 from tb_modelview.model.layout import WARMUP_FILE
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.operations.outputs import FileOutput

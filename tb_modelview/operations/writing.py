@@ -25,7 +25,7 @@ def file_encoding(out: PathLike) -> str | None:
 
 def encoded(message: schema.Message, encoding: str) -> Iterator[bytes]:
     if encoding == "text":
-        from tb_modelview.formats.text import text_pieces
+        from tb_modelview.formats.text.codec import text_pieces
 
         yield from text_pieces(message)
         return

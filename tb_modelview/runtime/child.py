@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tb_modelview.errors import ModelViewError
-from tb_modelview.formats.identify import identify
-from tb_modelview.formats.proto_file import ProtoFile
+from tb_modelview.formats.readers import identify
 from tb_modelview.model.stored import StoredModel
 from tb_modelview.results import dumps
 from tb_modelview.runtime.exchange import ANSWER, JOB, NO_ROOM, Job
@@ -28,7 +27,7 @@ def _work(job: Job) -> Any:
     for module in job.imports:
         importlib.import_module(module)
     file = locate(job.model_file).open()
-    meta = StoredModel(ProtoFile(file, identify(file))).meta_graphs[job.index]
+    meta = StoredModel(identify(file).read()).meta_graphs[job.index]
     return (freezing.freeze if job.task == "freeze" else running.run)(meta, job)
 
 

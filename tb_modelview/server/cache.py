@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tb_modelview.errors import Changed
-from tb_modelview.formats.identify import Identity
+from tb_modelview.formats.source import Identity
 from tb_modelview.model.stored import StoredModel
 from tb_modelview.operations.entries import Entry
-from tb_modelview.operations.opening import read_model
+from tb_modelview.operations.reading import read_model
 from tb_modelview.server.budget import Budget, Tenant
 from tb_modelview.storage.location import File, Location
 

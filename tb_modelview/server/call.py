@@ -58,7 +58,7 @@ class Call(contextlib.ExitStack):
     def shapes(self) -> dict[str, list[int | None]]:
         return parse_input_shapes(filter(str.strip, (self.text("shapes") or "").split(";")))
 
-    def _stored(self, argument: str) -> StoredModel:
+    def stored(self, argument: str = "model") -> StoredModel:
         if not self._models:
             arguments = ["model", "base"] if self.text("base") or argument == "base" else ["model"]
             entries = [self.services.catalog.entry(self.text(name) or ".") for name in arguments]
@@ -68,7 +68,7 @@ class Call(contextlib.ExitStack):
         return self._models[argument]
 
     def meta(self, argument: str = "model") -> MetaGraph:
-        stored = self._stored(argument)
+        stored = self.stored(argument)
         if argument != "model":  # the other side of a diff: the same tags, if it has them
             tags = self.meta().tags
             return stored.select(
@@ -77,9 +77,7 @@ class Call(contextlib.ExitStack):
         return stored.select(self.request.args.get("tags"), self.number("meta_graph"))
 
     def model(self) -> api.Model:
-        return api.Model(
-            self.meta().model, self.request.args.get("tags"), self.number("meta_graph")
-        )
+        return api.Model(self.stored(), self.request.args.get("tags"), self.number("meta_graph"))
 
 
 def json_response(result: Any, status: int = 200) -> Response:

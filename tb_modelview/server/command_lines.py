@@ -21,7 +21,7 @@ def command_line(call: Call, name: str) -> str:
     words = request_command(meta, meta.signature(call.text("signature")), name)
     if name == "convert":  # naming a meta graph would drop the others
         return shell_line(words[:3])
-    if len(meta.model.meta_graphs) > 1 and "--tags" not in words:
+    if len(meta.siblings) > 1 and "--tags" not in words:
         words.append(f"--meta-graph={meta.index}")
     if name not in _ABOUT_A_SIGNATURE:
         return shell_line(word for word in words if not word.startswith("--signature="))

@@ -6,7 +6,7 @@ from typing import Any
 
 from tb_modelview.analysis.structure.paging import Query, matcher, select
 from tb_modelview.errors import Refused
-from tb_modelview.formats.identify import KIND_NAMES
+from tb_modelview.formats.kinds import KIND_NAMES
 from tb_modelview.operations.listing import ModelSummary
 from tb_modelview.results import dumps
 from tb_modelview.server.call import Call, download
@@ -195,9 +195,7 @@ def convert(call: Call) -> Any:
     )
     options: dict[str, Any] = {name: call.flag(name) for name in switches}
     options.update(to=call.text("to"), for_target=call.text("for"), index=call.number("meta_graph"))
-    made = converted_download(
-        call.meta().model, ConvertOptions(**options), call.text("format") or "pb"
-    )
+    made = converted_download(call.stored(), ConvertOptions(**options), call.text("format") or "pb")
     return made if call.flag("dry_run") else download(made.name, made.content)
 
 

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from tb_modelview import limits
 from tb_modelview.formats import schema
 from tb_modelview.formats.dtypes import dtype_number
-from tb_modelview.formats.proto_file import copied
+from tb_modelview.formats.traversal import copied
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Body, Node
 from tb_modelview.model.graph import Graph

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 
 from tb_modelview.errors import Refused, unknown
 from tb_modelview.formats import schema
-from tb_modelview.formats.proto_file import copied
+from tb_modelview.formats.traversal import copied
 from tb_modelview.model.signatures import INTERNAL_PREFIX
 
 

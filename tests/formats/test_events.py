@@ -6,7 +6,8 @@ from tensorboard.compat.proto.config_pb2 import RunMetadata
 from tensorboard.plugins.graph.graph_util import merge_graph_defs
 
 import tb_modelview
-from tb_modelview.formats import events, schema
+from tb_modelview.formats import schema
+from tb_modelview.formats.events import records as events
 from tb_modelview.storage.locate import locate
 from tests.graphs import constant, node, source
 from tests.work import calls_made

@@ -17,7 +17,7 @@ from tb_modelview.analysis.graph_view.outline import outline
 from tb_modelview.analysis.graph_view.scene import Viewpoint, scene
 from tb_modelview.formats import schema
 from tb_modelview.formats.checksum import masked_crc
-from tb_modelview.formats.text import to_text
+from tb_modelview.formats.text.codec import to_text
 from tb_modelview.transforms.attributes import all_nodes
 from tests.chunking import chunked
 from tests.graphs import dense_graph, edit_saved_model

@@ -11,7 +11,7 @@ import pytest
 import tb_modelview
 from benchmarks.processes import peak_megabytes
 from tb_modelview.errors import Busy
-from tb_modelview.formats.proto_file import ProtoFile
+from tb_modelview.formats.source import Source
 from tb_modelview.server import budget, memory
 from tests.graphs import constant, dense_graph, node, source, write_graph
 from tests.servers import serve, wait_for
@@ -20,13 +20,13 @@ from tests.servers import serve, wait_for
 @pytest.fixture
 def parses(monkeypatch):
     """How often each file was opened as a model."""
-    counts, parse = Counter(), ProtoFile.__init__
+    counts, parse = Counter(), Source.__init__
 
-    def counted(self, file, identity):
+    def counted(self, file, *rest):
         counts[str(file)] += 1
-        parse(self, file, identity)
+        parse(self, file, *rest)
 
-    monkeypatch.setattr(ProtoFile, "__init__", counted)
+    monkeypatch.setattr(Source, "__init__", counted)
     return counts
 
 

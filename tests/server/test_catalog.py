@@ -9,7 +9,7 @@ from tensorboard.backend.event_processing.data_ingester import _parse_event_file
 
 import tb_modelview
 from tb_modelview.formats import schema
-from tb_modelview.formats.events import event_records
+from tb_modelview.formats.events.records import event_records
 from tests.files import copy_into, hub_snapshot
 from tests.graphs import dense_graph
 from tests.servers import wait_for

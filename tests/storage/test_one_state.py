@@ -13,7 +13,7 @@ import tensorflow as tf
 import tb_modelview
 from tb_modelview import ModelViewError
 from tb_modelview.formats import schema
-from tb_modelview.formats.events import event_records
+from tb_modelview.formats.events.records import event_records
 from tb_modelview.storage.local import LocalBackend
 from tests.files import copy_into
 from tests.graphs import constant, write_graph

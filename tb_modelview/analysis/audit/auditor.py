@@ -23,7 +23,6 @@ from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.reaching import Reaching
 from tb_modelview.model.registry import registered_ops
 from tb_modelview.model.signatures import Signature
-from tb_modelview.model.stored import StoredModel
 from tb_modelview.phrases import listed
 
 _LOG_STREAMS = ("stdout", "stderr", "log(info)", "log(warning)", "log(error)")
@@ -42,17 +41,17 @@ class Audit:
     looked_for: tuple[str, ...]
 
 
-def audit(model: StoredModel) -> Audit:
-    """Of every meta graph, since the loader and not the viewer picks one."""
+def audit(meta: MetaGraph) -> Audit:
+    """Of every meta graph of its model, since the loader and not the viewer picks one."""
 
     def compute() -> Audit:
-        findings = [
-            f for meta in model.meta_graphs for f in (*_Auditor(meta).run(), *asset_findings(meta))
-        ]
-        findings = [finding for finding in findings if finding.code != "missing-asset"]
-        return Audit(worst_first([*findings, *_lambda_findings(model)]), LOOKED_FOR)
+        findings: list[Finding] = []
+        for each in meta.siblings:
+            findings += _Auditor(each).run()
+            findings += (f for f in asset_findings(each) if f.code != "missing-asset")
+        return Audit(worst_first([*findings, *_lambda_findings(meta)]), LOOKED_FOR)
 
-    return model.meta_graphs[0].memo.get("audit", compute)
+    return meta.siblings[0].memo.get("audit", compute)
 
 
 def call_findings(meta: MetaGraph, signature: Signature) -> tuple[Finding, ...]:
@@ -60,7 +59,7 @@ def call_findings(meta: MetaGraph, signature: Signature) -> tuple[Finding, ...]:
 
     One that is inferred, or named by hand, may run what the model itself never does.
     """
-    findings = audit(meta.model).findings
+    findings = audit(meta).findings
     if meta.signatures.get(signature.key) == signature:
         return findings
     return worst_first([*findings, *_Auditor(meta, signature).run()])
@@ -171,11 +170,10 @@ def _attribute_texts(node: Node, risk: Risk) -> Iterator[str]:
         yield from map(str, value if isinstance(value, list) else [value])
 
 
-def _lambda_findings(model: StoredModel) -> Iterator[Finding]:
-    texts = [
-        node.user_object.metadata for meta in model.meta_graphs for node in meta.object_graph.nodes
-    ]
-    if file := model.side_file("keras_metadata.pb"):
+def _lambda_findings(meta: MetaGraph) -> Iterator[Finding]:
+    objects = (node for each in meta.siblings for node in each.object_graph.nodes)
+    texts = [node.user_object.metadata for node in objects]
+    if file := meta.model.side_file("keras_metadata.pb"):
         limits.require(file.size, limits.KERAS_METADATA_BYTES, f"Bytes in {file}")
         texts.append(file.read().decode("utf-8", "replace"))
     names: dict[str, None] = {}

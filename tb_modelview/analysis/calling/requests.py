@@ -81,7 +81,7 @@ def curl_command(meta: MetaGraph, data: str) -> str:
 
 def request_command(meta: MetaGraph, signature: Signature, command: str = "request") -> list[str]:
     tags = ["--tags", ",".join(meta.tags)] * (
-        len(meta.model.meta_graphs) > 1 and meta.model.kind == "saved_model"
+        len(meta.siblings) > 1 and meta.model.kind == "saved_model"
     )
     key = [f"--signature={signature.key}"] * (not signature.inferred)
     path = str(meta.model)

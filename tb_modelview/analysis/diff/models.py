@@ -60,7 +60,7 @@ def structure(old: MetaGraph, new: MetaGraph, old_key: str, key: str) -> Structu
 
 
 def interface_changes(old: MetaGraph, new: MetaGraph) -> Iterator[Finding]:
-    tag_sets = [{meta.tags for meta in side.model.meta_graphs} for side in (old, new)]
+    tag_sets = [{meta.tags for meta in side.siblings} for side in (old, new)]
     for tags in (
         sorted(tag_sets[0] ^ tag_sets[1])
         if old.model.kind == new.model.kind == "saved_model"

@@ -14,6 +14,7 @@ from tb_modelview.analysis.structure.soundness import graph_findings
 from tb_modelview.analysis.weights.variables import restore_findings
 from tb_modelview.findings import Finding, worst_first
 from tb_modelview.formats import schema
+from tb_modelview.model.files import ModelFiles
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.signatures import Signature
 from tb_modelview.model.stored import StoredModel
@@ -85,7 +86,7 @@ def overview(model: StoredModel, metas: list[MetaGraph]) -> Overview:
     )
 
 
-def sizes(model: StoredModel) -> Sizes:
+def sizes(model: ModelFiles) -> Sizes:
     total = sum(file.size for file in model.files.values())
 
     def under(folder: str) -> int:

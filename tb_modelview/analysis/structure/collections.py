@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from google.protobuf.message import DecodeError
 
 from tb_modelview.formats import schema
-from tb_modelview.formats.text import to_text
+from tb_modelview.formats.text.codec import to_text
 from tb_modelview.formats.traversal import unpack_any
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.phrases import byte_size

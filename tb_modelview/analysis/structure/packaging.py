@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from tb_modelview.errors import Changed, ModelViewError
 from tb_modelview.findings import Finding
-from tb_modelview.formats.checkpoint import Checkpoint
-from tb_modelview.formats.identify import KIND_NAMES
+from tb_modelview.formats.checkpoint.tensors import Checkpoint
+from tb_modelview.formats.kinds import KIND_NAMES
 from tb_modelview.model.layout import SAVED_MODEL_NAMES
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.op_groups import VARIABLES

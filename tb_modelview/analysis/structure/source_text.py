@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from tb_modelview import limits
 from tb_modelview.errors import unknown
 from tb_modelview.formats.elision import elide
-from tb_modelview.formats.proto_file import copied
-from tb_modelview.formats.text import to_text
+from tb_modelview.formats.text.codec import to_text
+from tb_modelview.formats.traversal import copied
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.refs import split_qualified
 

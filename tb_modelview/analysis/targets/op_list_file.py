@@ -10,7 +10,7 @@ from tb_modelview.analysis.targets.tensorflow import merged, usages
 from tb_modelview.errors import Unreadable
 from tb_modelview.findings import Finding
 from tb_modelview.formats import schema
-from tb_modelview.formats.text import parse_text
+from tb_modelview.formats.text.codec import parse_text
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.storage.location import File
 from tb_modelview.transforms.attributes import is_droppable

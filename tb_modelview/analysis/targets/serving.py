@@ -9,8 +9,8 @@ from tb_modelview.analysis.structure.packaging import asset_findings
 from tb_modelview.findings import Finding
 from tb_modelview.formats import schema, wire
 from tb_modelview.formats.dtypes import compatible, dtype_name, shape_of
-from tb_modelview.formats.events import read_records
-from tb_modelview.formats.identify import KIND_NAMES
+from tb_modelview.formats.events.records import read_records
+from tb_modelview.formats.kinds import KIND_NAMES
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Node
 from tb_modelview.model.layout import WARMUP_FILE
@@ -54,7 +54,7 @@ def _layout(meta: MetaGraph) -> Iterator[Finding]:
             "not-a-saved-model", "blocker", message, (), "Run `tb-modelview convert IN OUT/1`."
         )
         return
-    if not any(other.tags == ("serve",) for other in model.meta_graphs):
+    if not any(other.tags == ("serve",) for other in meta.siblings):
         message = (
             f'TF Serving loads the tag set "serve" by default; this is "{",".join(meta.tags)}".'
         )

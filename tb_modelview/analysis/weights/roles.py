@@ -6,7 +6,7 @@ from typing import Literal
 
 from tb_modelview.analysis.structure.collections import variable_defs
 from tb_modelview.formats import schema
-from tb_modelview.formats.checkpoint import OBJECT_GRAPH_KEY, Checkpoint, Entry
+from tb_modelview.formats.checkpoint.tensors import OBJECT_GRAPH_KEY, Checkpoint, Entry
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.objects import object_paths
 

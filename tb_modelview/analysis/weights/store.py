@@ -18,7 +18,7 @@ from tb_modelview.analysis.weights.statistics import statistics
 from tb_modelview.analysis.weights.tensor_values import StoredValues
 from tb_modelview.errors import Refused, Unreadable, unknown
 from tb_modelview.findings import Finding, worst_first
-from tb_modelview.formats.checkpoint import Checkpoint
+from tb_modelview.formats.checkpoint.tensors import Checkpoint
 from tb_modelview.formats.dtypes import (
     Shape,
     dtype_name,

@@ -7,7 +7,7 @@ from tb_modelview.analysis.dataflow.flows import joints
 from tb_modelview.analysis.dataflow.tracing import constant_strings, origins
 from tb_modelview.errors import Changed, ModelViewError
 from tb_modelview.findings import Finding
-from tb_modelview.formats.checkpoint import Checkpoint
+from tb_modelview.formats.checkpoint.tensors import Checkpoint
 from tb_modelview.formats.dtypes import Shape, compatible
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Node

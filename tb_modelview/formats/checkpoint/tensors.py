@@ -15,9 +15,9 @@ from google.protobuf.message import DecodeError
 from tb_modelview import limits
 from tb_modelview.errors import Refused, Unreadable
 from tb_modelview.formats import checksum, schema, wire
-from tb_modelview.formats.checkpoint_files import CheckpointFiles, data_shard_name
+from tb_modelview.formats.checkpoint.files import CheckpointFiles, data_shard_name
+from tb_modelview.formats.checkpoint.table import read_table
 from tb_modelview.formats.dtypes import dtype_name, element_count, item_size, shape_of
-from tb_modelview.formats.table import read_table
 from tb_modelview.memo import once
 from tb_modelview.storage.location import STREAM_BYTES, File, Location
 

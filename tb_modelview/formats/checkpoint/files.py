@@ -13,7 +13,7 @@ from google.protobuf.message import DecodeError
 
 from tb_modelview.errors import StorageError
 from tb_modelview.formats import schema, wire
-from tb_modelview.formats.table import read_table
+from tb_modelview.formats.checkpoint.table import read_table
 from tb_modelview.storage.location import File, Location, Stat
 
 _OLD_SHARD = re.compile(r"(.+)-(\d{5}|\?{5})-of-(\d{5})", re.DOTALL)

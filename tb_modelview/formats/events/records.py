@@ -6,8 +6,9 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from tb_modelview.formats import schema, traces, wire
+from tb_modelview.formats import schema, wire
 from tb_modelview.formats.checksum import masked_crc
+from tb_modelview.formats.events import traces
 from tb_modelview.storage.location import File
 
 _HEADER = struct.Struct("<QI")

@@ -7,8 +7,8 @@ from google.protobuf.message import DecodeError
 from tb_modelview import limits
 from tb_modelview.errors import Unreadable
 from tb_modelview.formats import schema, wire
-from tb_modelview.formats.identify import binary_kind
-from tb_modelview.formats.riegeli import read_records
+from tb_modelview.formats.binary.signs import binary_kind
+from tb_modelview.formats.chunked.riegeli import read_records
 from tb_modelview.formats.schema import Message
 from tb_modelview.storage.location import File
 

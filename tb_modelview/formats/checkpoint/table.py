@@ -9,14 +9,14 @@ from tb_modelview.formats.wire import WireError, read_varint
 from tb_modelview.storage.location import File
 
 _FOOTER, _TRAILER = 48, 5
-_MAGIC = bytes.fromhex("57fb808b247547db")
+MAGIC = bytes.fromhex("57fb808b247547db")
 _SNAPPY = 1
 _SNAPPY_GROWTH = 32  # the most that Snappy can expand by
 
 
 def read_table(file: File) -> Iterator[tuple[bytes, bytes]]:
     footer = file.read(file.size - _FOOTER, _FOOTER)
-    if not footer.endswith(_MAGIC):
+    if not footer.endswith(MAGIC):
         raise WireError("it is truncated or no checkpoint")
     _, position = read_varint(footer, read_varint(footer, 0)[1])  # the meta index is not used
     read_up_to = 0

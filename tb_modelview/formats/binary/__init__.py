@@ -1,0 +1,1 @@
+"""A SavedModel, MetaGraphDef or GraphDef in protobuf's wire format."""

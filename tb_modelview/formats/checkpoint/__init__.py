@@ -1,0 +1,1 @@
+"""Checkpoints: the tensor bundle, and the form before it."""

@@ -1,0 +1,1 @@
+"""Chunked protos (`saved_model.cpb`), in their Riegeli container."""

@@ -1,0 +1,1 @@
+"""Graphs in TensorBoard's event files."""

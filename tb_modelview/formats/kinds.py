@@ -1,0 +1,9 @@
+"""The kinds of model, and the file names that promise one."""
+
+MODEL_SUFFIXES = (".pb", ".pbtxt", ".cpb", ".graphdef")
+KIND_NAMES = {
+    "saved_model": "SavedModel",
+    "meta_graph": "MetaGraphDef",
+    "graph_def": "GraphDef",
+    "event_file": "event file",
+}

@@ -1,0 +1,28 @@
+"""From a file to the model in it."""
+
+from tb_modelview.errors import Changed, Unreadable
+from tb_modelview.formats.readers import identify
+from tb_modelview.formats.source import Identity
+from tb_modelview.model.stored import StoredModel
+from tb_modelview.storage.location import File
+
+_TRIES = 3
+
+
+def identified(file: File) -> tuple[File, Identity]:
+    """What a file is. If it has just been written to, as a log is, it is looked at afresh."""
+    for _ in range(_TRIES - 1):
+        try:
+            return file, identify(file)
+        except Changed:
+            file = file.location.file() or file
+    return file, identify(file)
+
+
+def read_model(file: File, identity: Identity) -> StoredModel:
+    model = StoredModel(identity.read())
+    if model.meta_graphs:
+        return model
+    if model.kind == "event_file":
+        raise Unreadable(f"{file} is an event file that holds no graph. Open the exported model.")
+    raise Unreadable(f"{file} is a SavedModel without a meta graph. Export it again.", model.kind)
