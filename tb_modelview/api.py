@@ -127,9 +127,8 @@ class Model:
         """Kind, sizes, findings and every meta graph, or the one that was picked."""
         from tb_modelview.analysis.overview.inspection import overview
 
-        return self._meta.memo.get(
-            ("overview", len(self._metas)), lambda: overview(self._stored, self._metas)
-        )
+        name = "overview" if len(self._metas) == 1 else "overview of all"
+        return self._meta.memo.only(name, lambda: overview(self._stored, self._metas))
 
     def signatures(self, signature: str | None = None) -> Signatures:
         """Inputs, outputs, `tf.Example` features and code to call each signature."""
@@ -201,7 +200,7 @@ class Model:
 
         store = model_weights(self._meta)
         return (
-            self._meta.memo.get("statistics", lambda: with_statistics(store))
+            self._meta.memo.only("statistics", lambda: with_statistics(store))
             if stats
             else store.listing
         )

@@ -1,45 +1,115 @@
 """Results that are computed once, however many threads ask at the same time."""
 
+import heapq
+import itertools
 import threading
+import time
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from typing import Any, Generic, TypeVar, cast
 
 T = TypeVar("T")
-_Slot = tuple["threading.RLock", list[Any]]
+
+
+class _Slot:
+    """A slow result never holds up those in other slots."""
+
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self.is_filled = False
+        self.value: Any = None
+        self.seconds = 0.0
+        self.size = 0
+        self.worth = (0.0, 0)  # of two that are worth the same, the later used ranks higher
+
+    def get(self, compute: Callable[[], T]) -> T:
+        with self.lock:
+            if not self.is_filled:
+                started = time.thread_time()
+                self.value = compute()
+                self.seconds, self.is_filled = time.thread_time() - started, True
+            return cast(T, self.value)
 
 
 class Memo:
-    """Keeps the `most` latest results. A slow key never holds up the others.
+    """Keeps the `most` latest results."""
 
-    With `keep_named`, a result whose key is a plain string stays for good: there are few of them,
-    and a walk over many signatures must not push them out.
-    """
-
-    def __init__(self, most: int = 32, keep_named: bool = False) -> None:
+    def __init__(self, most: int) -> None:
         self._most = most
-        self._keep_named = keep_named
         self._guard = threading.Lock()
         self._slots: OrderedDict[Hashable, _Slot] = OrderedDict()
-        self._named: dict[str, _Slot] = {}
 
     def get(self, key: Hashable, compute: Callable[[], T]) -> T:
         with self._guard:
-            if self._keep_named and isinstance(key, str):
-                lock, held = self._named.setdefault(key, (threading.RLock(), []))
-            else:
-                lock, held = self._slots.setdefault(key, (threading.RLock(), []))
-                self._slots.move_to_end(key)
-                if len(self._slots) > self._most:
-                    self._slots.popitem(last=False)
-        with lock:
-            if not held:
-                held.append(compute())
-            return cast(T, held[0])
+            slot = self._slots.setdefault(key, _Slot())
+            self._slots.move_to_end(key)
+            if len(self._slots) > self._most:
+                self._slots.popitem(last=False)
+        return slot.get(compute)
 
-    def values(self) -> list[Any]:
+
+class Results:
+    """What is derived from one graph, kept by what it cost and by its size in nodes.
+
+    A result's worth is its seconds for each node, plus a floor that rises to the worth of whatever
+    was last dropped; using it again renews that (the GreedyDual-Size rule). So shapes that took 4 s
+    outlast a hundred views of functions that took 2 ms each, but not for ever if nobody asks again.
+    """
+
+    _LEAST_ROOM, _ROOM_FOR_LARGEST, _LEAST_SIZE = 50_000, 16, 100
+
+    def __init__(self) -> None:
+        self._guard = threading.Lock()
+        self._slots: dict[Hashable, _Slot] = {}
+        self._cheapest: list[
+            tuple[tuple[float, int], Hashable]
+        ] = []  # a heap, whose worths may lag
+        self._order = itertools.count()
+        self._floor = 0.0
+        self._total = 0
+        self._room = self._LEAST_ROOM
+
+    def only(self, name: str, compute: Callable[[], T]) -> T:
+        """For a result of which a graph has just one. It stays."""
         with self._guard:
-            return [held[0] for _, held in (*self._named.values(), *self._slots.values()) if held]
+            slot = self._slots.setdefault(name, _Slot())
+        return slot.get(compute)
+
+    def get(
+        self, key: tuple[Hashable, ...], compute: Callable[[], T], size: Callable[[T], int]
+    ) -> T:
+        with self._guard:
+            slot = self._slots.setdefault(key, _Slot())
+        try:
+            value = slot.get(compute)
+        finally:
+            with self._guard:
+                if self._slots.get(key) is slot:
+                    self._account(key, slot, size)
+        return value
+
+    def _account(self, key: Hashable, slot: _Slot, size: Callable[[Any], int]) -> None:
+        if not slot.is_filled:  # it was refused
+            del self._slots[key]
+            return
+        is_new = not slot.size
+        if is_new:
+            slot.size = max(size(slot.value), self._LEAST_SIZE)
+            self._room = max(self._room, slot.size * self._ROOM_FOR_LARGEST)
+            self._total += slot.size
+            while self._total > self._room:
+                self._drop_cheapest()
+        slot.worth = (self._floor + slot.seconds / slot.size, next(self._order))
+        if is_new:
+            heapq.heappush(self._cheapest, (slot.worth, key))
+
+    def _drop_cheapest(self) -> None:
+        worth, key = heapq.heappop(self._cheapest)
+        if (renewed := self._slots[key].worth) > worth:
+            heapq.heappush(self._cheapest, (renewed, key))
+        else:
+            self._floor = worth[0]
+            self._total -= self._slots.pop(key).size
 
 
 class once(Generic[T]):  # noqa: N801 - used as a decorator

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from tb_modelview.errors import NotFound, unknown
 from tb_modelview.formats import schema
 from tb_modelview.formats.source import Part
-from tb_modelview.memo import Memo, once
+from tb_modelview.memo import Results, once
 from tb_modelview.model.assets import AssetRef, assets_of
 from tb_modelview.model.body import Node
 from tb_modelview.model.endpoints import INFERRED_KEY, infer_signature, useful_sinks
@@ -34,7 +34,7 @@ class MetaGraph:
         self.head = part.head
         self.tags: tuple[str, ...] = tuple(sorted(part.head.meta_info_def.tags))
         self.label = part.label or ",".join(self.tags) or "untagged"
-        self.memo = Memo(keep_named=True)  # for what the layers above derive from this meta graph
+        self.memo = Results()  # for what the layers above derive from this meta graph
 
     def __str__(self) -> str:
         return f"{self.model}" if len(self.siblings) == 1 else f"{self.model} ({self.label})"

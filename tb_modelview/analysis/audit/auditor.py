@@ -51,7 +51,7 @@ def audit(meta: MetaGraph) -> Audit:
             findings += (f for f in asset_findings(each) if f.code != "missing-asset")
         return Audit(worst_first([*findings, *_lambda_findings(meta)]), LOOKED_FOR)
 
-    return meta.siblings[0].memo.get("audit", compute)
+    return meta.siblings[0].memo.only("audit", compute)
 
 
 def call_findings(meta: MetaGraph, signature: Signature) -> tuple[Finding, ...]:

@@ -56,7 +56,7 @@ def example_specs(meta: MetaGraph, signature: Signature) -> tuple[ExampleSpec, .
         each = (_specs_by_signature(meta, shared) for shared in joints(meta))
         return {key: specs for found in each for key, specs in found.items()}
 
-    return meta.memo.get("example specs", of_all)[signature.key]
+    return meta.memo.only("example specs", of_all)[signature.key]
 
 
 def _string_inputs(signature: Signature) -> list[str]:

@@ -51,7 +51,11 @@ class Cost:
 
 
 def cost(meta: MetaGraph, subject: Subject, wanted: Overrides = ()) -> Cost:
-    return meta.memo.get(("cost", subject, wanted), lambda: _cost(meta, subject, wanted))
+    return meta.memo.get(
+        ("cost", subject, wanted),
+        lambda: _cost(meta, subject, wanted),
+        lambda found: len(found.by_node),
+    )
 
 
 def _cost(meta: MetaGraph, subject: Subject, wanted: Overrides) -> Cost:

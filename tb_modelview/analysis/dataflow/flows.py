@@ -32,9 +32,13 @@ class Subject:
     inlined: bool = True
 
 
+def _size(flow: Flow) -> int:
+    return len(flow.body.nodes)
+
+
 def runnable_flow(meta: MetaGraph, signature: Signature) -> Flow:
     return meta.memo.get(
-        ("runnable", repr(signature)), lambda: signature_flow(meta.graph, signature)
+        ("runnable", repr(signature)), lambda: signature_flow(meta.graph, signature), _size
     )
 
 
@@ -49,7 +53,8 @@ def joint_flow(meta: MetaGraph, signatures: Sequence[Signature]) -> Joint | None
                 raise
             return None
 
-    return meta.memo.get(("joint", *(signature.key for signature in signatures)), build)
+    key = ("joint", *(signature.key for signature in signatures))
+    return meta.memo.get(key, build, lambda shared: _size(shared.flow) if shared else 0)
 
 
 def joints(meta: MetaGraph) -> Iterator[Joint]:
@@ -68,7 +73,7 @@ def joint_facts(meta: MetaGraph, shared: Joint) -> Facts:
         given = {tensor: shared.specs[key].shape for key, tensor in shared.flow.inputs.items()}
         return Inference(meta.graph).infer(shared.flow.body, given)
 
-    return meta.memo.get(("joint facts", shared), infer)
+    return meta.memo.get(("joint facts", shared), infer, len)
 
 
 def is_whole(meta: MetaGraph, subject: Subject) -> bool:
@@ -77,7 +82,7 @@ def is_whole(meta: MetaGraph, subject: Subject) -> bool:
 
 def shown_flow(meta: MetaGraph, subject: Subject) -> Flow:
     """With the bodies of If and While laid out: for looking at, not for running."""
-    return meta.memo.get(("shown", subject), lambda: _shown_flow(meta, subject))
+    return meta.memo.get(("shown", subject), lambda: _shown_flow(meta, subject), _size)
 
 
 def _shown_flow(meta: MetaGraph, subject: Subject) -> Flow:
@@ -126,7 +131,7 @@ def flow_facts(
         inference, given = Inference(meta.graph), input_shapes(meta, subject, wanted)
         return inference.infer(shown_flow(meta, subject).body, given), inference
 
-    return meta.memo.get(("facts", subject, wanted), infer)
+    return meta.memo.get(("facts", subject, wanted), infer, lambda found: len(found[0]))
 
 
 def stored_facts(meta: MetaGraph, function: str | None, wanted: Overrides = ()) -> Facts:
@@ -145,7 +150,8 @@ def stored_facts(meta: MetaGraph, function: str | None, wanted: Overrides = ()) 
             inference.of_function(name)
         return {name: inference.of_function(name) for name in names} | {None: main}
 
-    return meta.memo.get(("stored facts", wanted), infer).get(function, {})
+    found = meta.memo.get(("stored facts", wanted), infer, lambda _: meta.graph.node_count)
+    return found.get(function, {})
 
 
 def with_inferred_shapes(graph: Graph, body: Body, signature: Signature) -> Signature:

@@ -11,7 +11,7 @@ def diff_outline(old: MetaGraph, new: MetaGraph, signature: str | None) -> Outli
     key = new.signature(signature).key
     old_key = key if key in old.signatures else old.signature().key
     memo_key = ("diff outline", old.model.file.location, old.model.file.stat, old.index, key)
-    return new.memo.get(memo_key, lambda: Outline(_merged(old, new, old_key, key)))
+    return new.memo.get(memo_key, lambda: Outline(_merged(old, new, old_key, key)), Outline.size)
 
 
 def _merged(old: MetaGraph, new: MetaGraph, old_key: str, key: str) -> Picture:

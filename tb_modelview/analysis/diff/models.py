@@ -56,7 +56,11 @@ def signature_pairs(old: MetaGraph, new: MetaGraph) -> list[tuple[str, str]]:
 
 def structure(old: MetaGraph, new: MetaGraph, old_key: str, key: str) -> Structure:
     memo_key = ("structure", old.model.file.location, old.model.file.stat, old.index, old_key, key)
-    return new.memo.get(memo_key, lambda: compare_structure(old, new, old_key, key))
+    return new.memo.get(
+        memo_key,
+        lambda: compare_structure(old, new, old_key, key),
+        lambda found: len(found.pairs) + len(found.changes),
+    )
 
 
 def interface_changes(old: MetaGraph, new: MetaGraph) -> Iterator[Finding]:

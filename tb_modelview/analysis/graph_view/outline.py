@@ -93,6 +93,9 @@ class Outline:
             (self.root if box.role != "node" else self._group(scope)).children.append(box)
         self._tidy()
 
+    def size(self) -> int:
+        return len(self.picture.boxes)
+
     def _group(self, scope: str) -> Group:
         if scope not in self.groups:
             parts = scope.split("/", limits.NESTING)[:-1]
@@ -213,4 +216,6 @@ def short_label(item: Group | Box) -> str:
 
 
 def outline(meta: MetaGraph, subject: Subject) -> Outline:
-    return meta.memo.get(("outline", subject), lambda: Outline(picture(meta, subject)))
+    return meta.memo.get(
+        ("outline", subject), lambda: Outline(picture(meta, subject)), Outline.size
+    )

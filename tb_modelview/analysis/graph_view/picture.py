@@ -54,7 +54,11 @@ class Picture:
 
 def picture(meta: MetaGraph, subject: Subject) -> Picture:
     flow = shown_flow(meta, subject)
-    return meta.memo.get(("picture", subject), lambda: _Folder(flow, not subject.plumbing).run())
+
+    def fold() -> Picture:
+        return _Folder(flow, not subject.plumbing).run()
+
+    return meta.memo.get(("picture", subject), fold, lambda shown: len(shown.boxes))
 
 
 def folded(flow: Flow) -> Picture:

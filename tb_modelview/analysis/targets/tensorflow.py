@@ -37,7 +37,7 @@ class Oldest:
 
 
 def usages(meta: MetaGraph) -> list[Usage]:
-    return meta.memo.get("usages", lambda: _usages(meta))
+    return meta.memo.only("usages", lambda: _usages(meta))
 
 
 def _usages(meta: MetaGraph) -> list[Usage]:
@@ -88,7 +88,7 @@ def unrepairable(meta: MetaGraph, release: Release) -> list[Finding]:
 
 
 def oldest_release(meta: MetaGraph) -> Oldest:
-    return meta.memo.get("oldest", lambda: _oldest_release(meta))
+    return meta.memo.only("oldest", lambda: _oldest_release(meta))
 
 
 def _oldest_release(meta: MetaGraph) -> Oldest:

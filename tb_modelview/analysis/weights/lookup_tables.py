@@ -32,7 +32,7 @@ class LookupTable:
 
 
 def lookup_tables(meta: MetaGraph) -> tuple[LookupTable, ...]:
-    return meta.memo.get("lookup tables", lambda: _lookup_tables(meta))
+    return meta.memo.only("lookup tables", lambda: _lookup_tables(meta))
 
 
 def _lookup_tables(meta: MetaGraph) -> tuple[LookupTable, ...]:
@@ -65,7 +65,7 @@ def _lookup_tables(meta: MetaGraph) -> tuple[LookupTable, ...]:
 def asset_behind(meta: MetaGraph, tensor: Tensor, origin: Callable[[Tensor], Tensor]) -> str | None:
     """The asset whose path a tensor holds. TF2 passes it through a variable."""
     body = load_flow(meta).body
-    fed = meta.memo.get(
+    fed = meta.memo.only(
         "asset nodes", lambda: {parse_tensor(a.tensor)[0]: a.filename for a in meta.assets}
     )
     source = origin(tensor)[0]

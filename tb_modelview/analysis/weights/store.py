@@ -107,7 +107,7 @@ def checkpoint_weights(checkpoint: Checkpoint) -> WeightStore:
 
 
 def model_weights(meta: MetaGraph) -> WeightStore:
-    return meta.memo.get("weights", lambda: _model_weights(meta))
+    return meta.memo.only("weights", lambda: _model_weights(meta))
 
 
 def parameter_count(meta: MetaGraph) -> int | None:

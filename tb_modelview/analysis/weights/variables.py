@@ -46,11 +46,11 @@ def load_flow(meta: MetaGraph) -> Flow:
             roots += [node.name for node in main.listed if node.op in groups.TABLE_INITIALIZERS]
         return Flow(main.pruned(roots), {}, {}).inlined(meta.graph, open_branches=True)
 
-    return meta.memo.get("load flow", build)
+    return meta.memo.only("load flow", build)
 
 
 def loading(meta: MetaGraph) -> Loading:
-    return meta.memo.get("loading", lambda: _loading(meta))
+    return meta.memo.only("loading", lambda: _loading(meta))
 
 
 def _loading(meta: MetaGraph) -> Loading:
