@@ -13,6 +13,7 @@ PLACEHOLDERS = ops("Placeholder PlaceholderV2 PlaceholderWithDefault")
 CONSTANTS = ops("Const HostConst")
 REF_VARIABLES = ops("Variable VariableV2 AutoReloadVariable")
 VARIABLES = REF_VARIABLES | ops("VarHandleOp")
+HOLDERS = VARIABLES | CONSTANTS  # what a value is stored in
 ASSIGNS = ops("Assign AssignVariableOp")
 IDENTITIES = ops("Identity RefIdentity IdentityN")
 READS = IDENTITIES | ops("ReadVariableOp")

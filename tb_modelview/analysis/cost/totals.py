@@ -8,8 +8,9 @@ from tb_modelview import limits
 from tb_modelview.analysis.cost.rules import COST_RULES, FREE, NO_ACTIVATION
 from tb_modelview.analysis.dataflow.flows import Subject, input_shapes, shown_flow
 from tb_modelview.analysis.dataflow.tracing import origins
+from tb_modelview.analysis.weights.rule import is_parameter
 from tb_modelview.findings import Finding
-from tb_modelview.formats.dtypes import Shape, element_count, is_float, is_quantized, item_size
+from tb_modelview.formats.dtypes import Shape, element_count, item_size
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Node
 from tb_modelview.model.meta_graph import MetaGraph
@@ -68,7 +69,7 @@ def _cost(meta: MetaGraph, subject: Subject, wanted: Overrides) -> Cost:
         key: _batch_of_one(fact_of(stated, tensor).shape) for key, tensor in flow.inputs.items()
     }
     facts = inference.infer(flow.body, {flow.inputs[key]: shape for key, shape in shapes.items()})
-    parameters = _parameters(flow, facts)
+    parameters = _parameters(meta, flow, facts)
     owners = {branch.owner for branch in flow.branches}
     rows = [
         _row(meta, node, facts, parameters.get(node.name, 0), node.name in owners)
@@ -102,11 +103,10 @@ def _hides_work(meta: MetaGraph, node: Node, owners: set[str]) -> bool:
     return node.name not in owners and (node.op in groups.CALLS or node.op in groups.BRANCHING)
 
 
-def _parameters(flow: Flow, facts: Facts) -> dict[str, int]:
+def _parameters(meta: MetaGraph, flow: Flow, facts: Facts) -> dict[str, int]:
     """Each weight counts at the first node that computes with it."""
     nodes, origin = flow.body.nodes, origins(flow)
     owners = {branch.owner for branch in flow.branches}
-    is_frozen = not any(node.op in groups.VARIABLES for node in nodes.values())
     counts: dict[str, int] = {}
     seen: set[str] = set()
     for node in flow.body.ordered:
@@ -114,14 +114,10 @@ def _parameters(flow: Flow, facts: Facts) -> dict[str, int]:
             continue
         for name in {origin(tensor)[0] for tensor in node.inputs} - seen:
             seen.add(name)
-            fact = fact_of(facts, (name, 0))
-            dtype, shape = (fact.inner or fact)[:2]
-            op = nodes[name].op if name in nodes else ""
-            is_number = is_float(dtype) or is_quantized(dtype)
-            if is_number and (
-                op in groups.VARIABLES or (is_frozen and op in groups.CONSTANTS and shape)
-            ):
-                counts[node.name] = counts.get(node.name, 0) + (element_count(shape) or 0)
+            if name in nodes and is_parameter(meta, nodes[name]):
+                fact = fact_of(facts, (name, 0))
+                elements = element_count((fact.inner or fact).shape) or 0
+                counts[node.name] = counts.get(node.name, 0) + elements
     return counts
 
 

@@ -9,9 +9,10 @@ from tb_modelview.analysis.dataflow.flows import Subject
 from tb_modelview.analysis.dataflow.tracing import constant_tensor
 from tb_modelview.analysis.diff.matching import Vertex, match, stem
 from tb_modelview.analysis.graph_view.picture import CONTROL, Box, Picture, picture
+from tb_modelview.analysis.weights.rule import is_weight
 from tb_modelview.analysis.weights.variables import variable_type
 from tb_modelview.errors import Refused, Unreadable
-from tb_modelview.formats.dtypes import dtype_name, is_float, is_quantized, shape_of
+from tb_modelview.formats.dtypes import dtype_name, shape_of
 from tb_modelview.formats.values import constant_values, plain
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.attributes import attr_text
@@ -43,21 +44,12 @@ class Structure:
     weights: dict[str, str] = field(default_factory=dict)  # old variable or constant to new
 
 
-def is_weight(node: Node) -> bool:
-    """Its values belong to the weights' diff; those of other constants are structure."""
-    tensor = constant_tensor(node)
-    if tensor is None:
-        return node.op in groups.VARIABLES
-    dtype = dtype_name(tensor.dtype)
-    return bool(shape_of(tensor.tensor_shape)) and (is_float(dtype) or is_quantized(dtype))
-
-
 def _leaf_text(meta: MetaGraph, node: Node) -> str:
     tensor = constant_tensor(node)
     if tensor is None:
         return f"variable {tensor_type(*variable_type(meta, node))}"
     typed = tensor_type(dtype_name(tensor.dtype), shape_of(tensor.tensor_shape))
-    if is_weight(node):
+    if is_weight(node):  # its values belong to the weights' diff
         return typed
     try:
         values = constant_values(tensor, meta.model.source)
@@ -80,7 +72,7 @@ def describe(meta: MetaGraph, box: Box, is_opened: bool) -> Description:
     parts = {"op": "call" if node.op in meta.graph.functions else node.op}
     if box.key:
         return {**parts, box.role: box.key, **_leaves(meta, box)}
-    if node.op in groups.CONSTANTS or node.op in groups.VARIABLES:
+    if node.op in groups.HOLDERS:
         return {**parts, "value": _leaf_text(meta, node)}
     defaults = {a.name: a.default_value for a in definition.attr} if definition else {}
     for name, value in node.proto.attr.items():

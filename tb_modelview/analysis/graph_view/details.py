@@ -76,13 +76,11 @@ def details(
 
     def port(role: str, tensor: Tensor) -> Port:
         source = shown.flow.body.nodes.get(origin(tensor)[0])
-        is_weight = source is not None and (
-            source.op in groups.VARIABLES or source.op in groups.CONSTANTS
-        )
+        is_stored = source is not None and source.op in groups.HOLDERS
         box, fact = shown.folded.get(tensor[0], tensor)[0], fact_of(facts, tensor)
-        held = fact.inner if fact.dtype == "resource" and is_weight and fact.inner else fact
-        label = source.name if source and is_weight else tensor_name(tensor)
-        weight = source.origin if source and is_weight else None
+        held = fact.inner if fact.dtype == "resource" and is_stored and fact.inner else fact
+        label = source.name if source and is_stored else tensor_name(tensor)
+        weight = source.origin if source and is_stored else None
         known = (held.dtype, held.shape, fact.stopped_by, weight, _preview(meta, source))
         return Port(role, label, box if box in shown.boxes else None, *known)
 

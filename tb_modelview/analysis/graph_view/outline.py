@@ -10,6 +10,7 @@ from tb_modelview import limits
 from tb_modelview.analysis.dataflow.flows import Subject
 from tb_modelview.analysis.graph_view.families import FAMILY_RANK, family_of
 from tb_modelview.analysis.graph_view.picture import Box, Link, Picture, picture
+from tb_modelview.analysis.weights.rule import is_noteworthy
 from tb_modelview.memo import once
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.meta_graph import MetaGraph
@@ -78,7 +79,7 @@ def members(item: Group | Box) -> list[Box]:
 
 def is_weighted(box: Box) -> bool:
     is_layer = family_of(box.node.op) == "layer"
-    return any(is_layer or node.op in groups.VARIABLES for node in box.attached)
+    return any(is_noteworthy(n) if is_layer else n.op in groups.VARIABLES for n in box.attached)
 
 
 class Outline:

@@ -20,8 +20,7 @@ from tb_modelview.transforms.extract import Flow
 
 OUTPUT_PREFIX = "output:"  # no node can have a colon in its name
 CONTROL = -1
-_LEAVES = groups.VARIABLES | groups.CONSTANTS
-_FOLDABLE = _LEAVES | groups.READS | groups.ENTERS | {"NoOp", "_Arg"}
+_FOLDABLE = groups.HOLDERS | groups.READS | groups.ENTERS | {"NoOp", "_Arg"}
 _MOST_CARRIED = 32
 
 
@@ -117,19 +116,19 @@ class _Folder:
 
     def _folds(self, node: Node, is_used: bool) -> bool:
         sources: list[Tensor] | None = None
-        if node.op in _LEAVES:
+        if node.op in groups.HOLDERS:
             if is_used:
                 self._carried[node.name] = []
             return is_used
         if node.name in self._unchanged:
             outer = self._unchanged[node.name]
             source = self._nodes.get(self._moved.get(outer, outer)[0])
-            sources = [outer] if source and source.op in _LEAVES else None
+            sources = [outer] if source and source.op in groups.HOLDERS else None
         elif node.op in groups.READS and is_used and node.inputs:
             sources = list(node.inputs)
         elif node.op in groups.ENTERS and node.inputs:
             source = self._nodes.get(self._moved.get(node.inputs[0], node.inputs[0])[0])
-            sources = list(node.inputs) if source and source.op in _LEAVES else None
+            sources = list(node.inputs) if source and source.op in groups.HOLDERS else None
         elif node.op == "NoOp" and (is_used or node.function):
             sources = []
         if sources is None:

@@ -8,9 +8,9 @@ from tb_modelview.analysis.dataflow.tracing import constant_tensor
 from tb_modelview.analysis.graph_view.families import family_of
 from tb_modelview.analysis.graph_view.outline import Group, Outline, is_weighted
 from tb_modelview.analysis.graph_view.picture import CONTROL, Box
+from tb_modelview.analysis.weights.rule import is_noteworthy
 from tb_modelview.analysis.weights.variables import variable_type
-from tb_modelview.formats.dtypes import element_count, shape_of
-from tb_modelview.model import op_groups as groups
+from tb_modelview.formats.dtypes import shape_of
 from tb_modelview.model.body import Node
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.refs import split_qualified
@@ -138,13 +138,9 @@ def _sibling_edges(group: Group) -> Iterator[SceneEdge]:
         yield SceneEdge(source, target, not data, tuple(data[:3]), len(data))
 
 
-def _weight_text(meta: MetaGraph, node: Node) -> str | None:
+def _weight_text(meta: MetaGraph, node: Node) -> str:
     tensor = constant_tensor(node)
     shape = variable_type(meta, node)[1] if tensor is None else shape_of(tensor.tensor_shape)
-    if node.op not in groups.VARIABLES:
-        is_index = meta.graph.attr(node, "dtype") in ("int32", "int64", "string", "bool")
-        if not shape or (is_index and (element_count(shape) or 0) < 16):
-            return None
     parts = [
         part
         for part in node.name.split("/")
@@ -156,7 +152,7 @@ def _weight_text(meta: MetaGraph, node: Node) -> str | None:
 
 def _weights(meta: MetaGraph, boxes: Iterable[Box]) -> tuple[str, ...]:
     nodes = {node.name: node for box in boxes for node in box.attached}
-    texts = [text for node in nodes.values() if (text := _weight_text(meta, node))]
+    texts = [_weight_text(meta, node) for node in nodes.values() if is_noteworthy(node)]
     more = len(texts) - _MOST_WEIGHTS + 1
     return tuple(texts if more < 2 else [*texts[: _MOST_WEIGHTS - 1], f"and {more} more"])
 

@@ -142,7 +142,7 @@ def _folded(meta: MetaGraph, facts: Facts, body: Body) -> set[str]:
             and not definition.is_stateful
             and node.op not in groups.PLACEHOLDERS
         )
-        is_source = node.op in groups.CONSTANTS or node.op in groups.VARIABLES
+        is_source = node.op in groups.HOLDERS
         is_known = all(
             f.value is not None and None not in list(f.value.flat) for f in facts[node.name]
         )

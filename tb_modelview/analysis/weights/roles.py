@@ -6,7 +6,7 @@ from typing import Literal
 
 from tb_modelview.analysis.structure.collections import variable_defs
 from tb_modelview.formats import schema
-from tb_modelview.formats.checkpoint.tensors import OBJECT_GRAPH_KEY, Checkpoint, Entry
+from tb_modelview.formats.checkpoint.tensors import OBJECT_GRAPH_KEY, Checkpoint
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.objects import object_paths
 
@@ -51,7 +51,9 @@ def describe_entries(checkpoint: Checkpoint, meta: MetaGraph | None) -> dict[str
             name, trainable = saved[node_id].variable.name, saved[node_id].variable.trainable
         path = key.removesuffix(_VALUE_SUFFIX)
         name = path if re.fullmatch(r"(Variable(_\d+)?)?", name) else name
-        role = "optimizer" if node_id in optimizer_ids else _role(entry, path, name, trainable)
+        role = (
+            "optimizer" if node_id in optimizer_ids else _role(entry.dtype, path, name, trainable)
+        )
         described[key] = Described(name, role, trainable)
     return _with_duplicates(checkpoint, described)
 
@@ -60,12 +62,17 @@ def _key_of(path: str) -> str:
     return path.replace(".", "..") + _VALUE_SUFFIX
 
 
-def _role(entry: Entry, path: str, name: str, trainable: bool | None) -> Role:
+def role_by_name(name: str, dtype: str | None) -> Role:
+    """For a variable of which nothing else is known."""
+    return _role(dtype, name, name, None)
+
+
+def _role(dtype: str | None, path: str, name: str, trainable: bool | None) -> Role:
     for role, pattern in () if trainable else _ROLES_BY_NAME:
         if re.fullmatch(pattern, path) or re.fullmatch(pattern, name):
             return role
     is_variable = "/.ATTRIBUTES/" not in path and not path.endswith(("-keys", "-values"))
-    return "parameter" if is_variable and entry.dtype not in ("string", "variant") else "state"
+    return "parameter" if is_variable and dtype not in ("string", "variant") else "state"
 
 
 def _optimizer_objects(objects: schema.Message) -> set[int]:

@@ -14,28 +14,29 @@ from tb_modelview.analysis.structure.packaging import checkpoint_findings, varia
 from tb_modelview.analysis.weights import variables
 from tb_modelview.analysis.weights.lookup_tables import LookupTable, lookup_tables
 from tb_modelview.analysis.weights.roles import Role, describe_entries
+from tb_modelview.analysis.weights.rule import has_variables, is_noteworthy, is_parameter
 from tb_modelview.analysis.weights.statistics import statistics
 from tb_modelview.analysis.weights.tensor_values import StoredValues
 from tb_modelview.errors import Refused, Unreadable, unknown
 from tb_modelview.findings import Finding, worst_first
+from tb_modelview.formats import schema
 from tb_modelview.formats.checkpoint.tensors import Checkpoint
 from tb_modelview.formats.dtypes import (
     Shape,
     dtype_name,
     element_count,
     is_float,
-    is_quantized,
     item_size,
     shape_of,
 )
 from tb_modelview.formats.elision import stored_size
 from tb_modelview.formats.values import Values, constant_values
-from tb_modelview.model import op_groups as groups
+from tb_modelview.model.body import Node
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.phrases import byte_size, counted, listed
 from tb_modelview.results import OPTIONAL
 
-_SMALLEST_LISTED = 16  # integer and string constants below this are axes, shapes and names
+_SMALL_BYTES = 1024
 _WORTH_A_THREAD = 2**16  # bytes; over smaller tensors, threads only fight for the interpreter
 
 
@@ -112,7 +113,7 @@ def model_weights(meta: MetaGraph) -> WeightStore:
 
 def parameter_count(meta: MetaGraph) -> int | None:
     """The same as in the listing, but without inlining anything if there is a checkpoint."""
-    if groups.VARIABLES.isdisjoint(meta.graph.op_counts):
+    if not has_variables(meta):
         return model_weights(meta).listing.parameter_count
     if (checkpoint := meta.model.checkpoint) is None or not _lists_all(checkpoint):
         return None
@@ -139,22 +140,12 @@ def _model_weights(meta: MetaGraph) -> WeightStore:
     users = variables.variable_users(meta)
     tensors = list(_saved(checkpoint, meta, users)) if checkpoint else []
     readers = _checkpoint_readers(checkpoint) if checkpoint else {}
-    has_variables = not groups.VARIABLES.isdisjoint(meta.graph.op_counts)
     for node in meta.graph.constants():
-        if (tensor := constant_tensor(node)) is None or node.origin in readers:
+        tensor = constant_tensor(node)
+        if tensor is None or node.origin in readers:
             continue
-        dtype, shape = dtype_name(tensor.dtype), shape_of(tensor.tensor_shape)
-        count, size = element_count(shape) or 0, stored_size(tensor)
-        is_weight = (is_float(dtype) or is_quantized(dtype)) and bool(shape)
-        used_by = tuple(users.get(node.origin, ()))
-        is_idle = has_variables and not used_by and size < 1024  # mostly initial values
-        if (
-            is_weight or count >= _SMALLEST_LISTED or (not has_variables and is_float(dtype))
-        ) and not is_idle:
-            role: Role = "parameter" if is_weight and not has_variables else "constant"
-            memory = count * (item_size(dtype) or 0) or size
-            about = (dtype, shape, count, memory, size, False, bool(used_by) or None)
-            tensors.append(Weight(node.origin, node.name, role, *about, (node.origin,), used_by))
+        if weight := _constant(meta, node, tensor, tuple(users.get(node.origin, ()))):
+            tensors.append(weight)
             readers[node.origin] = partial(constant_values, tensor, meta.model.source)
     unserved = [tensor for tensor in tensors if tensor.served is False]
     if unserved and meta.signatures:
@@ -163,9 +154,35 @@ def _model_weights(meta: MetaGraph) -> WeightStore:
         message = f"No signature uses {size_text} in {counted(len(unserved), 'tensor')} ({roles})."
         step = "Export without the optimizer, or freeze the model."
         findings.append(Finding("unused-weights", "info", message, (), step))
-    is_known = _lists_all(checkpoint) if checkpoint else not has_variables
+    is_known = _lists_all(checkpoint) if checkpoint else not has_variables(meta)
     listing = _summed(tensors, lookup_tables(meta), findings, is_known)
     return WeightStore(listing, readers, checkpoint)
+
+
+def _constant(
+    meta: MetaGraph, node: Node, tensor: schema.TensorProto, used_by: tuple[str, ...]
+) -> Weight | None:
+    """None if it is not worth a row."""
+    dtype, shape = dtype_name(tensor.dtype), shape_of(tensor.tensor_shape)
+    if not is_noteworthy(node) and not (is_float(dtype) and not has_variables(meta)):
+        return None
+    count, size = element_count(shape) or 0, stored_size(tensor)
+    if not used_by and size < _SMALL_BYTES and has_variables(meta):
+        return None  # mostly initial values
+    return Weight(
+        key=node.origin,
+        name=node.name,
+        role="parameter" if is_parameter(meta, node) else "constant",
+        dtype=dtype,
+        shape=shape,
+        elements=count,
+        bytes=count * (item_size(dtype) or 0) or size,
+        stored_bytes=size,
+        trainable=False,
+        served=bool(used_by) or None,
+        nodes=(node.origin,),
+        used_by=used_by,
+    )
 
 
 def _saved(

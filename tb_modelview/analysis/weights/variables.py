@@ -95,7 +95,7 @@ def variable_users(meta: MetaGraph) -> dict[str, list[str]]:
                 for source in filter(
                     None, (flow.body.nodes.get(origin(t)[0]) for t in node.inputs)
                 ):
-                    if source.op in groups.VARIABLES or source.op in groups.CONSTANTS:
+                    if source.op in groups.HOLDERS:
                         users.setdefault(source.origin, {})[node.origin] = None
     return {name: list(found) for name, found in users.items()}
 

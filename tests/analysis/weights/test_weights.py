@@ -71,3 +71,25 @@ def test_a_lookup_table_shows_its_asset_and_first_entries(zoo):
 def test_a_variable_that_is_never_restored_is_found(zoo):
     assert "variable-never-restored" in codes(tb_modelview.open(zoo / "untracked").weights())
     assert "variable-never-restored" not in codes(tb_modelview.open(zoo / "network/1").weights())
+
+
+@pytest.mark.parametrize("has_checkpoint", [True, False])
+def test_cost_leaves_an_optimizers_slots_out_of_the_parameters(tmp_path, has_checkpoint):
+    import tensorflow as tf
+
+    v1 = tf.compat.v1
+    with tf.Graph().as_default(), v1.Session() as session:
+        x = v1.placeholder(tf.float32, [1, 3])
+        loss = tf.reduce_sum(x @ v1.get_variable("w", [3, 4]) + v1.get_variable("b", [4]))
+        step = v1.train.AdamOptimizer().minimize(loss, v1.train.get_or_create_global_step())
+        with tf.control_dependencies([step]):
+            tf.identity(loss, name="trained")
+        trainable = sum(variable.shape.num_elements() for variable in v1.trainable_variables())
+        session.run(v1.global_variables_initializer())
+        v1.train.Saver().save(session, str(tmp_path / "model"))
+    if not has_checkpoint:
+        (tmp_path / "model.index").unlink()
+    model = tb_modelview.open(tmp_path / "model.meta")
+    assert "ResourceApplyAdam" in {row.name for row in model.cost().by_op}
+    assert model.cost().parameters == trainable
+    assert model.weights().parameter_count == (trainable if has_checkpoint else None)

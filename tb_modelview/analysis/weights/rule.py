@@ -1,0 +1,57 @@
+"""The one rule for what is a weight, and for which weights count as parameters.
+
+A *weight* is a variable, or a floating-point or quantized constant of rank 1 or more. Variables
+are *parameters* unless they are an optimizer's, a metric's or other state. Constants are
+parameters only in a graph without variables, since elsewhere they are mostly initial values.
+"""
+
+from tb_modelview.analysis.dataflow.tracing import constant_tensor
+from tb_modelview.analysis.weights.roles import Role, describe_entries, role_by_name
+from tb_modelview.analysis.weights.variables import loading
+from tb_modelview.errors import Refused, Unreadable
+from tb_modelview.formats.dtypes import dtype_name, element_count, is_float, is_quantized, shape_of
+from tb_modelview.model import op_groups as groups
+from tb_modelview.model.body import Node
+from tb_modelview.model.meta_graph import MetaGraph
+
+_SMALLEST_NOTED = 16  # integer and string constants below this are axes, shapes and names
+
+
+def is_weight(node: Node) -> bool:
+    tensor = constant_tensor(node)
+    if tensor is None:
+        return node.op in groups.VARIABLES
+    dtype = dtype_name(tensor.dtype)
+    return bool(shape_of(tensor.tensor_shape)) and (is_float(dtype) or is_quantized(dtype))
+
+
+def is_noteworthy(node: Node) -> bool:
+    """A weight, or a constant that is large enough to be shown beside them."""
+    tensor = constant_tensor(node)
+    count = 0 if tensor is None else element_count(shape_of(tensor.tensor_shape)) or 0
+    return count >= _SMALLEST_NOTED or is_weight(node)
+
+
+def has_variables(meta: MetaGraph) -> bool:
+    return not groups.VARIABLES.isdisjoint(meta.graph.op_counts)
+
+
+def is_parameter(meta: MetaGraph, node: Node) -> bool:
+    if node.op not in groups.VARIABLES:
+        return is_weight(node) and not has_variables(meta)
+    role = meta.memo.only("variable roles", lambda: _saved_roles(meta)).get(node.origin)
+    role = role or role_by_name(node.proto.name, meta.graph.attr(node, "dtype"))
+    return role in ("parameter", "duplicate")  # a graph may read either copy of a weight
+
+
+def _saved_roles(meta: MetaGraph) -> dict[str, Role]:
+    """Of the variables that are restored from a checkpoint, as that describes them."""
+    try:
+        checkpoint = meta.model.checkpoint
+    except (Unreadable, Refused):
+        return {}
+    if checkpoint is None:
+        return {}
+    described = describe_entries(checkpoint, meta)
+    keys = loading(meta).keys
+    return {variable: described[key].role for variable, key in keys.items() if key in described}
