@@ -18,7 +18,12 @@ _FOREIGN = {
     "keras": f"a Keras archive, which holds no graph. Export a SavedModel: {_EXPORT}",
     "h5": f"an HDF5 (Keras .h5) file, which holds no graph. Export a SavedModel: {_EXPORT}",
 }
-_SIDE_FILES = ("fingerprint.pb", "keras_metadata.pb", "tfhub_module.pb")
+_SIDE_FILES = (
+    "fingerprint.pb",
+    "keras_metadata.pb",
+    "tfhub_module.pb",
+    "saved_model_debug_info.pb",
+)
 
 
 def recognize_foreign(file: File, head: bytes) -> None:

@@ -107,7 +107,7 @@ class ModelFiles:
             for path, file in self.folder.files(
                 skip=(*layout.PART_FOLDERS, *layout.CLUTTER_FOLDERS)
             )
-            if path not in layout.PART_NAMES and not layout.is_clutter(path)
+            if path not in (*layout.PART_NAMES, layout.DEBUG_FILE) and not layout.is_clutter(path)
         }
         return {**self.parts, **others}
 

@@ -11,7 +11,7 @@ SAVED_MODEL_NAMES = ("saved_model.pb", "saved_model.cpb", "saved_model.pbtxt")
 WARMUP_FILE = "assets.extra/tf_serving_warmup_requests"
 DEBUG_FILE = "debug/saved_model_debug_info.pb"
 SIDE_FILES = ("fingerprint.pb", "keras_metadata.pb", "tfhub_module.pb")
-PART_FOLDERS = ("variables", "assets", "assets.extra", "debug")
+PART_FOLDERS = ("variables", "assets", "assets.extra")
 PART_NAMES = (*SAVED_MODEL_NAMES, *SIDE_FILES, *PART_FOLDERS)
 
 # What file managers, notebooks and version control leave in any folder that they visit.
@@ -44,6 +44,8 @@ def export_files(folder: Location, children: Mapping[str, Stat]) -> dict[str, Fi
             found.update({f"{name}/{path}": file for path, file in (folder / name).files()})
         else:
             found[name] = File(folder / name, stat)
+    if "debug" in children and (file := (folder / DEBUG_FILE).file()):
+        found[DEBUG_FILE] = file
     return found
 
 

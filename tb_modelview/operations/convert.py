@@ -58,11 +58,12 @@ def convert(
 
 
 def _not_rewritten(model: StoredModel, options: ConvertOptions) -> list[File]:
-    """The graph file may be its own output, as long as it stays the model that it is."""
+    """A graph file may be the output, as long as it stays the model that it is."""
     is_on_disk = model.file.location.backend is LOCAL
     stays_whole = options.to in (None, model.kind) and model.kind != "event_file"
     if is_on_disk and not options.elide_weights and (stays_whole or _only_wraps(model, options)):
-        return [file for file in model.parts.values() if file is not model.file]
+        graphs = (model.file.location.name, *SAVED_MODEL_NAMES)
+        return [file for name, file in model.parts.items() if name not in graphs]
     return list(model.parts.values())
 
 

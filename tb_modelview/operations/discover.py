@@ -169,8 +169,10 @@ class _Walk:
         sighting = self._sight(file, item.path, parts)
         if sighting.entry is None and not sighting.is_archive:
             return
-        if not self._is_first(tuple(part.location.resolved() for part in parts), item.path):
+        identity = tuple(part.location.resolved() for part in parts)
+        if not self._is_first(identity, item.path):
             return
+        self._names.setdefault(identity[:1], item.path)  # for a link to the graph file alone
         if sighting.entry:
             yield sighting.entry
         else:

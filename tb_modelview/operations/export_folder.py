@@ -22,7 +22,6 @@ class ExportFolder:
     def __init__(self, out: PathLike, force: bool, source: StoredModel, graph_name: str) -> None:
         self._source = source
         self._graph_name = graph_name
-        self._new_names: set[str] = set()
         self.is_in_place = bool(source.folder) and _is_at(source.location, out)
         reading = () if self.is_in_place else source.parts.values()
         self._output = FolderOutput(out, force, reading, self._earlier_export)
@@ -35,28 +34,24 @@ class ExportFolder:
         names = [graph, *self._other_graph(folder, graph)]
         assets = _declared_assets(folder / graph)
         for name in layout.export_files(folder, children):
-            is_renewed = name in self._new_names and "/" in name
-            if name in _FIXED_NAMES or name in assets or _VARIABLES.fullmatch(name) or is_renewed:
+            if name in _FIXED_NAMES or name in assets or _VARIABLES.fullmatch(name):
                 names.append(name)
         return names
 
     def _other_graph(self, folder: Location, first: str) -> list[str]:
         """A second graph file may be somebody's edit. It goes only if it was the one read."""
-        if self._graph_name == first:
-            return []
-        written = layout.SAVED_MODEL_NAMES.index(self._graph_name)
-        others = [
-            name
-            for name in layout.SAVED_MODEL_NAMES[: written + 1]
-            if name != first and (folder / name).stat()
+        read = self._source.file.location.name if self.is_in_place else first
+        up_to_written = layout.SAVED_MODEL_NAMES[
+            : layout.SAVED_MODEL_NAMES.index(self._graph_name) + 1
         ]
-        for name in others:
-            if not (self.is_in_place and name == self._source.file.location.name):
+        in_the_way = [name for name in up_to_written if (folder / name).stat()]
+        for name in in_the_way:
+            if name != read and not (name == first == self._graph_name):
                 raise Refused(
-                    f"{folder} has {name} as well as {first}, and it would be lost. "
+                    f"{folder} has {name} as well as {read}, and it would be lost. "
                     "Move it, or choose a new folder."
                 )
-        return others
+        return [name for name in in_the_way if name != first]
 
     def write(self, graph: Content, beside: dict[str, File]) -> list[str]:
         """Gives what the user should know about the files that the folder kept."""
@@ -66,16 +61,19 @@ class ExportFolder:
             return []
         target, left_out = self._output.location, []
         is_within_source = self._source.location.contains(target)
+        earlier = set(self._earlier_export(target))
         for name, file in beside.items():
             if is_within_source and target.contains(file.location):
                 continue  # an earlier output
-            if name not in self._source.parts and self._source.folder and (target / name).stat():
-                left_out.append(name)
+            present = None if name in earlier else (target / name).file()
+            if present and present.has_bytes_of(file):
+                continue
+            if present and not name.startswith(("assets/", "variables/")):
+                left_out.append(name)  # no loader needs it
             else:
                 files[name] = file.pieces()
-        self._new_names = set(files)
         self._output.write(files)
-        return list(_kept(target, left_out, self._new_names))
+        return list(_kept(target, left_out, {*files, *beside}))
 
 
 def _kept(folder: Location, left_out: list[str], written: set[str]) -> Iterator[str]:

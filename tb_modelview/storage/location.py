@@ -180,6 +180,10 @@ class File:
         for offset in range(0, self.size, STREAM_BYTES):
             yield self.read(offset, STREAM_BYTES)
 
+    def has_bytes_of(self, other: File) -> bool:
+        pairs = zip(self.pieces(), other.pieces(), strict=True)
+        return self.size == other.size and all(a == b for a, b in pairs)
+
     def stream(self) -> io.BufferedReader[Any]:
         return io.BufferedReader(_Stream(self), 2**16)
 

@@ -235,3 +235,19 @@ def test_logs_that_grow_during_the_walk_are_listed_as_what_they_are(copy_of, mon
 
     monkeypatch.setattr(LocalBackend, "read", read_after_a_write)
     assert paths(folder) == expected
+
+
+def test_a_link_to_a_checkpoints_graph_is_another_name_of_it(copy_of):
+    folder = copy_of("classic/train")
+    expected = paths(folder)
+    (folder / "best.meta").symlink_to("model.ckpt-3.meta")
+    assert paths(folder) == expected
+
+
+def test_a_model_in_an_exports_debug_folder_is_a_model_of_its_own(zoo, copy_of):
+    folder = copy_of("affine")
+    shutil.copytree(zoo / "ragged", folder / "debug")
+    (folder / "debug/saved_model_debug_info.pb").touch()
+    rows = tb_modelview.ls(folder).models
+    assert [row.path for row in rows] == [".", "debug"]
+    assert rows[0].size == tb_modelview.ls(zoo / "affine").models[0].size

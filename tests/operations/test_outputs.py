@@ -8,7 +8,7 @@ import pytest
 
 import tb_modelview
 from tests.files import command, contents, hub_snapshot
-from tests.graphs import call_signature, dense_graph
+from tests.graphs import call_in_session, call_signature, dense_graph
 
 ROWS = np.array([[1, 2, 3]], "float32")
 MINE = {".git/HEAD": b"ref", "notes": b"a", "variables/notes": b"b", "assets.extra/card.md": b"c"}
@@ -212,3 +212,27 @@ def test_a_file_that_appears_during_the_work_is_not_replaced(zoo, tmp_path):
     with pytest.raises(tb_modelview.ModelViewError, match="--force"):
         tb_modelview.open(zoo / "affine").convert(out, progress=lambda _: out.write_text("mine"))
     assert contents(tmp_path) == {"a.pb": b"mine"}
+
+
+def test_a_users_file_among_the_parts_is_not_replaced_by_the_sources(copy_of, cli):
+    source, target = copy_of("vocabulary"), copy_of("ragged")
+    add_files(source, {"assets.extra/notes": b"theirs"})
+    add_files(target, {"assets.extra/notes": b"mine", "assets/vocabulary.txt": b"mine"})
+    before = contents(target)
+    assert "would be lost" in cli("convert", source, target, "--force", status=2).err
+    assert contents(target) == before
+    shutil.copy(source / "assets/vocabulary.txt", target / "assets")
+    assert "has its own: assets.extra/notes" in cli("convert", source, target, "--force").out
+    assert contents(target)["assets.extra/notes"] == b"mine"
+    assert call_signature(target, word=["blue"])["id"].tolist() == [2]
+
+
+def test_of_two_graph_files_only_the_one_that_is_named_or_read_is_replaced(copy_of, cli):
+    folder = copy_of("affine")
+    binary, text = folder / "saved_model.pb", folder / "saved_model.pbtxt"
+    for _ in range(2):
+        cli("convert", folder, text, "--force")
+    assert "would be lost" in cli("convert", text, folder, "--text", "--force", status=2).err
+    text.write_text(text.read_text().replace('key: "y0"', 'key: "edited"'))
+    cli("convert", text, binary, "--force")
+    assert "edited" in call_in_session(folder, a=ROWS, b=ROWS)

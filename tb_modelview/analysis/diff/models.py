@@ -19,7 +19,6 @@ from tb_modelview.analysis.targets.tensorflow import oldest_release
 from tb_modelview.analysis.weights.store import model_weights
 from tb_modelview.findings import Finding, worst_first
 from tb_modelview.model.meta_graph import MetaGraph
-from tb_modelview.storage.location import File
 
 
 @dataclass(frozen=True)
@@ -85,17 +84,13 @@ def interface_changes(old: MetaGraph, new: MetaGraph) -> Iterator[Finding]:
         )
 
 
-def _same_content(a: File, b: File) -> bool:
-    return a.size == b.size and all(x == y for x, y in zip(a.pieces(), b.pieces(), strict=True))
-
-
 def _asset_changes(old: MetaGraph, new: MetaGraph) -> Iterator[Finding]:
     a, b = (
         {n: f for n, f in meta.model.files.items() if n.startswith("assets")} for meta in (old, new)
     )
     for name in sorted(a.keys() | b.keys()):
         state = "added" if name not in a else "removed" if name not in b else None
-        if state or not _same_content(a[name], b[name]):
+        if state or not a[name].has_bytes_of(b[name]):
             yield Finding(
                 f"asset-{state or 'changed'}", "info", f"{name} was {state or 'changed'}."
             )

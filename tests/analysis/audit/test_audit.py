@@ -7,7 +7,14 @@ from benchmarks.accuracy.audit_paths import outcome
 from benchmarks.accuracy.path_tricks import CARRIERS, SINKS, TRICKS
 from benchmarks.accuracy.path_variants import Variant, variants
 from tb_modelview.formats import schema
-from tests.graphs import constant, edit_saved_model, function_node, node, write_graph
+from tests.graphs import (
+    call_in_session,
+    constant,
+    edit_saved_model,
+    function_node,
+    node,
+    write_graph,
+)
 
 STRING = {"type": 7}
 
@@ -239,3 +246,32 @@ def test_a_lambda_layer_is_found_behind_json_escapes(copy_of):
     file = copy_of("affine") / "keras_metadata.pb"
     file.write_bytes(rb'{"class_name": "\u004cambda", "config": {"name": "shift"}}')
     assert severities(file.parent) == {"high"}
+
+
+@pytest.mark.parametrize("op", ["_Arg", "_DeviceArg"])
+def test_a_node_that_takes_an_arguments_place_spoils_the_proof(tmp_path, op):
+    import tensorflow as tf
+
+    v1, folder = tf.compat.v1, tmp_path / "model"
+    for name in ("asset", "marker"):
+        (tmp_path / name).write_text(name)
+    with tf.Graph().as_default(), v1.Session() as session:
+        asset = tf.constant(str(tmp_path / "asset"))
+        v1.add_to_collection("asset_filepaths", asset)
+        path = v1.Variable(asset, collections=[], use_resource=True)
+        session.run(v1.get_variable("w", [1]).initializer)
+        x = v1.placeholder(tf.string, [])
+        read = tf.function(lambda p, q: (tf.io.read_file(p), tf.identity(q)), autograph=False)
+        outputs = dict(zip("yz", read(path.read_value(), x), strict=True))
+        v1.saved_model.simple_save(session, str(folder), {"x": x}, outputs, path.initializer)
+    assert severities(folder) == {"low"}
+
+    def displace(meta):
+        (function,) = meta.graph_def.library.function
+        for identity in (n for n in function.node_def if n.op == "Identity"):
+            identity.input.append("^twin")
+        function.node_def.append(node("twin", op, T=STRING, index={"i": 0}))
+
+    edit_saved_model(folder, displace)
+    assert call_in_session(folder, x=str(tmp_path / "marker"))["y"] == b"marker"
+    assert severities(folder) == {"high"}

@@ -93,6 +93,9 @@ class Prover:
 
 def _defies_proof(graph: Graph) -> bool:
     """Whether a name may mean two things, or a string may change behind its readers' backs."""
+    # TensorFlow's own ops for wiring, such as `_Arg`, displace the edges that the file states.
+    if any(op.startswith("_") for op in graph.op_counts):
+        return True
     functions = graph.proto.library.function
     if len(functions) != len(graph.functions) or graph.functions.keys() & registered_ops().keys():
         return True
