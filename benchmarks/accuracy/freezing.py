@@ -1,4 +1,4 @@
-"""Freeze the default signature of every SavedModel, and print the table in docs/freezing.md.
+"""Freeze the default signature of every SavedModel, and print each outcome and their counts.
 
 Usage: python -m benchmarks.accuracy.freezing ROOT...
 """
@@ -6,6 +6,7 @@ Usage: python -m benchmarks.accuracy.freezing ROOT...
 import re
 import tempfile
 import textwrap
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -34,6 +35,9 @@ def row(name: str, path: Path) -> str | None:
 
 if __name__ == "__main__":
     print("| Model | Signature | Outcome |\n|---|---|---|")
+    outcomes = Counter()
     with ThreadPoolExecutor(2) as threads:
         for line in filter(None, threads.map(lambda found: row(*found), models("saved_model"))):
             print(line, flush=True)
+            outcomes[re.match(r"[a-zA-Z ]+", line.split(" | ")[2])[0]] += 1
+    print(f"\n{dict(outcomes)}")
