@@ -10,7 +10,7 @@ import pytest
 
 from tb_modelview.server.application import ROUTES
 from tests.conftest import ROOT
-from tools import make_frontend_types
+from tools import make_findings_page, make_frontend_types
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -50,14 +50,13 @@ def test_links_between_pages_lead_somewhere():
     assert [link for page, link in links if not (page.parent / link).exists()] == []
 
 
-def test_every_route_and_finding_code_is_documented():
-    source = "".join(path.read_text() for path in (ROOT / "tb_modelview").rglob("*.py"))
-    codes = set(re.findall(r'(?:Finding|Risk|_change)\(\s*"([a-z-]+)"', source))
-    assert len(codes) > 50
-    for page, names in (("findings.md", codes), ("routes.md", ROUTES)):
-        assert [
-            name for name in names if f"`{name}`" not in (ROOT / "docs" / page).read_text()
-        ] == []
+def test_every_route_is_documented():
+    page = (ROOT / "docs" / "routes.md").read_text()
+    assert [name for name in ROUTES if f"`{name}`" not in page] == []
+
+
+def test_the_page_of_finding_codes_is_that_of_the_table():
+    assert make_findings_page.OUT.read_text() == make_findings_page.generate()
 
 
 def test_the_frontends_types_are_those_of_the_results():

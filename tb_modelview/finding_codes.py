@@ -1,0 +1,309 @@
+"""Every code that a finding can have. To add one, add a row here and a case in tests/findings/.
+
+docs/findings.md is written from this table, by `python -m tools.make_findings_page`.
+"""
+
+from dataclasses import dataclass
+
+from tb_modelview.findings import Severity
+
+
+@dataclass(frozen=True)
+class FindingCode:
+    code: str
+    severities: tuple[Severity, ...]  # worst first
+    meaning: str
+
+
+GROUPS: dict[str, tuple[FindingCode, ...]] = {
+    "Files": (
+        FindingCode("misleading-name", ("warning",), "The file's name does not match its content."),
+        FindingCode(
+            "several-graph-files", ("warning",), "The folder has more than one graph file."
+        ),
+        FindingCode(
+            "missing-variables",
+            ("blocker", "error"),
+            "The graph has variables, but `variables/` is absent.",
+        ),
+        FindingCode("missing-shard", ("blocker", "error"), "A shard of the checkpoint is absent."),
+        FindingCode(
+            "truncated-shard",
+            ("blocker", "error"),
+            "A shard is too short, or is a Git LFS pointer.",
+        ),
+        FindingCode(
+            "unreadable-checkpoint", ("blocker", "error"), "The checkpoint's index cannot be read."
+        ),
+        FindingCode(
+            "missing-asset",
+            ("blocker", "warning"),
+            "A file that the graph names is not in `assets/`.",
+        ),
+        FindingCode(
+            "state-left-behind",
+            ("warning", "info"),
+            "An output lacks the variables' values or the assets.",
+        ),
+        FindingCode(
+            "stale-fingerprint",
+            ("warning",),
+            "An output lies beside the fingerprint of an older graph.",
+        ),
+    ),
+    "Graph": (
+        FindingCode(
+            "dangling-input",
+            ("blocker", "error"),
+            "An input names a node or output that does not exist.",
+        ),
+        FindingCode("duplicate-name", ("blocker", "error"), "Two nodes have the same name."),
+        FindingCode("node-without-op", ("blocker", "error"), "A node has no op."),
+        FindingCode(
+            "missing-function",
+            ("blocker", "error"),
+            "A function is called but is not in the library.",
+        ),
+        FindingCode(
+            "signature-tensor-missing",
+            ("blocker", "error", "warning"),
+            "A signature names a tensor that is not in the graph.",
+        ),
+        FindingCode("no-signature", ("blocker", "warning"), "A SavedModel has nothing to call."),
+        FindingCode("custom-op", ("warning", "low"), "The op is not TensorFlow's."),
+        FindingCode(
+            "unknown-op",
+            ("warning",),
+            "The op is not TensorFlow's, and the model does not define it either.",
+        ),
+        FindingCode(
+            "stored-op-list-incomplete", ("info",), "The stored op list lacks ops that are used."
+        ),
+    ),
+    "Weights and cost": (
+        FindingCode(
+            "nan-weights", ("error",), "A tensor holds NaN. Found when statistics are read."
+        ),
+        FindingCode(
+            "inf-weights", ("warning",), "A tensor holds Inf. Found when statistics are read."
+        ),
+        FindingCode(
+            "checksum-failed",
+            ("error",),
+            "A tensor's bytes are corrupt. Found when statistics are read.",
+        ),
+        FindingCode(
+            "variable-never-restored",
+            ("blocker", "error", "warning"),
+            "A signature reads a variable that loading leaves empty.",
+        ),
+        FindingCode(
+            "missing-checkpoint-key",
+            ("blocker", "error", "warning"),
+            "A variable is restored from a key that the checkpoint lacks.",
+        ),
+        FindingCode(
+            "checkpoint-shape-mismatch",
+            ("blocker", "error"),
+            "A variable has another shape or dtype in the checkpoint.",
+        ),
+        FindingCode("unused-weights", ("info",), "Stored bytes that no signature needs."),
+        FindingCode("shape-conflict", ("error",), "A node cannot take the shapes that reach it."),
+        FindingCode(
+            "uncosted-nodes", ("info",), "Some nodes have no known cost, so the total is a floor."
+        ),
+        FindingCode(
+            "control-flow-counted-once", ("info",), "Each loop body and branch is counted once."
+        ),
+    ),
+    "TensorFlow releases": (
+        FindingCode(
+            "missing-op", ("blocker", "warning"), "The release or op list does not have the op."
+        ),
+        FindingCode(
+            "removed-op", ("blocker", "warning"), "The op was removed before the graph's version."
+        ),
+        FindingCode(
+            "missing-attribute",
+            ("blocker", "warning"),
+            "A node lacks an attribute that the release requires.",
+        ),
+        FindingCode(
+            "disallowed-dtype",
+            ("blocker", "warning"),
+            "The release does not allow this dtype on the op.",
+        ),
+        FindingCode(
+            "disallowed-value",
+            ("blocker", "warning"),
+            "The release does not allow this value of an attribute.",
+        ),
+        FindingCode("graph-version", ("blocker",), "The graph's version numbers bar the release."),
+        FindingCode(
+            "unknown-attribute",
+            ("blocker", "warning"),
+            "The release does not know an attribute. Older ones refuse it; newer ones ignore it.",
+        ),
+        FindingCode(
+            "unknown-attribute-at-default",
+            ("blocker", "warning", "info"),
+            "The same, but the attribute is at its default or only a label. `convert --for` drops"
+            " it.",
+        ),
+        FindingCode(
+            "missing-hint-op",
+            ("blocker", "warning"),
+            "The release lacks an op that only tunes performance. `convert --for` drops it.",
+        ),
+        FindingCode(
+            "xla-version", ("blocker",), "An `XlaCallModule` is newer than the release reads."
+        ),
+        FindingCode(
+            "xla-version-unknown",
+            ("warning",),
+            "The release does not say which `XlaCallModule` versions it reads.",
+        ),
+        FindingCode(
+            "xla-platform",
+            ("blocker", "warning"),
+            "An `XlaCallModule` was not exported for the CPU.",
+        ),
+        FindingCode(
+            "no-cpu-kernel",
+            ("blocker", "warning"),
+            "The op loads, but has no CPU kernel for its dtypes.",
+        ),
+        FindingCode(
+            "channels-first",
+            ("blocker", "warning"),
+            "The op loads, but on a CPU only oneDNN runs this layout.",
+        ),
+        FindingCode(
+            "python-callback",
+            ("blocker", "warning"),
+            "The op loads, but its Python code is not in the export.",
+        ),
+        FindingCode("chunked-model", ("warning",), "The TensorFlow wheels cannot read `.cpb`."),
+        FindingCode(
+            "loaders-disagree",
+            ("error", "warning"),
+            "The Session loader and Python's give different results, or only one runs the model.",
+        ),
+    ),
+    "Serving": (
+        FindingCode("not-a-saved-model", ("blocker",), "The model is not a SavedModel folder."),
+        FindingCode("no-serve-tag", ("blocker",), "No meta graph has the tag set `serve`."),
+        FindingCode(
+            "no-default-signature",
+            ("info",),
+            "There is no `serving_default`, so requests must name a signature.",
+        ),
+        FindingCode(
+            "no-version-folder", ("warning",), "The folder's name is not a version number."
+        ),
+        FindingCode(
+            "tables-not-initialized", ("blocker", "warning"), "No init op fills the lookup tables."
+        ),
+        FindingCode("pinned-device", ("warning",), "Nodes are pinned to a GPU, a TPU or a job."),
+        FindingCode(
+            "composite-tensor",
+            ("warning",),
+            "A signature has a sparse or ragged tensor, which Predict cannot carry.",
+        ),
+        FindingCode(
+            "random-op",
+            ("warning",),
+            "A signature reaches a random op, so equal requests may differ.",
+        ),
+        FindingCode(
+            "training-mode", ("warning",), "A signature runs batch normalization in training mode."
+        ),
+        FindingCode(
+            "batchable", ("info",), "Every tensor of a signature has an open first dimension."
+        ),
+        FindingCode(
+            "not-batchable",
+            ("info",),
+            "A signature has no input, or a tensor without an open first dimension.",
+        ),
+        FindingCode("batching-unknown", ("info",), "A tensor of a signature has no known rank."),
+        FindingCode("warmup-valid", ("info",), "The warmup file fits the signatures."),
+        FindingCode(
+            "bad-warmup", ("blocker",), "The warmup file would stop the model from loading."
+        ),
+    ),
+    "Converters": (
+        FindingCode(
+            "needs-fallback",
+            ("warning",),
+            "The op needs the Flex delegate or onnxruntime-extensions.",
+        ),
+        FindingCode("unsupported-op", ("blocker",), "The converter does not support the op."),
+        FindingCode(
+            "support-unknown",
+            ("warning",),
+            "The tables do not say whether the converter supports the op.",
+        ),
+    ),
+    "Audit": (
+        FindingCode("reads-files", ("high", "medium", "low"), "An op can read files."),
+        FindingCode("writes-files", ("high",), "An op can write files."),
+        FindingCode("uses-network", ("high",), "An op can use the network."),
+        FindingCode("runs-python", ("high",), "An op can call Python code."),
+        FindingCode("keras-lambda", ("high",), "A Keras Lambda layer holds Python bytecode."),
+        FindingCode(
+            "asset-outside-model", ("blocker", "high"), "An asset's path leaves the model's folder."
+        ),
+        FindingCode(
+            "opaque-payload",
+            ("high", "medium"),
+            "An op runs a program that is not inspected. High for `DatasetFromGraph`, whose "
+            "program can hold any op.",
+        ),
+    ),
+    "Diff": (
+        FindingCode("signature-added", ("info",), "A signature is new."),
+        FindingCode("signature-removed", ("breaking",), "A signature is gone."),
+        FindingCode(
+            "method-changed",
+            ("breaking", "info"),
+            "A signature has another method. Breaking if the old one was not Predict.",
+        ),
+        FindingCode("tag-set-added", ("info",), "A tag set is new."),
+        FindingCode("tag-set-removed", ("breaking",), "A tag set is gone."),
+        FindingCode("input-added", ("breaking",), "A signature has a new input."),
+        FindingCode("input-removed", ("breaking",), "An input is gone."),
+        FindingCode(
+            "input-changed",
+            ("breaking", "info"),
+            "An input has another type. Breaking unless its shape only widens.",
+        ),
+        FindingCode("output-added", ("info",), "A signature has a new output."),
+        FindingCode("output-removed", ("breaking",), "An output is gone."),
+        FindingCode(
+            "output-changed",
+            ("breaking", "info"),
+            "An output has another type. Breaking unless its shape only narrows.",
+        ),
+        FindingCode(
+            "feature-added",
+            ("breaking", "info"),
+            "A `tf.Example` feature is new. Breaking if it is required.",
+        ),
+        FindingCode("feature-removed", ("info",), "A feature is no longer read."),
+        FindingCode(
+            "feature-changed",
+            ("breaking", "info"),
+            "A feature is parsed differently. Breaking for another dtype or a stricter dense "
+            "feature.",
+        ),
+        FindingCode("asset-added", ("info",), "An asset file is new."),
+        FindingCode("asset-removed", ("info",), "An asset file is gone."),
+        FindingCode("asset-changed", ("info",), "An asset file has other content."),
+        FindingCode(
+            "table-changed", ("info",), "A lookup table that no asset fills has other entries."
+        ),
+    ),
+}
+
+CODES = {row.code: row for rows in GROUPS.values() for row in rows}
