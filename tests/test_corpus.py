@@ -63,18 +63,26 @@ def test_text_and_back_is_equal_and_the_audit_is_calm(path, tmp_path):
     assert [finding for finding in model.audit().findings if finding.severity == "high"] == []
 
 
+def zero_the_constants(graph):
+    for node in graph.node:
+        if node.op == "Const":
+            tensor = node.attr["value"].tensor
+            tensor.tensor_content = bytes(len(tensor.tensor_content))
+
+
 @pytest.mark.parametrize(
     "twin", ["split_standard/split-standard", "split_large_constant/split-large-constant"]
 )
 def test_chunked_files_equal_their_plain_twins(twin, tmp_path):
-    for suffix in ("cpb", "pb"):
-        tb_modelview.open(CORPUS / f"tensorflow-2023/{twin}.{suffix}").convert(
-            tmp_path / f"{suffix}.pb"
-        )
-    ours, theirs = ((tmp_path / name).read_bytes() for name in ("cpb.pb", "pb.pb"))
-    # The twins with a large constant were each filled with random values of their own.
-    assert len(ours) == len(theirs) if "large" in twin else ours == theirs
-    assert tb_modelview.diff(tmp_path / "cpb.pb", tmp_path / "pb.pb").nodes == ()
+    tb_modelview.open(CORPUS / f"tensorflow-2023/{twin}.cpb").convert(tmp_path / "a.pb")
+    plain = f"tensorflow-2023/{twin}.pb"
+    message_class = CLASSES[EXPECTED[plain]["kind"]]
+    ours = message_class.FromString((tmp_path / "a.pb").read_bytes())
+    theirs = message_class.FromString((CORPUS / plain).read_bytes())
+    if "large" in twin:  # each of these twins was filled with random values of its own
+        zero_the_constants(ours)
+        zero_the_constants(theirs)
+    assert ours == theirs
 
 
 @pytest.mark.parametrize(

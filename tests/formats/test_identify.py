@@ -4,6 +4,7 @@ import zipfile
 
 import pytest
 from google.protobuf import text_format
+from tensorflow.core.framework.graph_pb2 import GraphDef
 
 import tb_modelview
 from tb_modelview import ModelViewError
@@ -47,11 +48,10 @@ def test_the_kind_comes_from_the_content(messages, tmp_path, kind, encoding, nam
     ],
 )
 def test_text_as_people_save_it_gives_the_same_model(tmp_path, resave):
-    binary = dense_graph(tmp_path / "a.pb", 64)
-    (tmp_path / "b.pbtxt").write_bytes(
-        resave(text_format.MessageToBytes(schema.GraphDef.FromString(binary.read_bytes())))
-    )
-    assert tb_modelview.diff(binary, tmp_path / "b.pbtxt").identical
+    original = GraphDef.FromString(dense_graph(tmp_path / "a.pb", 64).read_bytes())
+    (tmp_path / "b.pbtxt").write_bytes(resave(text_format.MessageToBytes(original)))
+    tb_modelview.open(tmp_path / "b.pbtxt").convert(tmp_path / "c.pb")
+    assert GraphDef.FromString((tmp_path / "c.pb").read_bytes()) == original
 
 
 def keras_archive():

@@ -5,6 +5,7 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 import tb_modelview
 from tb_modelview.formats import schema, wire
+from tests.files import contents
 from tests.graphs import call_in_session, call_signature, dense_graph, edit_saved_model, run_graph
 
 ROWS = np.array([[1, 2, 3]], "float32")
@@ -21,7 +22,24 @@ def test_text_and_back_loses_nothing_and_tensorflow_reads_the_text(zoo, tmp_path
     )
     assert SavedModel.FromString((tmp_path / "back/saved_model.pb").read_bytes()) == original
     assert not (tmp_path / "back/fingerprint.pb").exists()
-    assert tb_modelview.diff(zoo / name, tmp_path / "back").identical
+    for part in ("variables", "assets"):
+        assert contents(tmp_path / "back" / part) == contents(zoo / name / part)
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "inputs"),
+    [
+        ("vocabulary", "serving_default", {"word": ["blue", "pink"]}),
+        ("branching", "serving_default", {"x": ROWS}),
+        ("classic/export", "score", {"x": ROWS}),
+    ],
+)
+def test_tensorflow_gets_the_same_outputs_from_text_and_back(zoo, tmp_path, cli, name, key, inputs):
+    cli("convert", zoo / name, tmp_path / "text", "--text")
+    cli("convert", tmp_path / "text", tmp_path / "back")
+    expected = call_in_session(zoo / name, key, **inputs)
+    for folder in ("text", "back"):
+        np.testing.assert_equal(call_in_session(tmp_path / folder, key, **inputs), expected)
 
 
 def test_large_tensors_print_exactly_as_protobuf_prints_them(tmp_path, cli):

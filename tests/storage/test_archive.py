@@ -2,8 +2,15 @@ import shutil
 import zipfile
 
 import pytest
+from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 import tb_modelview
+from tests.files import contents
+from tests.graphs import call_signature
+
+
+def saved_model_in(folder):
+    return SavedModel.FromString((folder / "saved_model.pb").read_bytes())
 
 
 @pytest.mark.parametrize("form", ["zip", "gztar"])
@@ -12,10 +19,15 @@ def test_an_archive_opens_like_the_folder_in_it(zoo, tmp_path, form, inner):
     archive = shutil.make_archive(
         tmp_path / "m", form, zoo / "vocabulary" if inner == "." else zoo, inner
     )
-    assert tb_modelview.diff(zoo / "vocabulary", archive).identical
     assert [model.path for model in tb_modelview.ls(tmp_path).models] == [
         archive.rpartition("/")[2]
     ]
+    original, out = zoo / "vocabulary", tmp_path / "out"
+    tb_modelview.open(archive).convert(out)
+    assert saved_model_in(out) == saved_model_in(original)
+    for part in ("variables", "assets"):
+        assert contents(out / part) == contents(original / part)
+    assert call_signature(out, word=["blue", "pink"])["id"].tolist() == [2, -1]
 
 
 def test_one_of_several_models_in_an_archive_is_named_by_its_path(zoo, tmp_path):
