@@ -11,6 +11,7 @@ demo: .venv-demo/installed $(BUNDLE)
 	.venv-demo/bin/tb-modelview serve "$(LOGDIR)"
 
 test: lint browser
+	cd frontend && npm test --silent
 	$(BIN)/pytest -n auto --dist loadfile -q $(ARGS)
 
 lint: .venv/installed
@@ -34,7 +35,7 @@ frontend/node_modules/.package-lock.json: frontend/package-lock.json
 	@command -v npm >/dev/null || { echo "Building the tab needs Node.js 20 or later." >&2; exit 1; }
 	cd frontend && npm ci
 
-$(BUNDLE): frontend/node_modules/.package-lock.json frontend/build.js $(shell find frontend/src -type f)
+$(BUNDLE): frontend/node_modules/.package-lock.json frontend/build.js $(shell find frontend/src -type f ! -name '*.test.ts')
 	cd frontend && npm run --silent build
 
 .venv/installed: GROUPS = --group dev
