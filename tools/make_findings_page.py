@@ -5,11 +5,11 @@ Usage: python -m tools.make_findings_page
 
 from pathlib import Path
 
-from tb_modelview.finding_codes import GROUPS
+from tools.finding_codes import GROUPS
 
 OUT = Path(__file__).parents[1] / "docs" / "findings.md"
 INTRODUCTION = """\
-<!-- Written by tools/make_findings_page.py from tb_modelview/finding_codes.py. Do not edit. -->
+<!-- Written by tools/make_findings_page.py from tools/finding_codes.py. Do not edit. -->
 
 # Finding codes
 

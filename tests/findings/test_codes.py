@@ -4,7 +4,6 @@ import fnmatch
 
 import pytest
 
-from tb_modelview.finding_codes import CODES, GROUPS
 from tests.findings.cases import (
     audit,
     converters,
@@ -17,6 +16,7 @@ from tests.findings.cases import (
 )
 from tests.findings.source_codes import code_patterns
 from tests.graphs import codes
+from tools.finding_codes import CODES, GROUPS
 
 CASES = {
     "Files": files.CASES,
