@@ -12,7 +12,7 @@ from tb_modelview.model.stored import StoredModel, Tags
 from tb_modelview.operations.opening import open_model
 from tb_modelview.operations.writing import Progress, silent
 from tb_modelview.results import to_json
-from tb_modelview.shapes.inputs import InputShapes, overrides
+from tb_modelview.shapes.inputs import InputShapes, Overrides, overrides
 from tb_modelview.storage.locate import PathLike, locate
 
 if TYPE_CHECKING:
@@ -115,6 +115,15 @@ class Model:
         is_picked = any(choice is not None for choice in self._choice.values())
         self._metas = [self._meta] if is_picked else stored.meta_graphs
 
+    def _shapes(self, signature: str | None, shapes: InputShapes) -> Overrides:
+        from tb_modelview.analysis.naming.ends import keyed_shapes
+        from tb_modelview.analysis.naming.resolver import Resolver
+
+        if not shapes:
+            return ()
+        resolver = Resolver(self._meta, signature)
+        return keyed_shapes(resolver, self._meta.signature(signature), overrides(shapes))
+
     def __repr__(self) -> str:
         return f"<Model {self._stored} ({self._stored.kind}, {self._meta.label})>"
 
@@ -161,13 +170,17 @@ class Model:
         """The dtype and inferred shape of every tensor. `query` is as for `nodes`."""
         from tb_modelview.analysis.structure.ops import tensor_table
 
-        return tensor_table(self._meta, Query(**query), signature, overrides(input_shapes))
+        return tensor_table(
+            self._meta, Query(**query), signature, self._shapes(signature, input_shapes)
+        )
 
-    def text(self, node: str | None = None, *, function: str | None = None) -> str:
-        """A node (`name` or `name@function`) or a function as protobuf text, without weights."""
-        from tb_modelview.analysis.structure.source_text import source_text
+    def text(
+        self, node: str | None = None, *, function: str | None = None, signature: str | None = None
+    ) -> str:
+        """A node, by any of its names, or a function as protobuf text, without weights."""
+        from tb_modelview.analysis.naming.source_text import source_text
 
-        return source_text(self._meta, node, function).text
+        return source_text(self._meta, node, function, signature).text
 
     def op_list(self) -> OpList:
         """The stripped op list as computed, beside the stored one."""
@@ -206,10 +219,11 @@ class Model:
         )
 
     def weight(self, name: str) -> Array:
-        """The values of one stored tensor, by key or by name."""
+        """The values of one stored tensor, by its key or name, or by any name of its node."""
+        from tb_modelview.analysis.naming.tensors import weight_key
         from tb_modelview.analysis.weights.store import model_weights
 
-        return model_weights(self._meta).values(name).whole()
+        return model_weights(self._meta).values(weight_key(self._meta, name)).whole()
 
     def cost(self, signature: str | None = None, *, input_shapes: InputShapes = None) -> Cost:
         """FLOPs, parameters and activation bytes of one call. An open batch size counts as 1."""
@@ -217,7 +231,9 @@ class Model:
         from tb_modelview.analysis.dataflow.flows import Subject
 
         return cost(
-            self._meta, Subject(self._meta.signature(signature).key), overrides(input_shapes)
+            self._meta,
+            Subject(self._meta.signature(signature).key),
+            self._shapes(signature, input_shapes),
         )
 
     def check(self, target: str = "tf:latest", *, device: str | None = None) -> Check:
@@ -242,7 +258,7 @@ class Model:
             self._meta,
             self._meta.signature(signature, must_be_clear=True),
             seed,
-            overrides(input_shapes),
+            self._shapes(signature, input_shapes),
         )
 
     def write_warmup(
@@ -257,7 +273,9 @@ class Model:
         """Writes TF Serving's warmup file, by default into the model, and returns its path."""
         from tb_modelview.operations.warmup import write_warmup
 
-        path = write_warmup(self._meta, signature, out, seed, overrides(input_shapes), force)
+        path = write_warmup(
+            self._meta, signature, out, seed, self._shapes(signature, input_shapes), force
+        )
         if self._stored.folder and self._stored.folder.contains(locate(path)):
             self._load(open_model(self._stored.file.location))  # it has one file more
         return path
@@ -277,6 +295,7 @@ class Model:
         self,
         out: PathLike,
         *,
+        signature: str | None = None,
         inputs: Sequence[str] = (),
         outputs: Sequence[str] = (),
         force: bool = False,
@@ -284,7 +303,9 @@ class Model:
         """Writes what lies between some tensors as a GraphDef."""
         from tb_modelview.operations.extract import extract
 
-        return extract(self._meta, out, inputs, outputs, force)
+        return extract(
+            self._meta, out, signature=signature, inputs=inputs, outputs=outputs, force=force
+        )
 
     def to_events(self, out: PathLike, *, force: bool = False) -> EventFiles:
         """Writes the graphs as event files, for a TensorBoard without this plugin."""
@@ -313,8 +334,19 @@ class Model:
         """Writes one GraphDef with the variables as constants, and verifies it."""
         from tb_modelview.operations.freeze import FreezeOptions, freeze
 
-        ends = (signature, inputs, outputs, overrides(input_shapes), bind or {})
-        options = FreezeOptions(*ends, verify, sample, seed, trust, imports, timeout)
+        options = FreezeOptions(
+            signature=signature,
+            inputs=inputs,
+            outputs=outputs,
+            shapes=overrides(input_shapes),
+            bind=bind or {},
+            verify=verify,
+            sample=sample,
+            seed=seed,
+            trust=trust,
+            imports=imports,
+            timeout=timeout,
+        )
         return freeze(self._meta, out, options, force, progress)
 
     def run(
@@ -339,7 +371,7 @@ class Model:
         options = RunOptions(
             signature,
             inputs,
-            overrides(input_shapes),
+            self._shapes(signature, input_shapes),
             seed,
             fetch,
             first_nan,

@@ -247,6 +247,7 @@ export interface CostRow {
   activation_bytes: number;
   uncosted_nodes: number;
   node: string;
+  path: string;
 }
 
 export interface Figure {

@@ -30,7 +30,7 @@ def register(commands: Any) -> None:
     tables.add_argument("--nodes", action="store_true", help="list the nodes")
     tables.add_argument("--sources", action="store_true", help="list the nodes without inputs")
     tables.add_argument("--tensors", action="store_true", help="list the tensors, with shapes")
-    tables.add_argument("--node", metavar="NAME", help="print one node (NAME@FUNCTION) as text")
+    tables.add_argument("--node", metavar="NAME", help="print one node as text")
     tables.add_argument("--function", metavar="NAME", help="print one function as text")
     parser.add_argument(
         "--search", default="", metavar="TEXT", help="keep matching rows; /regex/ works"
@@ -92,7 +92,9 @@ def ops(arguments: Arguments) -> None:
     model, query = model_of(arguments), {"search": arguments.search, "sort": arguments.sort}
     result: Any
     if arguments.node is not None or arguments.function is not None:
-        text = model.text(arguments.node, function=arguments.function)
+        text = model.text(
+            arguments.node, function=arguments.function, signature=arguments.signature
+        )
         return emit(arguments.json, {"text": text}, lambda _: say_code(text))
     if arguments.tensors:
         result = model.tensors(arguments.signature, input_shapes=shapes_of(arguments), **query)
@@ -140,7 +142,7 @@ def weights(arguments: Arguments) -> None:
         return emit(
             arguments.json, listing, lambda result: reports.weights(result, arguments.stats)
         )
-    values = store.values(arguments.tensor)
+    values = opened.values(arguments.tensor)
     if arguments.out:
         save_tensor(opened, arguments.tensor, arguments.out, arguments.force)
         note(f"Wrote {arguments.out}")

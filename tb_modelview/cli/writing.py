@@ -42,7 +42,7 @@ def register(commands: Any) -> None:
     )
     for what in ("signature", "input", "output"):
         parser.add_argument(f"--rename-{what}", action="append", default=[], metavar="OLD=NEW")
-    parser = command(commands, "extract", extract, f"{MODEL} inputs outputs force")
+    parser = command(commands, "extract", extract, f"{MODEL} signature inputs outputs force")
     parser.add_argument("out", metavar="OUT", help="a .pb or .pbtxt file")
     command(commands, "to-events", to_events, f"{MODEL} force").add_argument(
         "out", metavar="OUT", help="a folder"
@@ -91,13 +91,14 @@ def convert(arguments: Arguments) -> None:
 
 def extract(arguments: Arguments) -> None:
     """Cut out the subgraph between some tensors."""
-    inputs, outputs = names(arguments.inputs), names(arguments.outputs)
-    _report(
-        arguments,
-        model_of(arguments).extract(
-            arguments.out, inputs=inputs, outputs=outputs, force=arguments.force
-        ),
+    result = model_of(arguments).extract(
+        arguments.out,
+        signature=arguments.signature,
+        inputs=names(arguments.inputs),
+        outputs=names(arguments.outputs),
+        force=arguments.force,
     )
+    _report(arguments, result)
 
 
 def to_events(arguments: Arguments) -> None:

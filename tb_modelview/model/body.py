@@ -5,6 +5,7 @@ from typing import Any
 
 from tb_modelview.formats import schema
 from tb_modelview.memo import once
+from tb_modelview.model.inlined import InlinedCall
 from tb_modelview.model.op_groups import BACK_EDGES
 from tb_modelview.model.refs import Tensor, qualified
 
@@ -46,6 +47,9 @@ class Node:
     def rewired(self, inputs: Sequence[Tensor], controls: Sequence[str], name: str = "") -> "Node":
         return Node(name or self.name, self.op, inputs, controls, self.proto, self.function)
 
+    def with_proto(self, proto: schema.NodeDef) -> "Node":
+        return Node(self.name, self.op, self.inputs, self.controls, proto, self.function)
+
     @property
     def origin(self) -> str:
         """Where the file has this node, whatever inlining has named it."""
@@ -61,10 +65,12 @@ class Body:
     def __init__(
         self,
         nodes: Iterable[Node],
+        *,
         function: str | None = None,
         arguments: Sequence[str] = (),
         results: Sequence[Tensor] = (),
         effects: Sequence[str] = (),
+        inlined_calls: Sequence[InlinedCall] = (),
     ) -> None:
         self.listed = list(nodes)  # with any nodes whose name is taken
         self.nodes = {node.name: node for node in self.listed}
@@ -72,9 +78,17 @@ class Body:
         self.arguments = arguments
         self.results = results
         self.effects = effects  # nodes that run even though no result needs them
+        self.inlined_calls = inlined_calls
 
     def with_nodes(self, nodes: Iterable[Node]) -> "Body":
-        return Body(nodes, self.function, self.arguments, self.results, self.effects)
+        return Body(
+            nodes,
+            function=self.function,
+            arguments=self.arguments,
+            results=self.results,
+            effects=self.effects,
+            inlined_calls=self.inlined_calls,
+        )
 
     @once
     def consumers(self) -> dict[str, list[Node]]:
@@ -168,12 +182,3 @@ class Body:
         if len(kept) == len(self.nodes):
             return self
         return self.with_nodes({node.name: node for node in self.in_order(kept)}.values())
-
-    def through(self, tensor: Tensor, ops: Container[str]) -> Tensor:
-        """Follows ops that pass input N on as output N, back to where the value comes from."""
-        for _ in range(len(self.nodes)):
-            node = self.nodes.get(tensor[0])
-            if node is None or node.op not in ops or not node.inputs:
-                break
-            tensor = node.inputs[min(tensor[1], len(node.inputs) - 1) * (node.op == "IdentityN")]
-        return tensor

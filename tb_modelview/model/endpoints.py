@@ -7,6 +7,7 @@ from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Body, Node
 from tb_modelview.model.graph import Graph
 from tb_modelview.model.signatures import Signature, TensorSpec
+from tb_modelview.model.tracing import Tracer
 
 INFERRED_KEY = "inferred"
 _SETUP = groups.TABLE_INITIALIZERS | groups.ops("VarIsInitializedOp IsVariableInitialized")
@@ -74,9 +75,10 @@ def _is_initial(node: Node) -> bool:
 def useful_sinks(body: Body, known_housekeeping: Iterable[str] = ()) -> list[Node]:
     """Nodes that nothing consumes, other than housekeeping and bare reads of variables."""
     housekeeping = _housekeeping(body, known_housekeeping)
+    tracer = Tracer(body)
 
     def is_useful(node: Node) -> bool:
-        source = body.nodes.get(body.through((node.name, 0), groups.READS)[0], node)
+        source = tracer.source_node((node.name, 0)) or node
         is_idle = source.op in groups.VARIABLES or (node.op == "NoOp" and not node.controls)
         return node.name not in housekeeping and not is_idle
 

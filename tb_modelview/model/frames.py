@@ -12,7 +12,7 @@ def framed_nodes(body: Body) -> set[str]:
         opens = node.op in groups.ENTERS or (
             node.op in groups.SWITCHES and "LoopCond" not in sources
         )
-        closes = node.op in ("Exit", "RefExit") or (
+        closes = node.op in groups.EXITS or (
             node.op in groups.MERGES and sources.isdisjoint(groups.BACK_EDGES)
         )
         outer = max((depths.get(name, 0) for name in node.predecessors()), default=0)

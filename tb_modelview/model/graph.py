@@ -13,7 +13,7 @@ from tb_modelview.memo import once
 from tb_modelview.model.attributes import attr_value, functions_in, is_of_type
 from tb_modelview.model.body import Body, Node
 from tb_modelview.model.op_groups import BRANCHING, CALLS, CONSTANTS
-from tb_modelview.model.refs import Tensor, parse_ref
+from tb_modelview.model.refs import Ref, Tensor, parse_ref
 from tb_modelview.model.registry import INTERNAL_OPS, registered_ops
 
 
@@ -210,7 +210,9 @@ class Graph:
         returned = [function.ret.get(arg.name, "") for arg in function.signature.output_arg]
         results = _node(schema.NodeDef(input=returned), name, named)
         effects = sorted(function.control_ret.values())
-        body = Body(nodes, name, arguments, results.inputs, effects)
+        body = Body(
+            nodes, function=name, arguments=arguments, results=results.inputs, effects=effects
+        )
         for node, position, output_name in named:
             source, index = node.inputs[position]
             if offset := self._output_offset(body.nodes.get(source), output_name):
@@ -224,6 +226,16 @@ class Graph:
         place = op.output_places.get(output_name, len(op.outputs))
         earlier_lists = (slot for slot in op.output_lists if op.output_places[slot.name] < place)
         return place + sum(self._length(node, slot) - 1 for slot in earlier_lists)
+
+    def port_of(self, node: Node, reference: Ref) -> int | None:
+        """The output that `a:1` or `a:out:0` means, or None if the node has no such output."""
+        op, port = self._op(node.op), reference.port
+        if reference.output_name is not None:
+            if op is None or reference.output_name not in op.output_places:
+                return None
+            port += self._output_offset(node, reference.output_name)
+        count = self.output_count(node)
+        return port if count is None or port < max(count, 1) else None
 
     def callee(self, node: Node) -> str | None:
         """The function that a plain call runs."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from tb_modelview.errors import NotFound, unknown
 from tb_modelview.formats import schema
@@ -38,6 +39,19 @@ class MetaGraph:
 
     def __str__(self) -> str:
         return f"{self.model}" if len(self.siblings) == 1 else f"{self.model} ({self.label})"
+
+    def with_graph(self, graph: schema.GraphDef) -> MetaGraph:
+        """The same meta graph around other nodes, which may call only functions that it has."""
+
+        def whole() -> schema.MetaGraphDef:
+            message = self.part.whole()
+            del message.graph_def.node[:]
+            message.graph_def.node.extend(graph.node)
+            self.model.source.restore_tensors(message.graph_def)
+            return message
+
+        part = replace(self.part, graph=lambda: graph, whole=whole)
+        return MetaGraph(self.model, part, self.index, self.siblings)
 
     @once
     def graph(self) -> Graph:

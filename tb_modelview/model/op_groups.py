@@ -21,6 +21,9 @@ SWITCHES = ops("Switch RefSwitch")
 MERGES = ops("Merge RefMerge")
 ENTERS = ops("Enter RefEnter")
 BACK_EDGES = ops("NextIteration RefNextIteration")
+EXITS = ops("Exit RefExit")
+# Each output is one of the inputs, unchanged: `tracing.passed_input` says which.
+PASSING = IDENTITIES | SWITCHES | ENTERS | BACK_EDGES | EXITS | ops("StopGradient")
 RESTORES = ops("Restore RestoreSlice RestoreV2")
 SAVES = ops("Save SaveSlices SaveV2 MergeV2Checkpoints")
 SAVER = RESTORES | SAVES | ops("ShardedFilename ShardedFilespec")
@@ -46,3 +49,9 @@ BRANCHING: dict[str, tuple[tuple[str, ...], int]] = {
     **dict.fromkeys(LOOPS, (("cond", "body"), 0)),
     "BatchFunction": (("f",), 0),
 }
+
+# These compute nothing: they give a view of a tensor that exists, or no tensor worth the name.
+WIRING = frozenset().union(
+    PASSING, READS, HOLDERS, PLACEHOLDERS, TABLES, CALLS, MERGES, BRANCHING,
+    ops("NoOp _Arg _Retval Reshape ExpandDims Squeeze LoopCond Assert"),
+)  # fmt: skip

@@ -30,14 +30,21 @@ def tensor_name(tensor: Tensor) -> str:
     return f"{tensor[0]}:{tensor[1]}"
 
 
+def input_name(tensor: Tensor) -> str:
+    """As a GraphDef lists it among a node's inputs: without `:0`."""
+    return tensor_name(tensor) if tensor[1] else tensor[0]
+
+
 def qualified(node: str, function: str | None) -> str:
     """One string that finds a node anywhere in a graph: `node` or `node@function`."""
     return node if function is None else f"{node}@{function}"
 
 
-def split_qualified(name: str) -> tuple[str, str | None]:
-    node, at, function = name.partition("@")
-    return node, function if at else None
+def parse_name(text: str) -> tuple[Ref, str | None]:
+    """A reference and the function that it is in. The port may stand before or after that."""
+    reference, at, rest = text.partition("@")
+    function, colon, port = rest.partition(":")
+    return parse_ref(reference + colon + port), function if at else None
 
 
 def scope_of(name: str) -> str:

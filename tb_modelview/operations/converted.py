@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from tb_modelview.analysis.dataflow.flows import with_inferred_shapes
+from tb_modelview.analysis.naming.ends import chosen_ends
 from tb_modelview.errors import Refused
 from tb_modelview.formats import elision, schema
 from tb_modelview.formats.traversal import copied, tensors_in, unknown_field_names
@@ -120,47 +121,55 @@ def _assembled(
 
 def _edit(meta: MetaGraph, holder: schema.Message, kind: str, options: ConvertOptions) -> list[str]:
     graph, changes = holder if kind == "graph_def" else holder.graph_def, []
+    source_kind = meta.model.kind
+    is_wrapping = kind != "graph_def" and source_kind not in (kind, "saved_model")
+    lacks_signature = is_wrapping and not meta.signatures and not options.elide_weights
+    if options.inputs or options.outputs or lacks_signature:
+        changes += _add_signature(meta, holder, kind, options)
+    adapted: dict[str, int] = {}
     if options.for_target:
         family, _, version = options.for_target.rpartition(":")
         if family not in ("tf", "serving"):
             raise Refused(f'--for takes a release such as tf:1.15, not "{options.for_target}".')
-        counts = attributes.adapt_to_release(graph, meta.graph, release_named(version))
-        changes += [f"{change} ({counted(count, 'node')})" for change, count in counts.items()]
+        adapted = attributes.adapt_to_release(graph, meta.graph, release_named(version))
+        changes += [f"{change} ({counted(count, 'node')})" for change, count in adapted.items()]
     if options.strip_default_attrs:
         attributes.strip_default_attributes(graph)
     if options.clear_devices:
         attributes.clear_devices(graph)
     if kind == "graph_def":
         return changes
-    source_kind, info = meta.model.kind, holder.meta_info_def
-    is_wrapping = source_kind != kind and source_kind != "saved_model"
+    info = holder.meta_info_def
     if options.strip_default_attrs:
         info.stripped_default_attrs = True
     if options.refresh_op_list or (is_wrapping and not info.HasField("stripped_op_list")):
         wrap.refresh_op_list(holder)
-    elif changes:
+    elif adapted:
         wrap.drop_unused_ops(holder)
     if source_kind != "saved_model" and options.tags is not None:
         info.tags[:] = sorted(tag_set(options.tags))
     elif is_wrapping and not info.tags:
         info.tags.append("serve")
-    if (
-        options.inputs
-        or options.outputs
-        or (is_wrapping and not meta.signatures and not options.elide_weights)
-    ):
-        signature = with_inferred_shapes(
-            meta.graph,
-            meta.graph.main,
-            wrap.chosen_signature(meta, None, options.inputs, options.outputs),
+    return changes
+
+
+def _add_signature(
+    meta: MetaGraph, holder: schema.MetaGraphDef, kind: str, options: ConvertOptions
+) -> list[str]:
+    chosen = chosen_ends(meta, None, options.inputs, options.outputs)
+    if meta.object_graph.nodes and kind == "saved_model":
+        raise Refused(
+            "Python's loader would not see a new signature in a TF2 model. "
+            "Use `freeze` or `extract`."
         )
-        if meta.object_graph.nodes and kind == "saved_model":
-            raise Refused(
-                "Python's loader would not see a new signature in a TF2 model. "
-                "Use `freeze` or `extract`."
-            )
-        if signature.outputs:
-            holder.signature_def["serving_default"].CopyFrom(wrap.signature_def(signature))
-            ends = f"{listed(signature.inputs) or 'nothing'} to {listed(signature.outputs)}"
-            changes.append(f"added the signature serving_default, from {ends}")
+    changes = []
+    if chosen.meta is not meta:
+        holder.graph_def.CopyFrom(chosen.meta.part.whole().graph_def)
+        wrap.refresh_op_list(holder)
+        changes.append("inlined the calls that hold the named tensors")
+    signature = with_inferred_shapes(chosen.meta.graph, chosen.signature)
+    if signature.outputs:
+        holder.signature_def["serving_default"].CopyFrom(wrap.signature_def(signature))
+        ends = f"{listed(signature.inputs) or 'nothing'} to {listed(signature.outputs)}"
+        changes.append(f"added the signature serving_default, from {ends}")
     return changes

@@ -1,5 +1,6 @@
 """Freezing a model into one GraphDef that is checked against the original."""
 
+import contextlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -9,14 +10,15 @@ from tb_modelview.analysis.calling.features import example_specs
 from tb_modelview.analysis.calling.sample_inputs import sample_inputs
 from tb_modelview.analysis.dataflow.flows import with_inferred_shapes
 from tb_modelview.analysis.freezing.steps import prepare
+from tb_modelview.analysis.naming.ends import Chosen, chosen_ends, input_named, keyed_shapes
 from tb_modelview.analysis.weights.variables import never_restored
-from tb_modelview.errors import Refused, unknown
+from tb_modelview.errors import NotFound, Refused, unknown
 from tb_modelview.formats import schema
 from tb_modelview.formats.values import Array
 from tb_modelview.model import op_groups as groups
+from tb_modelview.model.endpoints import tensor_spec
 from tb_modelview.model.meta_graph import MetaGraph
-from tb_modelview.model.refs import parse_tensor
-from tb_modelview.model.signatures import Signature, dense_parts
+from tb_modelview.model.signatures import Signature, TensorSpec, dense_parts
 from tb_modelview.operations.input_files import Inputs, fitted, input_file, read_inputs
 from tb_modelview.operations.outputs import FileOutput
 from tb_modelview.operations.run import optional_inputs
@@ -27,8 +29,6 @@ from tb_modelview.runtime.launcher import require_tensorflow
 from tb_modelview.shapes.inputs import Overrides, with_shapes
 from tb_modelview.storage.locate import PathLike, locate
 from tb_modelview.storage.scratch import scratch_folder
-from tb_modelview.transforms.extract import find_tensor
-from tb_modelview.transforms.wrap import chosen_signature
 
 
 @dataclass(frozen=True)
@@ -64,11 +64,11 @@ def freeze(
     if encoding is None:
         raise Refused(f"A frozen graph is one file: end {out} in .pb or .pbtxt.")
     output = FileOutput(out, force, [*meta.model.parts.values(), input_file(options.sample)])
-    declared, bound = _with_bindings(
-        meta,
-        chosen_signature(meta, options.signature, options.inputs, options.outputs),
-        options.bind,
-    )
+    chosen = chosen_ends(meta, options.signature, options.inputs, options.outputs)
+    inlined = None if chosen.meta is meta else chosen.resolver.key
+    meta = chosen.meta
+    declared, bound = _with_bindings(chosen, options.bind)
+    options = replace(options, shapes=keyed_shapes(chosen.resolver, declared, options.shapes))
     if not declared.outputs:
         raise Refused(f"No output of {meta} can be told. Name some with --outputs.")
     signature = with_shapes(declared, options.shapes)
@@ -80,7 +80,15 @@ def freeze(
     inputs, reason = _verification_inputs(meta, declared, bound, options)
     require_tensorflow("freeze")
     with scratch_folder() as scratch:
-        job = stage("freeze", meta, signature, scratch, options.imports, verify=reason is None)
+        job = stage(
+            "freeze",
+            meta,
+            signature,
+            scratch,
+            imports=options.imports,
+            inlined=inlined,
+            verify=reason is None,
+        )
         save_arrays(scratch / "inputs", inputs)
         save_arrays(scratch / "bound", bound)
         answer = execute(meta, job, scratch, options.timeout, progress)
@@ -109,35 +117,31 @@ def freeze(
     )
 
 
-def _with_bindings(
-    meta: MetaGraph, signature: Signature, bind: Mapping[str, Any]
-) -> tuple[Signature, dict[str, Array]]:
-    """A bound name is a key of the signature, or any placeholder."""
-    inputs, bound, main = dict(signature.inputs), {}, meta.graph.main
+def _with_bindings(chosen: Chosen, bind: Mapping[str, Any]) -> tuple[Signature, dict[str, Array]]:
+    """A bound name is an input of the signature, or any placeholder."""
+    meta, signature = chosen.meta, chosen.signature
+    inputs, bound = dict(signature.inputs), {}
     for name, value in bind.items():
-        tensor = parse_tensor(name)
-        key = next(
-            (k for k, s in inputs.items() if name == k or tensor == parse_tensor(s.name or "")),
-            name,
-        )
+        key = input_named(chosen.resolver, signature, name)
         if key not in inputs:
-            placeholders = [node.name for node in main.listed if node.op in groups.PLACEHOLDERS]
-            if tensor[0] not in placeholders:
-                raise unknown(
-                    "input",
-                    name,
-                    str(meta),
-                    {*inputs, *placeholders} - set(meta.housekeeping_nodes()),
-                )
-            inputs[key] = find_tensor(meta.graph, main, name, str(meta))
+            key, inputs[name] = name, _placeholder(chosen, name)
         bound[key] = fitted(key, value, inputs[key])
     signature = replace(signature, inputs=inputs)
-    if (
-        signature.key not in meta.signatures
-        or signature.inputs != meta.signatures[signature.key].inputs
-    ):
-        signature = with_inferred_shapes(meta.graph, main, signature)
+    declared = meta.signatures.get(signature.key)
+    if declared is None or (inputs, signature.outputs) != (declared.inputs, declared.outputs):
+        signature = with_inferred_shapes(meta.graph, signature)
     return signature, bound
+
+
+def _placeholder(chosen: Chosen, name: str) -> TensorSpec:
+    meta, nodes = chosen.meta, chosen.meta.graph.main.nodes
+    placeholders = {name for name, node in nodes.items() if node.op in groups.PLACEHOLDERS}
+    with contextlib.suppress(NotFound, Refused):
+        found, port = chosen.resolver.tensor(name)
+        if found in placeholders:
+            return tensor_spec(meta.graph, nodes[found], port)
+    choices = {*chosen.signature.inputs, *placeholders} - set(meta.housekeeping_nodes())
+    raise unknown("input", name, str(meta), choices)
 
 
 def _verification_inputs(

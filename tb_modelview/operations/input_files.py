@@ -14,6 +14,7 @@ from tb_modelview.analysis.calling.features import ExampleSpec
 from tb_modelview.errors import Refused, Unreadable, unknown
 from tb_modelview.formats.dtypes import compatible, numpy_dtype
 from tb_modelview.formats.values import Array, strings_array
+from tb_modelview.model.names import input_key
 from tb_modelview.model.signatures import Signature, TensorSpec, dense_parts
 from tb_modelview.operations.typed_examples import (
     as_bytes,
@@ -102,15 +103,25 @@ def read_inputs(
                 f"One array was given, but the inputs are: {listed(specs, 20)}. Key them by name."
             )
         given = dict.fromkeys(specs, given)
-    for key in given.keys() - specs.keys():
-        raise unknown("input", key, f'the signature "{signature.key}"', specs)
+    given = _keyed(given, signature)
     if missing := sorted(specs.keys() - given.keys() - optional):
         raise Refused(f"No value is given for the input {listed(missing, 20)}.")
-    given = dict(given)
     for example in examples:
         if example.input in given:
             given[example.input] = _serialized(given[example.input], example, specs[example.input])
     return {key: fitted(key, value, specs[key]) for key, value in given.items()}
+
+
+def _keyed(given: Mapping[str, Any], signature: Signature) -> dict[str, Any]:
+    specs, keyed = dense_parts(signature.inputs), {}
+    for name, value in given.items():
+        key = input_key(specs, str(name))
+        if key is None:
+            raise unknown("input", str(name), f'the signature "{signature.key}"', specs)
+        if key in keyed:
+            raise Refused(f'The input "{key}" is given twice.')
+        keyed[key] = value
+    return keyed
 
 
 def _is_bare_features(given: Any, specs: Mapping[str, TensorSpec], example: ExampleSpec) -> bool:

@@ -1,20 +1,23 @@
 """Calling a signature, in the child process."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tb_modelview import limits
 from tb_modelview.analysis.calling.features import example_specs
 from tb_modelview.analysis.calling.sample_inputs import sample_inputs
+from tb_modelview.analysis.dataflow.flows import running_nodes, with_calls_inlined
+from tb_modelview.analysis.naming.resolver import Resolver
 from tb_modelview.analysis.weights.statistics import Statistics, statistics
 from tb_modelview.analysis.weights.tensor_values import npy_pieces
 from tb_modelview.analysis.weights.variables import uninitialized_tables
+from tb_modelview.errors import NotFound
 from tb_modelview.findings import Finding
 from tb_modelview.formats.values import Array, ListedValues, Values, plain
 from tb_modelview.model.meta_graph import MetaGraph
-from tb_modelview.model.refs import parse_tensor
-from tb_modelview.model.signatures import Signature, dense_parts
+from tb_modelview.model.refs import Tensor, parse_tensor, tensor_name
+from tb_modelview.model.signatures import Signature, TensorSpec, dense_parts
 from tb_modelview.operations.input_files import Inputs, input_file, read_inputs
 from tb_modelview.operations.outputs import FileOutput
 from tb_modelview.operations.staging import execute, require_runnable, stage
@@ -25,7 +28,6 @@ from tb_modelview.shapes.inputs import Overrides
 from tb_modelview.storage.locate import PathLike
 from tb_modelview.storage.scratch import scratch_folder
 from tb_modelview.storage.zipping import zip_pieces
-from tb_modelview.transforms.probing import probed
 
 _SHOWN = 12
 
@@ -88,12 +90,17 @@ def run(
     signature = meta.signature(options.signature, must_be_clear=True)
     reading = [*meta.model.parts.values(), input_file(options.inputs)]
     output = None if out is None else FileOutput(out, force, reading)
-    require_runnable(meta, signature, options.trust, options.imports, options.fetch)
+    resolver = Resolver(meta, signature.key)
+    fetch = {name: _fetchable(resolver, name) for name in options.fetch}
+    running = resolver.holding(list(fetch.values()))
+    if options.first_nan:
+        running = with_calls_inlined(meta, signature.key)
+    fetched = {
+        f"fetched {name}": TensorSpec(tensor_name(t), None, None) for name, t in fetch.items()
+    }
+    called = replace(signature, outputs=signature.outputs | fetched)
+    require_runnable(running, called, options.trust, options.imports)
     inputs = given_or_made_up(meta, signature, options)
-    if options.fetch:
-        view = probed(meta.graph, signature)
-        for name in options.fetch:
-            view.find(name)
     require_tensorflow("run")
     with scratch_folder() as scratch:
         job = stage(
@@ -101,9 +108,10 @@ def run(
             meta,
             signature,
             scratch,
-            options.imports,
-            fetch=list(options.fetch),
-            first_nan=options.first_nan,
+            imports=options.imports,
+            inlined=None if running is meta else signature.key,
+            fetch={name: tensor_name(tensor) for name, tensor in fetch.items()},
+            watched=running_nodes(meta, signature) if options.first_nan else [],
         )
         save_arrays(scratch / "inputs", inputs)
         answer = execute(meta, job, scratch, options.timeout, progress)
@@ -116,6 +124,18 @@ def run(
     findings += tuple(uninitialized_tables(meta))
     outputs = {key: _summary(array) for key, array in arrays.items()}
     return Run(signature.key, answer["loader"], outputs, answer["first_nan"], findings, arrays)
+
+
+def _fetchable(resolver: Resolver, name: str) -> Tensor:
+    tensor = resolver.tensor(name)
+    graph = resolver.holding([tensor]).graph
+    node = graph.main.nodes[tensor[0]]
+    dtypes = graph.output_dtypes(node)
+    if dtypes == [] or graph.output_dtype(node, tensor[1]) in ("resource", "variant"):
+        raise NotFound(
+            f'"{name}" has no value to fetch: the outputs of that {node.op} are {dtypes}.'
+        )
+    return tensor
 
 
 def _values(array: Array) -> Values:

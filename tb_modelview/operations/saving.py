@@ -3,9 +3,11 @@
 import os
 from typing import NamedTuple
 
+from tb_modelview.analysis.naming.tensors import weight_key
 from tb_modelview.analysis.weights.store import WeightStore, checkpoint_weights, model_weights
 from tb_modelview.analysis.weights.tensor_values import npy_pieces
 from tb_modelview.formats.checkpoint.reader import BareCheckpoint
+from tb_modelview.formats.values import Values
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.stored import Tags
 from tb_modelview.operations.opening import open_model
@@ -19,6 +21,10 @@ from tb_modelview.transforms.wrap import stripped_op_list
 class OpenWeights(NamedTuple):
     store: WeightStore
     files: dict[str, File]
+    meta: MetaGraph | None = None
+
+    def values(self, name: str) -> Values:
+        return self.store.values(weight_key(self.meta, name) if self.meta else name)
 
 
 def open_weights(location: Location, tags: Tags, index: int | None) -> OpenWeights:
@@ -28,12 +34,13 @@ def open_weights(location: Location, tags: Tags, index: int | None) -> OpenWeigh
     except BareCheckpoint as bare:
         checkpoint = bare.open()
         return OpenWeights(checkpoint_weights(checkpoint), checkpoint.files.by_name())
-    return OpenWeights(model_weights(model.select(tags, index)), model.parts)
+    meta = model.select(tags, index)
+    return OpenWeights(model_weights(meta), model.parts, meta)
 
 
 def save_tensor(weights: OpenWeights, name: str, out: PathLike, force: bool) -> None:
     output = FileOutput(out, force, weights.files.values())
-    output.write(npy_pieces(weights.store.values(name)))
+    output.write(npy_pieces(weights.values(name)))
 
 
 def save_op_list(meta: MetaGraph, out: PathLike, force: bool) -> None:

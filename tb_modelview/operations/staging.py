@@ -1,7 +1,6 @@
 """Deciding whether a model may run, and laying it out in a scratch folder for the child."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ from tb_modelview.formats.traversal import tensors_in
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.files import ModelFiles
 from tb_modelview.model.meta_graph import MetaGraph
-from tb_modelview.model.signatures import Signature, TensorSpec, dense_parts
+from tb_modelview.model.signatures import Signature, dense_parts
 from tb_modelview.operations.writing import Progress
 from tb_modelview.results import to_json
 from tb_modelview.runtime.exchange import Job
@@ -22,11 +21,9 @@ from tb_modelview.runtime.launcher import launch
 from tb_modelview.storage.scratch import copy_to, provide
 
 
-def distrust(meta: MetaGraph, signature: Signature, fetch: Sequence[str] = ()) -> str | None:
+def distrust(meta: MetaGraph, signature: Signature) -> str | None:
     """Why this call should not be made, if there is a reason."""
-    fetched = {f"fetched {name}": TensorSpec(name, None, None) for name in fetch}
-    called = replace(signature, outputs={**signature.outputs, **fetched})
-    high = [finding for finding in call_findings(meta, called) if finding.severity == "high"]
+    high = [finding for finding in call_findings(meta, signature) if finding.severity == "high"]
     if not high:
         return None
     if high[0] in audit(meta).findings:
@@ -35,13 +32,9 @@ def distrust(meta: MetaGraph, signature: Signature, fetch: Sequence[str] = ()) -
 
 
 def require_runnable(
-    meta: MetaGraph,
-    signature: Signature,
-    trust: bool,
-    imports: Sequence[str],
-    fetch: Sequence[str] = (),
+    meta: MetaGraph, signature: Signature, trust: bool, imports: Sequence[str]
 ) -> None:
-    if not trust and (reason := distrust(meta, signature, fetch)):
+    if not trust and (reason := distrust(meta, signature)):
         raise Refused(
             f"{reason} See `tb-modelview audit`, and pass --trust to run the model anyway."
         )
@@ -66,7 +59,9 @@ def stage(
     meta: MetaGraph,
     signature: Signature,
     scratch: Path,
+    *,
     imports: Sequence[str],
+    inlined: str | None,
     **options: Any,
 ) -> Job:
     model, folder = meta.model, scratch / "model"
@@ -83,17 +78,18 @@ def stage(
         model.folder and model.encoding != "chunked" and meta.object_graph.nodes and is_declared
     )
     return Job(
-        task,
-        str(folder / model.file.location.name),
-        meta.index,
-        str(prefix) if prefix else None,
-        {asset.tensor: str(folder / "assets" / asset.filename) for asset in meta.assets},
-        str(folder) if has_python_loader else None,
-        signature.key,
-        to_json(dense_parts(signature.inputs)),
-        to_json(dense_parts(signature.outputs)),
-        list(imports),
-        options,
+        task=task,
+        model_file=str(folder / model.file.location.name),
+        index=meta.index,
+        inlined=inlined,
+        checkpoint=str(prefix) if prefix else None,
+        assets={asset.tensor: str(folder / "assets" / asset.filename) for asset in meta.assets},
+        python_folder=str(folder) if has_python_loader else None,
+        key=signature.key,
+        inputs=to_json(dense_parts(signature.inputs)),
+        outputs=to_json(dense_parts(signature.outputs)),
+        imports=list(imports),
+        options=options,
     )
 
 

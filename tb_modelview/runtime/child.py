@@ -22,12 +22,15 @@ def _exit_with_parent() -> None:
 
 
 def _work(job: Job) -> Any:
+    from tb_modelview.analysis.dataflow.flows import with_calls_inlined
     from tb_modelview.runtime import freezing, running
 
     for module in job.imports:
         importlib.import_module(module)
     file = locate(job.model_file).open()
     meta = StoredModel(identify(file).read()).meta_graphs[job.index]
+    if job.inlined is not None:
+        meta = with_calls_inlined(meta, job.inlined)
     return (freezing.freeze if job.task == "freeze" else running.run)(meta, job)
 
 

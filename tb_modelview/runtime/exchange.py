@@ -23,6 +23,7 @@ class Job:
     task: str  # run or freeze
     model_file: str
     index: int
+    inlined: str | None  # the signature whose calls are inlined first, to reach inner tensors
     checkpoint: str | None
     assets: dict[str, str]  # tensor to path
     python_folder: str | None  # for Python's loader, if it can load the model

@@ -18,6 +18,7 @@ from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.refs import parse_tensor, tensor_name
 from tb_modelview.runtime.exchange import FROZEN, Job, load_arrays
 from tb_modelview.runtime.session import Loaded, explained, load, report, require_small_constants
+from tb_modelview.transforms.exposing import with_shared_name
 from tb_modelview.transforms.extract import Flow
 
 
@@ -57,10 +58,8 @@ def _handle(meta: MetaGraph, loaded: Loaded, node: Node) -> Any:
     if node.function is None:
         return loaded.element((node.name, 0))
     twin = tf.compat.v1.GraphDef()
-    twin.node.add().ParseFromString(node.proto.SerializeToString())
+    twin.node.add().ParseFromString(with_shared_name(meta.graph, node).proto.SerializeToString())
     twin.node[0].ClearField("input")
-    if not meta.graph.attr(node, "shared_name"):
-        twin.node[0].attr["shared_name"].s = node.proto.name.encode()
     return tf.import_graph_def(twin, return_elements=[f"{node.proto.name}:0"])[0]
 
 

@@ -16,12 +16,10 @@ from tb_modelview.model.refs import parse_tensor
 from tb_modelview.phrases import listed
 from tb_modelview.runtime.exchange import Job, load_arrays, save_arrays
 from tb_modelview.runtime.session import Loaded, as_array, explained, load, require_small_constants
-from tb_modelview.transforms.assemble import assemble_graph
-from tb_modelview.transforms.probing import Probed, probed
 
 
 def run(meta: MetaGraph, job: Job) -> dict[str, Any]:
-    require_small_constants(meta, job)
+    require_small_constants(meta, job, job.options["fetch"].values())
     inputs = load_arrays(Path("inputs"))
     answer: dict[str, Any] = {"loader": "session", "findings": [], "first_nan": None}
     try:
@@ -57,48 +55,33 @@ def _require_small(outputs: dict[str, Array]) -> None:
 def _session_run(
     meta: MetaGraph, job: Job, inputs: dict[str, Array], answer: dict[str, Any]
 ) -> dict[str, Array]:
-    signature, fetch = job.signature, job.options["fetch"]
-    if not fetch and not job.options["first_nan"]:
-        loaded = load(meta, job)
-        feeds = {
-            parse_tensor(signature.inputs[key].name or ""): value for key, value in inputs.items()
-        }
-        with explained("running the signature"):
-            return loaded.run(
-                {key: parse_tensor(s.name or "") for key, s in signature.outputs.items()}, feeds
-            )
-    view = probed(meta.graph, signature)
-    graph_def = assemble_graph(meta.graph, view.body)
-    meta.model.source.restore_tensors(graph_def)
-    loaded = load(meta, job, graph_def)
-    checks = _finite_checks(loaded, view) if job.options["first_nan"] else {}
-    fetches = {**view.outputs, **{name: view.find(name) for name in fetch}}
+    signature, loaded = job.signature, load(meta, job)
+    names = {key: spec.name or "" for key, spec in signature.outputs.items()} | job.options["fetch"]
+    fetches = {key: parse_tensor(name) for key, name in names.items()}
+    feeds = {parse_tensor(signature.inputs[key].name or ""): inputs[key] for key in inputs}
+    checks = _finite_checks(meta, loaded, job.options["watched"])
     with explained("running the signature"):
-        found = loaded.run(
-            {**fetches, **checks}, {view.inputs[key]: value for key, value in inputs.items()}
-        )
+        found = loaded.run({**fetches, **checks}, feeds)
     answer["first_nan"] = next((name[1:] for name in checks if found[name]), None)
     return {key: value for key, value in found.items() if key not in checks}
 
 
-def _finite_checks(loaded: Loaded, view: Probed) -> dict[str, Any]:
+def _finite_checks(meta: MetaGraph, loaded: Loaded, watched: list[str]) -> dict[str, Any]:
     """For each node in order, whether it yields NaN or Inf. A constant may mean its Inf."""
     checks: dict[str, Any] = {}
+    nodes = meta.graph.main.nodes
     with loaded.graph.as_default():
-        for shown, node in view.fetchable():
-            outputs = [
-                t
-                for t in loaded.graph.get_operation_by_name(node.name).outputs
-                if t.dtype.is_floating
-            ]
+        for node in (nodes[name] for name in watched if name in nodes):
+            operation = loaded.graph.get_operation_by_name(node.name)
+            outputs = [tensor for tensor in operation.outputs if tensor.dtype.is_floating]
             # The further outputs of batch normalization are scratch space.
             for tensor in outputs[:1] if "BatchNorm" in node.op else outputs:
-                bad = (
-                    tf.math.is_nan(tensor)
-                    if node.op in groups.CONSTANTS
-                    else ~tf.math.is_finite(tensor)
-                )
-                checks[f"\0{shown}"] = tf.reduce_any(bad) | checks.get(f"\0{shown}", False)
+                if node.op in groups.CONSTANTS:
+                    bad = tf.math.is_nan(tensor)
+                else:
+                    bad = ~tf.math.is_finite(tensor)
+                key = f"\0{node.name}"  # so that it is no output's key
+                checks[key] = tf.reduce_any(bad) | checks.get(key, False)
     return checks
 
 

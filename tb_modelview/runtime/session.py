@@ -2,14 +2,14 @@
 
 import contextlib
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
 from tb_modelview import limits
-from tb_modelview.analysis.dataflow.tracing import constant_tensor
+from tb_modelview.analysis.dataflow.constants import constant_tensor
 from tb_modelview.errors import Refused
 from tb_modelview.formats import schema
 from tb_modelview.formats.dtypes import dtype_name, element_count, item_size, shape_of
@@ -100,9 +100,9 @@ def as_array(value: Any) -> Array:
     return np.array(value, object) if isinstance(value, bytes) else np.asarray(value)
 
 
-def require_small_constants(meta: MetaGraph, job: Job) -> None:
+def require_small_constants(meta: MetaGraph, job: Job, fetched: Iterable[str] = ()) -> None:
     """TensorFlow fills in a repeated value, in each constant that loading or the call needs."""
-    loading = meta.reach([meta.head.saver_def.restore_op_name, *meta.init_nodes])
+    loading = meta.reach([meta.head.saver_def.restore_op_name, *meta.init_nodes, *fetched])
     reaches = (loading, meta.signature_reach(job.signature))
     total = 0
     for node in {node for reach in reaches for nodes in reach.values() for node in nodes}:
@@ -112,8 +112,8 @@ def require_small_constants(meta: MetaGraph, job: Job) -> None:
     limits.require(total, limits.RUN_BYTES, "Bytes of constants, with repeated values filled in")
 
 
-def load(meta: MetaGraph, job: Job, graph_def: schema.GraphDef | None = None) -> Loaded:
+def load(meta: MetaGraph, job: Job) -> Loaded:
     with explained("loading the model"):
-        loaded = Loaded(graph_def or meta.part.whole().graph_def)
+        loaded = Loaded(meta.part.whole().graph_def)
         loaded.restore(meta, job)
     return loaded

@@ -5,6 +5,7 @@ from typing import Any
 
 from tb_modelview.analysis.dataflow.flows import Subject
 from tb_modelview.analysis.graph_view import overlays
+from tb_modelview.analysis.graph_view.locating import subject_showing
 from tb_modelview.analysis.graph_view.outline import Outline, outline
 from tb_modelview.analysis.graph_view.scene import Scene, Viewpoint, scene
 from tb_modelview.server.call import Call
@@ -77,9 +78,9 @@ def node(call: Call) -> Any:
 
 
 def locate(call: Call) -> Any:
-    from tb_modelview.analysis.graph_view.locating import subject_showing
-
-    return subject_showing(call.meta(), call.text("node") or "")
+    key = call.text("signature")
+    chosen = key if key in call.meta().signatures else None  # a link may outlive its signature
+    return subject_showing(call.meta(), call.text("node") or "", chosen)
 
 
 ROUTES: dict[str, Callable[[Call], Any]] = {
@@ -87,7 +88,9 @@ ROUTES: dict[str, Callable[[Call], Any]] = {
     "graph_shapes": shapes,
     "graph_cost": costs,
     "graph_trace": trace,
-    "graph_search": lambda call: overlays.search(_outline(call), call.text("search") or ""),
+    "graph_search": lambda call: overlays.search(
+        call.meta(), _outline(call), call.text("search") or ""
+    ),
     "graph_node": node,
     "graph_locate": locate,
 }

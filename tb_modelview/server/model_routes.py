@@ -141,10 +141,11 @@ def op_list(call: Call) -> Any:
 
 
 def tensor(call: Call) -> Any:
+    from tb_modelview.analysis.naming.tensors import weight_key
     from tb_modelview.analysis.weights.store import model_weights
     from tb_modelview.analysis.weights.tensor_values import npy_pieces, parse_index, tensor_values
 
-    store, name = model_weights(call.meta()), call.text("tensor") or ""
+    store, name = model_weights(call.meta()), weight_key(call.meta(), call.text("tensor") or "")
     if call.text("format") == "npy":
         return download(f"{store.find(name).name}.npy", npy_pieces(store.values(name)))
     index = parse_index(call.text("index") or "")

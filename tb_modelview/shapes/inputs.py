@@ -6,6 +6,7 @@ from dataclasses import replace
 from tb_modelview.errors import Refused, unknown
 from tb_modelview.formats.dtypes import Shape, compatible, most_specific
 from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.names import input_key
 from tb_modelview.model.refs import Tensor, parse_tensor
 from tb_modelview.model.signatures import Signature, TensorSpec, dense_parts
 from tb_modelview.phrases import shape_text
@@ -36,34 +37,33 @@ def overrides(shapes: InputShapes) -> Overrides:
     )
 
 
-def _narrowed(key: str, spec: TensorSpec, wanted: Overrides) -> TensorSpec:
+def _narrowed(specs: dict[str, TensorSpec], wanted: Overrides) -> dict[str, TensorSpec]:
+    """Those of the inputs that a shape is asked for, with that shape."""
+    found: dict[str, TensorSpec] = {}
     for name, shape in wanted:
-        if _names(name, key, spec):
-            if not compatible(spec.shape, shape):
-                allowed = shape_text(spec.shape)
-                raise Refused(f'The input "{key}" is {allowed}; it cannot be {shape_text(shape)}.')
-            spec = replace(spec, shape=most_specific(shape, spec.shape))
-    return spec
-
-
-def _names(name: str, key: str, spec: TensorSpec) -> bool:
-    return name == key or parse_tensor(name) == parse_tensor(spec.name or "")
+        key = input_key(specs, name)
+        if key is None:
+            continue
+        spec = found.get(key, specs[key])
+        if not compatible(spec.shape, shape):
+            allowed = shape_text(spec.shape)
+            raise Refused(f'The input "{key}" is {allowed}; it cannot be {shape_text(shape)}.')
+        found[key] = replace(spec, shape=most_specific(shape, spec.shape))
+    return found
 
 
 def _require_inputs(wanted: Overrides, signatures: list[Signature], where: str) -> None:
-    inputs = [item for signature in signatures for item in dense_parts(signature.inputs).items()]
+    inputs = [dense_parts(signature.inputs) for signature in signatures]
     for name, _ in wanted:
-        if not any(_names(name, key, spec) for key, spec in inputs):
-            raise unknown("input", name, where, {key for key, _ in inputs})
+        if all(input_key(specs, name) is None for specs in inputs):
+            raise unknown("input", name, where, {key for specs in inputs for key in specs})
 
 
 def with_shapes(signature: Signature, wanted: Overrides) -> Signature:
     """The signature with plain tensors for inputs, in the shapes that were asked for."""
     _require_inputs(wanted, [signature], f'the signature "{signature.key}"')
-    inputs = {
-        key: _narrowed(key, spec, wanted) for key, spec in dense_parts(signature.inputs).items()
-    }
-    return replace(signature, inputs=inputs)
+    specs = dense_parts(signature.inputs)
+    return replace(signature, inputs=specs | _narrowed(specs, wanted))
 
 
 def given_tensors(meta: MetaGraph, wanted: Overrides) -> dict[Tensor, Shape]:
@@ -71,8 +71,7 @@ def given_tensors(meta: MetaGraph, wanted: Overrides) -> dict[Tensor, Shape]:
     signatures = meta.all_signatures() if wanted else []
     _require_inputs(wanted, signatures, str(meta))
     return {
-        parse_tensor(spec.name or ""): _narrowed(key, spec, wanted).shape
+        parse_tensor(spec.name or ""): spec.shape
         for signature in signatures
-        for key, spec in dense_parts(signature.inputs).items()
-        if any(_names(name, key, spec) for name, _ in wanted)
+        for spec in _narrowed(dense_parts(signature.inputs), wanted).values()
     }

@@ -6,7 +6,7 @@ from tb_modelview.formats import schema
 from tb_modelview.formats.dtypes import dtype_number
 from tb_modelview.model.body import Body, Node
 from tb_modelview.model.graph import Graph
-from tb_modelview.model.refs import Tensor
+from tb_modelview.model.refs import Tensor, input_name
 
 _COLOCATION = "_class"
 
@@ -27,8 +27,7 @@ def assemble_graph(graph: Graph, body: Body) -> schema.GraphDef:
     """With the versions of `graph`, and those of its functions that the body still needs."""
     proto = schema.GraphDef(versions=graph.proto.versions)
     for node in body.nodes.values():
-        inputs = (f"{name}:{port}" if port else name for name, port in node.inputs)
-        _write_node(proto.node.add(), node, inputs, body)
+        _write_node(proto.node.add(), node, map(input_name, node.inputs), body)
     needed = graph.reachable_functions(proto.node) if graph.functions else []
     gradients = [g for g in graph.proto.library.gradient if g.function_name in needed]
     if gradients:

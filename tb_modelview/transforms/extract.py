@@ -2,15 +2,17 @@
 
 from dataclasses import dataclass, field, replace
 
-from tb_modelview.errors import NotFound, Refused, unknown
+from tb_modelview.errors import Refused
 from tb_modelview.formats.dtypes import dtype_number, shape_proto
+from tb_modelview.memo import once
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Body, Node
-from tb_modelview.model.endpoints import tensor_spec
 from tb_modelview.model.graph import Graph
+from tb_modelview.model.inlined import Branch
 from tb_modelview.model.refs import Tensor, parse_tensor
 from tb_modelview.model.signatures import Signature, TensorSpec, dense_parts
-from tb_modelview.transforms.inline import Branch, Inlined, Names, inline
+from tb_modelview.model.tracing import Tracer
+from tb_modelview.transforms.inline import Inlined, Names, inline
 
 
 @dataclass(frozen=True)
@@ -22,14 +24,20 @@ class Flow:
     outputs: dict[str, Tensor]
     branches: list[Branch] = field(default_factory=list)
 
+    @once
+    def tracer(self) -> Tracer:
+        return Tracer(self.body, self.branches)
+
     def pruned(self) -> "Flow":
         ends = [name for name, _ in (*self.inputs.values(), *self.outputs.values())]
         return replace(self, body=self.body.pruned(ends))
 
     def inlined(
-        self, graph: Graph, open_branches: bool = False, share_calls: bool = False
+        self, graph: Graph, *, open_branches: bool = False, share_calls: bool = False
     ) -> "Flow":
-        return self.replaced_by(inline(graph, self.body, open_branches, share_calls))
+        return self.replaced_by(
+            inline(graph, self.body, open_branches=open_branches, share_calls=share_calls)
+        )
 
     def replaced_by(self, result: Inlined) -> "Flow":
         outputs = {key: result.resolve(tensor) for key, tensor in self.outputs.items()}
@@ -39,17 +47,6 @@ class Flow:
 def placeholder(name: str, spec: TensorSpec) -> Node:
     dtype, shape = {"type": dtype_number(spec.dtype)}, {"shape": shape_proto(spec.shape)}
     return Node.new(name, "Placeholder", dtype=dtype, shape=shape)
-
-
-def find_tensor(graph: Graph, body: Body, name: str, where: str) -> TensorSpec:
-    node_name, port = parse_tensor(name)
-    if node_name not in body.nodes:
-        raise unknown("node", node_name, where, body.nodes)
-    node = body.nodes[node_name]
-    count = graph.output_count(node)
-    if count is not None and port >= count:
-        raise NotFound(f'No tensor "{name}" in {where}: {node.op} has {count} output(s).')
-    return tensor_spec(graph, node, port)
 
 
 def cut(graph: Graph, body: Body, signature: Signature) -> Flow:

@@ -1,10 +1,15 @@
 """Replacing calls by the bodies of their functions.
 
+    x -> block/PartitionedCall(f) -> y        f(a): a -> MatMul -> Relu
+    x -> block/MatMul -> block/Relu -> y
+
 - A callee's nodes keep their names, in the scope of the call; generated call names vanish.
+- A name that is taken gets a number, and never means another node of the main graph.
 - What the call waited for, the callee's first nodes wait for. Its results wait for its effects.
 - A function that is already being inlined further up stays a call.
 - To be shown and not run, the bodies of If, Case and While can be laid out beside their node.
 - To be analysed and not run, equal calls of a function without effects can be inlined only once.
+- To be fed and fetched, the outermost calls can stay, as nodes that hand their results on.
 """
 
 import functools
@@ -20,6 +25,7 @@ from tb_modelview.formats.traversal import copied
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Body, Node
 from tb_modelview.model.graph import Graph
+from tb_modelview.model.inlined import Branch, InlinedCall
 from tb_modelview.model.refs import Tensor, scope_of, shared_scope
 
 _GENERATED_CALL = re.compile(r"(Stateful)?PartitionedCall(_\d+)*")
@@ -28,18 +34,6 @@ _SHARED_GROWTH = 8
 _WITHOUT_EFFECT = groups.CALLS.union(groups.BRANCHING) | groups.ops("""
     ReadVariableOp ResourceGather ResourceGatherNd LookupTableFindV2 LookupTableSizeV2 Assert
 """)
-
-
-@dataclass
-class Branch:
-    """One opened body. Argument N stands for `outer[N]`, an input of the owner."""
-
-    owner: str
-    role: str
-    scope: str
-    arguments: list[str]
-    outer: list[Tensor]
-    results: list[Tensor]
 
 
 class Names:
@@ -79,14 +73,21 @@ class Inlined:
 
 
 def inline(
-    graph: Graph, body: Body, open_branches: bool = False, share_calls: bool = False
+    graph: Graph,
+    body: Body,
+    *,
+    open_branches: bool = False,
+    share_calls: bool = False,
+    keep_calls: bool = False,
 ) -> Inlined:
     if not graph.functions:
         return Inlined(body)
     sizes = _sizes(graph, body, open_branches)
     size = max(sizes, default=0) if share_calls else sum(sizes)
     limits.require(size, limits.INLINED_NODES, "Nodes once inlined")
-    return _Inliner(graph, body, open_branches, share_calls).run()
+    return _Inliner(
+        graph, body, open_branches=open_branches, share_calls=share_calls, keep_calls=keep_calls
+    ).run()
 
 
 def _sizes(graph: Graph, body: Body, open_branches: bool) -> list[int]:
@@ -123,11 +124,15 @@ class _Pending(NamedTuple):
 
 
 class _Inliner:
-    def __init__(self, graph: Graph, body: Body, open_branches: bool, share_calls: bool) -> None:
+    def __init__(
+        self, graph: Graph, body: Body, *, open_branches: bool, share_calls: bool, keep_calls: bool
+    ) -> None:
         self._graph = graph
         self._body = body
         self._open_branches = open_branches
         self._share_calls = share_calls
+        self._keep_calls = keep_calls
+        self._calls: list[InlinedCall] = []
         self._first_calls: dict[Hashable, str] = {}
         self._is_pure = functools.cache(lambda function: not has_effects(graph, function))
         self._names = Names(body.nodes)
@@ -162,6 +167,13 @@ class _Inliner:
                     nodes, within = self._open(node, role, function, outer), (*callers, function)
                     pending += [_Pending(inner, within, node.name) for inner in reversed(nodes)]
         return self._finish(kept)
+
+    def _fresh(self, wanted: str) -> str:
+        name = self._names.fresh(wanted)
+        if self._body.function is None and name in self._graph.main.nodes:
+            # TensorFlow numbers from 1, so this takes no name that a later node wants.
+            return self._fresh(f"{name}_0")
+        return name
 
     def _repeats_a_call(self, call: Node, callee: str) -> bool:
         """If so, the earlier call's results now stand for this one's."""
@@ -200,8 +212,16 @@ class _Inliner:
         needed = {*effects, *(name for node in nodes for name in node.controls)}
         unneeded = set(finished.values()) - needed if self._open_branches else ()
         nodes = [node for node in nodes if node.name not in unneeded]
+        for call in self._calls:
+            call.inputs[:] = map(resolve, call.inputs)
+            call.results[:] = map(resolve, call.results)
         result.body = Body(
-            nodes, old.function, old.arguments, [*map(resolve, old.results)], effects
+            nodes,
+            function=old.function,
+            arguments=old.arguments,
+            results=[*map(resolve, old.results)],
+            effects=effects,
+            inlined_calls=[*old.inlined_calls, *self._calls],
         )
         return result
 
@@ -213,12 +233,12 @@ class _Inliner:
             scope = f"{call.name}/"
         self._placed.add((scope, callee))
         fed = dict(zip(body.arguments, call.inputs, strict=True))
-        names = {name: self._names.fresh(scope + name) for name in body.nodes if name not in fed}
+        names = {name: self._fresh(scope + name) for name in body.nodes if name not in fed}
         bindings = call.proto.attr["f"].func.attr if call.op in groups.CALLS else call.proto.attr
         nodes, waits = [], list(call.controls)
         if self._has_frames and call.inputs:
             dtype = _bound(body.nodes[body.arguments[0]], bindings).proto.attr["T"]
-            anchor = self._names.fresh(f"{scope}begin")
+            anchor = self._fresh(f"{scope}begin")
             nodes.append(Node.new(anchor, "Identity", call.inputs[:1], T=dtype))
             waits.append(anchor)
 
@@ -234,30 +254,48 @@ class _Inliner:
             nodes.append(node.rewired([*map(outside, node.inputs)], controls, new_name))
         results = [outside(tensor) for tensor in body.results]
         effects = [outside((name, 0))[0] for name in body.effects]
-        return nodes + self._end_call(call, scope, results, effects + waits)
+        return nodes + self._end_call(call, callee, scope, results, effects + waits)
 
     def _end_call(
-        self, call: Node, scope: str, results: list[Tensor], effects: list[str]
+        self, call: Node, callee: str, scope: str, results: list[Tensor], effects: list[str]
     ) -> list[Node]:
-        fresh, nodes = self._names.fresh, []
+        fresh, nodes = self._fresh, []
         if effects:
             nodes.append(Node.new(fresh(f"{scope}effects"), "NoOp", after=effects))
         after = [node.name for node in nodes]
         dtypes = self._graph.output_dtypes(call) or []
-        for port, tensor in enumerate(results):
-            if after and port < len(dtypes):
-                nodes.append(identity(fresh(f"{scope}result"), tensor, dtypes[port], after))
-                tensor = (nodes[-1].name, 0)
-            self._result.moved[call.name, port] = tensor
+        given = list(results)
+        for port, dtype in enumerate(dtypes[: len(results)] if after else ()):
+            nodes.append(identity(fresh(f"{scope}result"), results[port], dtype, after))
+            given[port] = (nodes[-1].name, 0)
         end = Node.new(fresh(f"{scope}end"), "NoOp", after=after + [n for n, _ in results])
+        if self._keep_calls and call.name in self._body.nodes:
+            return [*nodes, self._handing_on(call, given, after)]
+        self._result.moved.update({(call.name, port): t for port, t in enumerate(given)})
         self._result.finished[call.name] = end.name
+        self._calls.append(
+            InlinedCall(
+                name=call.name,
+                stored_name=call.proto.name,
+                function=call.function,
+                callee=callee,
+                inputs=list(call.inputs),
+                results=given,
+            )
+        )
         return [*nodes, end]
+
+    def _handing_on(self, call: Node, results: list[Tensor], after: list[str]) -> Node:
+        if not results:
+            return Node.new(call.name, "NoOp", after=after)
+        types = [dtype_number(dtype) for dtype in self._graph.output_dtypes(call) or ()]
+        return Node.new(call.name, "IdentityN", results, after, T={"list": {"type": types}})
 
     def _open(self, owner: Node, role: str, function: str, outer: list[Tensor]) -> list[Node]:
         body, scope = self._graph.body(function), f"{owner.name}/{role}/"
         inner = [name for name, node in body.nodes.items() if node.op != "_Arg"]
         shared = shared_scope(inner)
-        names = {name: self._names.fresh(scope + name.removeprefix(shared)) for name in body.nodes}
+        names = {name: self._fresh(scope + name.removeprefix(shared)) for name in body.nodes}
 
         def outside(tensor: Tensor) -> Tensor:
             return names.get(tensor[0], scope + tensor[0]), tensor[1]
@@ -267,7 +305,15 @@ class _Inliner:
         sources = [(owner.name, port) for port in range(len(outer))] if is_loop else outer
         fed = dict(zip(body.arguments, sources, strict=True))
         arguments, results = [names[name] for name in fed], [*map(outside, body.results)]
-        self._result.branches.append(Branch(owner.name, role, scope, arguments, outer, results))
+        branch = Branch(
+            owner=owner.name,
+            role=role,
+            scope=scope,
+            arguments=arguments,
+            outer=outer,
+            results=results,
+        )
+        self._result.branches.append(branch)
         return [
             node.rewired(
                 [fed[name]] if name in fed else [*map(outside, node.inputs)],
@@ -292,4 +338,4 @@ def _bound(node: Node, bindings: Any) -> Node:
                 attr.CopyFrom(bindings[attr.placeholder])
             elif attr.HasField("func"):
                 pending.append(attr.func.attr)
-    return Node(node.name, node.op, node.inputs, node.controls, proto, node.function)
+    return node.with_proto(proto)

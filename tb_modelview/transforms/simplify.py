@@ -13,7 +13,7 @@ from tb_modelview.model.shortcuts import Shortcuts
 from tb_modelview.transforms.extract import Flow
 
 _ONLY_READING = groups.VARIABLES | groups.ops("ReadVariableOp ResourceGather ResourceGatherNd")
-_FRAME_ENDS = groups.MERGES | {"Exit", "RefExit"}
+_FRAME_ENDS = groups.MERGES | groups.EXITS
 _NEVER = ("", 0)  # the output of a Switch that is not taken
 
 
@@ -136,6 +136,6 @@ def without_hints(body: Body) -> Body:
             proto = schema.NodeDef(
                 name=node.name, attr={n: v for n, v in node.proto.attr.items() if n not in hints}
             )
-            node = Node(node.name, node.op, node.inputs, node.controls, proto, node.function)
+            node = node.with_proto(proto)
         nodes.append(node)
     return body.with_nodes(nodes)

@@ -163,7 +163,9 @@ def test_run_refuses_outputs_past_the_limit(tmp_path, monkeypatch):
 
     nodes = repeated("w", 20, float_val=[1]), node("y", "Pack", "w", "w", T=FLOAT, N={"i": 2})
     meta = tb_modelview.open(write_graph(tmp_path / "graph.pb", *nodes))._meta
-    job = stage("run", meta, meta.signature(), tmp_path, [], fetch=[], first_nan=False)
+    job = stage(
+        "run", meta, meta.signature(), tmp_path, imports=[], inlined=None, fetch={}, watched=[]
+    )
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(limits, "RUN_BYTES", 100, raising=False)
     with pytest.raises(Refused, match="Bytes of outputs: 160"):

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tb_modelview import limits
+from tb_modelview.analysis.audit.paths.following import fixed_text
 from tb_modelview.analysis.audit.paths.occasions import init_roots
 from tb_modelview.analysis.audit.paths.proof import Given, Prover
-from tb_modelview.analysis.audit.paths.tracer import fixed_text
 from tb_modelview.analysis.audit.risky_ops import RISKS, Risk, risk_of
 from tb_modelview.analysis.structure.packaging import asset_findings
 from tb_modelview.findings import Finding, Severity, worst_first

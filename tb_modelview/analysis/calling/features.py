@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from tb_modelview.analysis.dataflow.constants import constant_strings, constant_tensor
 from tb_modelview.analysis.dataflow.flows import joints
-from tb_modelview.analysis.dataflow.tracing import constant_strings, constant_tensor, origins
 from tb_modelview.errors import Refused, Unreadable
 from tb_modelview.formats.dtypes import Shape
 from tb_modelview.model.body import Node
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.refs import Tensor
 from tb_modelview.model.signatures import Signature, dense_parts
-from tb_modelview.transforms.extract import Flow
+from tb_modelview.model.tracing import Tracer
 from tb_modelview.transforms.joint import Joint, joint
 
 Kind = Literal["dense", "sparse", "ragged"]
@@ -65,32 +65,26 @@ def _string_inputs(signature: Signature) -> list[str]:
 
 def _specs_by_signature(meta: MetaGraph, shared: Joint) -> _SpecsByKey:
     parsers = shared.finder(lambda node: node.op in _PARSERS and bool(node.inputs))
-    origin, found = origins(shared.flow), {}
+    tracer = Tracer(shared.flow.body, shared.flow.branches, also=["Reshape"])
+    found = {}
     for signature in shared.signatures:
         fed = {key: shared.input_tensor(signature.key, key) for key in _string_inputs(signature)}
-        found[signature.key] = _parsed(meta, shared.flow, origin, parsers(signature.key), fed)
+        found[signature.key] = _parsed(meta, tracer, parsers(signature.key), fed)
     return found
 
 
 def _parsed(
-    meta: MetaGraph,
-    flow: Flow,
-    origin: Callable[[Tensor], Tensor],
-    parsers: list[Node],
-    strings: dict[str, Tensor],
+    meta: MetaGraph, tracer: Tracer, parsers: list[Node], strings: dict[str, Tensor]
 ) -> tuple[ExampleSpec, ...]:
-    def source(tensor: Tensor) -> Node | None:
-        return flow.body.nodes.get(flow.body.through(origin(tensor), ("Reshape", "Identity"))[0])
-
     features: dict[str, dict[str, Feature]] = {}
     sequences = set()
     for node in parsers:
-        upstream = flow.body.upstream([node.inputs[0][0]])
+        upstream = tracer.body.upstream([node.inputs[0][0]])
         is_sequence = node.op in _SEQUENCE_PARSERS
         for key in (key for key, (name, _) in strings.items() if name in upstream):
             sequences.update([key] * is_sequence)
             for prefix in ("context_", "feature_list_") if is_sequence else ("",):
-                for feature in _features(meta, node, prefix, source):
+                for feature in _features(meta, node, prefix, tracer.source_node):
                     known = features.setdefault(key, {})
                     if feature.key not in known or feature.required:
                         known[feature.key] = feature

@@ -69,23 +69,8 @@ _ROWS: list[tuple[str, CostRule]] = [
 ]
 COST_RULES = {op: rule for names, rule in _ROWS for op in names.split()}
 
-# These give a view of a tensor that exists, or no tensor worth the name.
-NO_ACTIVATION = (
-    groups.READS
-    | groups.CONSTANTS
-    | groups.VARIABLES
-    | groups.PLACEHOLDERS
-    | groups.TABLES
-    | groups.CALLS
-    | groups.SWITCHES
-    | groups.MERGES
-    | groups.ENTERS
-    | groups.BACK_EDGES
-    | groups.BRANCHING.keys()
-    | groups.ops("NoOp _Arg _Retval Reshape ExpandDims Squeeze StopGradient Exit LoopCond Assert")
-)
 # These move or pick values and do no arithmetic.
-FREE = NO_ACTIVATION | groups.ops("""
+FREE = groups.WIRING | groups.ops("""
     Shape ShapeN Size Rank Cast Bitcast Transpose Concat ConcatV2 Pack Unpack Split SplitV Slice
     StridedSlice Gather GatherV2 GatherNd ResourceGather ResourceGatherNd Tile Pad PadV2 MirrorPad
     Fill Range ZerosLike OnesLike OneHot BroadcastTo Select SelectV2 Where Reverse ReverseV2

@@ -2,12 +2,11 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tb_modelview import limits
-from tb_modelview.analysis.cost.rules import COST_RULES, FREE, NO_ACTIVATION
+from tb_modelview.analysis.cost.rules import COST_RULES, FREE
 from tb_modelview.analysis.dataflow.flows import Subject, input_shapes, shown_flow
-from tb_modelview.analysis.dataflow.tracing import origins
 from tb_modelview.analysis.weights.rule import is_parameter
 from tb_modelview.findings import Finding
 from tb_modelview.formats.dtypes import Shape, element_count, item_size
@@ -35,6 +34,7 @@ class CostRow:
     activation_bytes: int
     uncosted_nodes: int
     node: str  # its last node, as the file names it
+    path: str  # as the explorer names it, or its last node: one of two calls has its own
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def _cost(meta: MetaGraph, subject: Subject, wanted: Overrides) -> Cost:
     rows = [
         _row(meta, node, facts, parameters.get(node.name, 0), node.name in owners)
         for node in flow.body.ordered
-        if node.op not in NO_ACTIVATION
+        if node.op not in groups.WIRING
         or node.name in parameters
         or _hides_work(meta, node, owners)
     ]
@@ -88,7 +88,7 @@ def _cost(meta: MetaGraph, subject: Subject, wanted: Overrides) -> Cost:
         sum(row.parameters for row in rows),
         sum(row.activation_bytes for row in rows),
         len(uncosted) / max(len(rows), 1),
-        _grouped(rows, _layer_namer(rows, root)),
+        _layers(rows, root),
         tuple(by_op),
         tuple(rows),
         tuple(_findings(flow, uncosted, inference)),
@@ -105,19 +105,14 @@ def _hides_work(meta: MetaGraph, node: Node, owners: set[str]) -> bool:
 
 def _parameters(meta: MetaGraph, flow: Flow, facts: Facts) -> dict[str, int]:
     """Each weight counts at the first node that computes with it."""
-    nodes, origin = flow.body.nodes, origins(flow)
-    owners = {branch.owner for branch in flow.branches}
     counts: dict[str, int] = {}
     seen: set[str] = set()
-    for node in flow.body.ordered:
-        if node.op in groups.READS or node.op == "_Arg" or node.name in owners:
-            continue
-        for name in {origin(tensor)[0] for tensor in node.inputs} - seen:
-            seen.add(name)
-            if name in nodes and is_parameter(meta, nodes[name]):
-                fact = fact_of(facts, (name, 0))
-                elements = element_count((fact.inner or fact).shape) or 0
-                counts[node.name] = counts.get(node.name, 0) + elements
+    for holder, user in flow.tracer.uses(groups.HOLDERS):
+        if holder.name not in seen and is_parameter(meta, holder):
+            fact = fact_of(facts, (holder.name, 0))
+            elements = element_count((fact.inner or fact).shape) or 0
+            counts[user.name] = counts.get(user.name, 0) + elements
+        seen.add(holder.name)
     return counts
 
 
@@ -131,9 +126,17 @@ def _row(meta: MetaGraph, node: Node, facts: Facts, parameters: int, is_opened: 
         except (Undetermined, Conflict, LookupError, TypeError, ValueError, AttributeError):
             flops = None
     sizes = ((element_count(fact.shape) or 0) * (item_size(fact.dtype) or 0) for fact in outputs)
-    memory = 0 if node.op in NO_ACTIVATION else sum(sizes)
+    memory = 0 if node.op in groups.WIRING else sum(sizes)
     known = (flops or 0, parameters, memory, int(flops is None))
-    return CostRow(node.name, (node.op,), first.dtype, first.shape, *known, node.origin)
+    return CostRow(node.name, (node.op,), first.dtype, first.shape, *known, node.origin, node.name)
+
+
+def _layers(rows: list[CostRow], root: str) -> tuple[CostRow, ...]:
+    layers = []
+    for layer in _grouped(rows, _layer_namer(rows, root)):
+        scope = f"{root}{layer.name}/"
+        layers.append(replace(layer, path=scope) if layer.path.startswith(scope) else layer)
+    return tuple(layers)
 
 
 def _layer_namer(rows: list[CostRow], root: str) -> Callable[[CostRow], str]:
@@ -168,6 +171,7 @@ def _grouped(rows: Iterable[CostRow], name_of: Callable[[CostRow], str]) -> tupl
             sum(row.activation_bytes for row in members),
             sum(row.uncosted_nodes for row in members),
             members[-1].node,
+            members[-1].path,
         )
         for name, members in grouped.items()
     )

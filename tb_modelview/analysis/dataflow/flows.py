@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from tb_modelview.errors import Refused
 from tb_modelview.formats.dtypes import Shape
-from tb_modelview.model.body import Body
+from tb_modelview.model.frames import framed_nodes
 from tb_modelview.model.graph import Graph
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.refs import Tensor, parse_tensor
@@ -113,6 +113,35 @@ def _whole_flow(meta: MetaGraph, subject: Subject) -> Flow:
     return replace(flow, body=graph.main.pruned(ends))
 
 
+def with_calls_inlined(meta: MetaGraph, key: str) -> MetaGraph:
+    """Its main graph also has the signature's inner nodes, named as in `shown_flow`."""
+
+    def build() -> MetaGraph:
+        from tb_modelview.transforms.assemble import assemble_graph
+        from tb_modelview.transforms.exposing import exposed_body
+
+        flow = shown_flow(meta, Subject(key, inlined=False))
+        specs = dense_parts(meta.signature(key).inputs)
+        stands_for = {flow.inputs[k]: parse_tensor(specs[k].name or "") for k in flow.inputs}
+        body = exposed_body(meta.graph, flow.body, stands_for)
+        return meta.with_graph(assemble_graph(meta.graph, body))
+
+    if not meta.graph.functions:
+        return meta
+    return meta.memo.get(("calls inlined", key), build, lambda made: made.graph.node_count)
+
+
+def running_nodes(meta: MetaGraph, signature: Signature) -> list[str]:
+    """What a signature computes outside any branch or loop, in order, named as in `shown_flow`."""
+    flow = shown_flow(meta, Subject(signature.key, inlined=False))
+    if not flow.outputs:
+        specs = dense_parts(signature.outputs)
+        flow = replace(flow, outputs={key: parse_tensor(s.name or "") for key, s in specs.items()})
+    body = flow.inlined(meta.graph).pruned().body
+    framed = framed_nodes(body)
+    return [node.name for node in body.ordered if node.name not in framed]
+
+
 def input_shapes(meta: MetaGraph, subject: Subject, wanted: Overrides) -> dict[Tensor, Shape]:
     if subject.function is not None:
         return {}
@@ -154,13 +183,13 @@ def stored_facts(meta: MetaGraph, function: str | None, wanted: Overrides = ()) 
     return found.get(function, {})
 
 
-def with_inferred_shapes(graph: Graph, body: Body, signature: Signature) -> Signature:
+def with_inferred_shapes(graph: Graph, signature: Signature) -> Signature:
     """Fills in the shapes that a signature made from bare tensor names lacks."""
     from tb_modelview.shapes.engine import Inference, fact_of
 
     specs = [*signature.inputs.values(), *signature.outputs.values()]
     open_ends = [parse_tensor(spec.name)[0] for spec in specs if spec.name and spec.shape is None]
-    facts = Inference(graph).infer(body.pruned(open_ends))
+    facts = Inference(graph).infer(graph.main.pruned(open_ends))
 
     def completed(side: dict[str, TensorSpec]) -> dict[str, TensorSpec]:
         return {

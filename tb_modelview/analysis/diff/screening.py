@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterator, Sequence
 
 from tb_modelview.analysis.dataflow.flows import joint_flow
 from tb_modelview.analysis.diff.structure import Structure, compare_pictures
-from tb_modelview.analysis.graph_view.picture import OUTPUT_PREFIX, folded
+from tb_modelview.analysis.graph_view.picture import folded
 from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.names import OUTPUT_PREFIX
 from tb_modelview.transforms.joint import Joint, compatible_groups
 
 _FEWEST_SCREENED = 5

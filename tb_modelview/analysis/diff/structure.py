@@ -5,8 +5,8 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Literal
 
+from tb_modelview.analysis.dataflow.constants import constant_tensor
 from tb_modelview.analysis.dataflow.flows import Subject
-from tb_modelview.analysis.dataflow.tracing import constant_tensor
 from tb_modelview.analysis.diff.matching import Vertex, match, stem
 from tb_modelview.analysis.graph_view.picture import CONTROL, Box, Picture, picture
 from tb_modelview.analysis.weights.rule import is_weight

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from tb_modelview.analysis.dataflow.tracing import origins
+from tb_modelview.analysis.dataflow.constants import asset_holders
 from tb_modelview.errors import Refused
 from tb_modelview.formats import schema
 from tb_modelview.formats.dtypes import dtype_number
@@ -11,8 +11,8 @@ from tb_modelview.formats.values import Array, tensor_proto
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.graph import Graph
 from tb_modelview.model.meta_graph import MetaGraph
-from tb_modelview.model.refs import parse_tensor
 from tb_modelview.model.signatures import Signature
+from tb_modelview.model.tracing import Tracer
 from tb_modelview.shapes.engine import Inference, fact_of
 from tb_modelview.transforms.assemble import assemble_graph
 from tb_modelview.transforms.attributes import clear_devices
@@ -22,9 +22,7 @@ from tb_modelview.transforms.naming import named_ends
 from tb_modelview.transforms.simplify import clean, decide_branches, without_hints
 
 TableContents = Mapping[str, tuple[schema.TensorProto, schema.TensorProto]]
-_TABLE_READERS = (
-    groups.ops("LookupTableFindV2 LookupTableSizeV2 LookupTableExportV2 _Arg") | groups.READS
-)
+_TABLE_READERS = groups.ops("LookupTableFindV2 LookupTableSizeV2 LookupTableExportV2")
 _CONDITIONAL = groups.IFS | groups.CASES | groups.SWITCHES
 
 
@@ -82,10 +80,7 @@ def _refuse_what_cannot_freeze(meta: MetaGraph, flow: Flow) -> None:
     for key, (name, _) in flow.outputs.items():
         if name not in nodes:
             raise Refused(f'The output "{key}" is the node "{name}", which is not in the graph.')
-    assets = {parse_tensor(asset.tensor)[0]: asset.filename for asset in meta.assets}
-    for assign in (node for node in graph.main.listed if node.op in groups.ASSIGNS and node.inputs):
-        if assign.inputs[-1][0] in assets:
-            assets[assign.inputs[0][0]] = assets[assign.inputs[-1][0]]
+    assets = asset_holders(meta, Tracer(graph.main))
     fed = {name for name, _ in flow.inputs.values()}
     for name, node in nodes.items():
         if name in assets:
@@ -99,7 +94,6 @@ def _refuse_what_cannot_freeze(meta: MetaGraph, flow: Flow) -> None:
                 f'The lookup table "{name}" is of the old kind {node.op}, which cannot be frozen.'
             )
     opened = flow.inlined(graph, open_branches=True)
-    origin, owners = origins(opened), {branch.owner for branch in opened.branches}
     for node in opened.body.listed:
         if node.op in groups.TABLES | groups.VARIABLES and node.name not in nodes:
             raise Refused(
@@ -110,13 +104,12 @@ def _refuse_what_cannot_freeze(meta: MetaGraph, flow: Flow) -> None:
             raise Refused(
                 f'"{node.name}" ({node.op}) calls Python code, which is not in the export.'
             )
-        for source in filter(None, (nodes.get(origin(tensor)[0]) for tensor in node.inputs)):
-            is_passing = node.name in owners or node.op in groups.ENTERS | groups.SWITCHES
-            if source.op in groups.TABLES and node.op not in _TABLE_READERS and not is_passing:
-                raise Refused(
-                    f'The signature changes the lookup table "{source.name}" ({node.op}), '
-                    "so it cannot be frozen."
-                )
+    for table, user in opened.tracer.uses(groups.TABLES):
+        if user.op not in _TABLE_READERS:
+            raise Refused(
+                f'The signature changes the lookup table "{table.name}" ({user.op}), '
+                "so it cannot be frozen."
+            )
     for node in nodes.values():
         is_other_state = node.op not in groups.VARIABLES | groups.TABLES and not node.inputs
         if is_other_state and graph.output_dtypes(node) == ["resource"]:

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
+from tb_modelview.analysis.dataflow.constants import constant_tensor
 from tb_modelview.analysis.dataflow.flows import Subject, flow_facts
-from tb_modelview.analysis.dataflow.tracing import constant_tensor, origins
+from tb_modelview.analysis.graph_view.locating import find_box
 from tb_modelview.analysis.graph_view.outline import Outline
 from tb_modelview.analysis.graph_view.picture import CONTROL
-from tb_modelview.analysis.graph_view.scene import find_box
 from tb_modelview.analysis.structure.op_list import op_parts
 from tb_modelview.analysis.weights.tensor_values import values_at
 from tb_modelview.errors import Refused, Unreadable, unknown
@@ -68,16 +68,15 @@ def details(
     meta: MetaGraph, subject: Subject, outline: Outline, name: str, wanted: Overrides
 ) -> NodeDetails:
     shown, graph = outline.picture, meta.graph
-    item = find_box(outline, name)
+    item = find_box(meta, outline, name)
     if item is None:
         raise unknown("node", name, "this view", shown.boxes)
     facts: Facts = flow_facts(meta, subject, wanted)[0]
-    origin = origins(shown.flow)
 
     def port(role: str, tensor: Tensor) -> Port:
-        source = shown.flow.body.nodes.get(origin(tensor)[0])
+        source = shown.flow.tracer.source_node(tensor)
         is_stored = source is not None and source.op in groups.HOLDERS
-        box, fact = shown.folded.get(tensor[0], tensor)[0], fact_of(facts, tensor)
+        box, fact = shown.folded.get(tensor, tensor)[0], fact_of(facts, tensor)
         held = fact.inner if fact.dtype == "resource" and is_stored and fact.inner else fact
         label = source.name if source and is_stored else tensor_name(tensor)
         weight = source.origin if source and is_stored else None

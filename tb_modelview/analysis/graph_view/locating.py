@@ -1,13 +1,17 @@
-"""Which view of the graph shows a node that a table or a finding names."""
+"""Which box shows a named node, and in which view of the graph."""
 
+from __future__ import annotations
+
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tb_modelview.analysis.dataflow.flows import Subject
-from tb_modelview.analysis.graph_view.outline import outline
-from tb_modelview.analysis.graph_view.scene import find_box
-from tb_modelview.errors import unknown
+from tb_modelview.analysis.graph_view.outline import Outline, outline
+from tb_modelview.analysis.naming.resolver import Resolver
+from tb_modelview.errors import NotFound
 from tb_modelview.model.meta_graph import MetaGraph
-from tb_modelview.model.refs import parse_tensor, qualified, split_qualified
+from tb_modelview.model.names import OUTPUT_PREFIX, Meaning, Namespace
+from tb_modelview.model.refs import tensor_name
 
 
 @dataclass(frozen=True)
@@ -16,13 +20,62 @@ class Whereabouts:
     box: str
 
 
-def subject_showing(meta: MetaGraph, name: str) -> Whereabouts:
+def find_box(meta: MetaGraph, shown: Outline, name: str) -> str | None:
+    """The box or group that shows a node, or that a folded node sits on or leads from."""
+    if name in shown.picture.boxes or name in shown.groups:
+        return name
+    names = _namespace(meta, shown)
+    # A saved link may hold an inlined node's name without the suffix that sets it apart.
+    meaning = names.find(name) or names.exact(f"{name}_0")
+    return _box_of(shown, meaning) if meaning else None
+
+
+def subject_showing(meta: MetaGraph, name: str, signature: str | None = None) -> Whereabouts:
     """A signature if one has the node; otherwise its own body, exactly as stored."""
-    reference, function = split_qualified(name)
-    node = parse_tensor(reference)[0]
-    default = meta.signature().key
-    stored = Subject(default, function, whole=function is None, plumbing=True, inlined=False)
-    for subject in (*map(Subject, dict.fromkeys([default, *meta.signatures])), stored):
-        if box := find_box(outline(meta, subject), qualified(node, function)):
+    for subject, meaning in _views(meta, name, signature):
+        if meaning and (box := _box_of(outline(meta, subject), meaning)):
             return Whereabouts(subject, box)
-    raise unknown("node", node, function or str(meta), meta.graph.body(function).nodes)
+    raise NotFound(f'No view of {meta} shows "{name}".')
+
+
+def _views(
+    meta: MetaGraph, name: str, signature: str | None
+) -> Iterator[tuple[Subject, Meaning | None]]:
+    resolver = Resolver(meta, signature)
+    found = resolver.find(name)
+    if found.signature is not None:
+        yield Subject(found.signature), found.meaning
+    elif found.meaning.tensors:
+        exact = tensor_name(found.meaning.tensors[-1])
+        for key, flow in resolver.flows():
+            yield Subject(key), Namespace(meta.graph, flow.body).exact(exact)
+    node = resolver.stored_node(name)
+    stored = Subject(
+        resolver.key,
+        function=node.function,
+        whole=node.function is None,
+        plumbing=True,
+        inlined=False,
+    )
+    yield stored, Meaning(tensors=((node.name, 0),))
+
+
+def _namespace(meta: MetaGraph, shown: Outline) -> Namespace:
+    flow = shown.picture.flow
+    return Namespace(meta.graph, flow.body, flow.inputs, flow.outputs)
+
+
+def _box_of(shown: Outline, meaning: Meaning) -> str | None:
+    picture = shown.picture
+    if meaning.output_key is not None:
+        return OUTPUT_PREFIX + meaning.output_key
+    if meaning.scope in shown.groups:
+        return meaning.scope
+    for tensor in reversed(meaning.tensors) if meaning.scope else meaning.tensors:
+        source = picture.folded.get(tensor, tensor)[0]
+        if source in picture.boxes:
+            return source
+        for box in picture.boxes.values():
+            if any(node.name == source for node in box.attached):
+                return box.id
+    return None

@@ -1,8 +1,10 @@
 """What is drawn over a scene once it is there: shapes, cost, a trace, search results."""
 
 from dataclasses import dataclass
+from itertools import islice
 
 from tb_modelview.analysis.dataflow.flows import Subject, flow_facts
+from tb_modelview.analysis.graph_view.locating import find_box
 from tb_modelview.analysis.graph_view.outline import Outline, members
 from tb_modelview.analysis.graph_view.scene import Scene
 from tb_modelview.analysis.structure.ops import node_text
@@ -82,8 +84,8 @@ def traced(outline: Outline, start: str, downstream: bool) -> dict[str, float]:
     return seen
 
 
-def search(outline: Outline, text: str) -> SearchHits:
-    """Matches in names and ops come before those in attributes and weights."""
+def search(meta: MetaGraph, outline: Outline, text: str) -> SearchHits:
+    """What the text names comes first; then matches in names and ops; then those in attributes."""
     matches = matcher(text)
     named, others = [], []
     for box in outline.picture.boxes.values():
@@ -93,5 +95,10 @@ def search(outline: Outline, text: str) -> SearchHits:
             "\n".join([node_text(box.node), *(n.name for n in box.attached)])
         ):
             others.append(box)
-    hits = [SearchHit(box.id, box.node.op) for box in (named + others)[:_MOST_HITS]]
-    return SearchHits(len(named) + len(others), tuple(hits))
+    ops = {box.id: box.node.op for box in named + others}
+    if meant := find_box(meta, outline, text.strip()):
+        group = outline.groups.get(meant)
+        op = group.main_ops[0] if group else outline.picture.boxes[meant].node.op
+        ops = {meant: op} | ops
+    hits = [SearchHit(name, op) for name, op in islice(ops.items(), _MOST_HITS)]
+    return SearchHits(len(ops), tuple(hits))

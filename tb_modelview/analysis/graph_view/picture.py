@@ -11,14 +11,13 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from tb_modelview.analysis.dataflow.flows import Subject, shown_flow
-from tb_modelview.analysis.dataflow.tracing import unchanged_arguments
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Node
 from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.names import OUTPUT_PREFIX
 from tb_modelview.model.refs import Tensor
 from tb_modelview.transforms.extract import Flow
 
-OUTPUT_PREFIX = "output:"  # no node can have a colon in its name
 CONTROL = -1
 _FOLDABLE = groups.HOLDERS | groups.READS | groups.ENTERS | {"NoOp", "_Arg"}
 _MOST_CARRIED = 32
@@ -47,7 +46,7 @@ class Box:
 class Picture:
     flow: Flow
     boxes: dict[str, Box]  # inputs before their consumers
-    folded: dict[str, Tensor]  # where a folded node's value comes from
+    folded: dict[Tensor, Tensor]  # what is drawn for each output of a folded node
     is_diff: bool = False
 
 
@@ -76,7 +75,6 @@ class _Folder:
         self._outer = {
             n: t for b in flow.branches for n, t in zip(b.arguments, b.outer, strict=True)
         }
-        self._unchanged = unchanged_arguments(flow)
         self._consumed: set[str] = set()
 
     def run(self) -> Picture:
@@ -110,9 +108,7 @@ class _Folder:
             )
             box.role, box.key = "output", key
         self._drop_idle_arguments()
-        return Picture(
-            flow, self._boxes, {name: t for (name, port), t in self._moved.items() if not port}
-        )
+        return Picture(flow, self._boxes, self._moved)
 
     def _folds(self, node: Node, is_used: bool) -> bool:
         sources: list[Tensor] | None = None
@@ -120,8 +116,7 @@ class _Folder:
             if is_used:
                 self._carried[node.name] = []
             return is_used
-        if node.name in self._unchanged:
-            outer = self._unchanged[node.name]
+        if node.op == "_Arg" and (outer := self._flow.tracer.outer(node.name)):
             source = self._nodes.get(self._moved.get(outer, outer)[0])
             sources = [outer] if source and source.op in groups.HOLDERS else None
         elif node.op in groups.READS and is_used and node.inputs:

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from tb_modelview.analysis.dataflow.tracing import constant_tensor
+from tb_modelview.analysis.dataflow.constants import constant_tensor
 from tb_modelview.analysis.graph_view.families import family_of
+from tb_modelview.analysis.graph_view.locating import find_box
 from tb_modelview.analysis.graph_view.outline import Group, Outline, is_weighted
 from tb_modelview.analysis.graph_view.picture import CONTROL, Box
 from tb_modelview.analysis.weights.rule import is_noteworthy
@@ -13,7 +14,6 @@ from tb_modelview.analysis.weights.variables import variable_type
 from tb_modelview.formats.dtypes import shape_of
 from tb_modelview.model.body import Node
 from tb_modelview.model.meta_graph import MetaGraph
-from tb_modelview.model.refs import split_qualified
 
 _MOST_ITEMS = 3000
 _MOST_WEIGHTS = 4
@@ -70,27 +70,9 @@ class Viewpoint:
     reveal: str | None = None  # a box, or a node as the file names it
 
 
-def find_box(outline: Outline, name: str) -> str | None:
-    """The box that shows a node, or that a folded node sits on or leads from."""
-    shown = outline.picture
-    if name in shown.boxes or name in outline.groups:
-        return name
-    stored, function = split_qualified(name)
-    nodes = shown.flow.body.nodes
-    ids = [n.name for n in nodes.values() if n.function == function and n.proto.name == stored]
-    for node_id in [*ids, name]:
-        source = shown.folded.get(node_id, (node_id, 0))[0]
-        if source in shown.boxes:
-            return source
-        for box in shown.boxes.values():
-            if any(node.name == source for node in box.attached):
-                return box.id
-    return None
-
-
 def scene(meta: MetaGraph, outline: Outline, view: Viewpoint) -> Scene:
     root = outline.groups.get(view.root, outline.root)
-    revealed = find_box(outline, view.reveal) if view.reveal else None
+    revealed = find_box(meta, outline, view.reveal) if view.reveal else None
     path = outline.ancestors(revealed) if revealed else []
     root = root if not path or root in path else outline.root
     default = outline.default_open(root)

@@ -1,18 +1,21 @@
 """Lookup tables: where each gets its entries, how many, and the first few."""
 
 import itertools
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from tb_modelview.analysis.dataflow.tracing import constant_strings, constant_tensor, origins
+from tb_modelview.analysis.dataflow.constants import (
+    asset_holders,
+    constant_strings,
+    constant_tensor,
+)
 from tb_modelview.analysis.weights.variables import load_flow
 from tb_modelview.errors import Refused, Unreadable
 from tb_modelview.formats.values import Values, constant_values, plain
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Node
 from tb_modelview.model.meta_graph import MetaGraph
-from tb_modelview.model.refs import Tensor, parse_tensor
+from tb_modelview.model.refs import Tensor
 from tb_modelview.storage.location import File
 
 _SHOWN = 10
@@ -40,7 +43,7 @@ def _lookup_tables(meta: MetaGraph) -> tuple[LookupTable, ...]:
     if groups.TABLES.isdisjoint(graph.op_counts):
         return ()
     flow = load_flow(meta)
-    origin = origins(flow)
+    assets = asset_holders(meta, flow.tracer)
 
     def shared_name(node: Node) -> str:
         """Nodes with one shared name are one table, wherever they stand."""
@@ -54,30 +57,23 @@ def _lookup_tables(meta: MetaGraph) -> tuple[LookupTable, ...]:
         if node.op in groups.TABLES
     }
     for node in flow.body.listed:
-        if node.op in groups.TABLE_INITIALIZERS and len(node.inputs) > 1:
-            table = flow.body.nodes.get(origin(node.inputs[0])[0])
-            if table and table.op in groups.TABLES:
-                fill = _from_file if node.op in groups.TABLE_FILES else _from_tensors
-                tables[shared_name(table)] = fill(meta, tables[shared_name(table)], node, origin)
+        if node.op not in groups.TABLE_INITIALIZERS or len(node.inputs) < 2:
+            continue
+        table = flow.tracer.source_node(node.inputs[0])
+        if table is None or table.op not in groups.TABLES:
+            continue
+        name = shared_name(table)
+        if node.op in groups.TABLE_FILES:
+            filename = assets.get(flow.tracer.source(node.inputs[1])[0])
+            tables[name] = _from_file(meta, tables[name], node, filename)
+        else:
+            tables[name] = _from_tensors(meta, tables[name], node)
     return tuple(tables.values())
 
 
-def asset_behind(meta: MetaGraph, tensor: Tensor, origin: Callable[[Tensor], Tensor]) -> str | None:
-    """The asset whose path a tensor holds. TF2 passes it through a variable."""
-    body = load_flow(meta).body
-    fed = meta.memo.only(
-        "asset nodes", lambda: {parse_tensor(a.tensor)[0]: a.filename for a in meta.assets}
-    )
-    source = origin(tensor)[0]
-    assigns = [node for node in body.consumers.get(source, ()) if node.op in groups.ASSIGNS]
-    candidates = [source, *(origin(node.inputs[-1])[0] for node in assigns)]
-    return next((fed[name] for name in candidates if name in fed), None)
-
-
 def _from_file(
-    meta: MetaGraph, table: LookupTable, node: Node, origin: Callable[[Tensor], Tensor]
+    meta: MetaGraph, table: LookupTable, node: Node, filename: str | None
 ) -> LookupTable:
-    filename = asset_behind(meta, node.inputs[1], origin)
     file = meta.model.asset(filename) if filename else None
     table = replace(table, source="asset" if filename else "unknown", asset=filename)
     if file is None:
@@ -108,20 +104,19 @@ def _line_count(file: File) -> int:
     return sum(piece.count(b"\n") for piece in file.pieces()) + ends_open
 
 
-def _from_tensors(
-    meta: MetaGraph, table: LookupTable, node: Node, origin: Callable[[Tensor], Tensor]
-) -> LookupTable:
-    nodes = load_flow(meta).body.nodes
+def _from_tensors(meta: MetaGraph, table: LookupTable, node: Node) -> LookupTable:
+    tracer = load_flow(meta).tracer
 
     def values_of(tensor: Tensor) -> Values | None:
-        name, port = origin(tensor)
-        source, checkpoint = nodes.get(name), meta.model.checkpoint
+        source, checkpoint = tracer.source_node(tensor), meta.model.checkpoint
         if source and source.op == "Cast" and source.inputs:
-            source = nodes.get(origin(source.inputs[0])[0])
+            tensor = source.inputs[0]
+            source = tracer.source_node(tensor)
         if (constant := constant_tensor(source)) is not None:
             return constant_values(constant, meta.model.source)
         if source and source.op in groups.RESTORES and checkpoint:
-            key = constant_strings(meta, nodes.get(origin(source.inputs[1])[0]))[port]
+            keys = constant_strings(meta, tracer.source_node(source.inputs[1]))
+            key = keys[tracer.source(tensor)[1]]
             return checkpoint.values(checkpoint.entries[key])
         return None
 
@@ -136,7 +131,8 @@ def _from_tensors(
         checksum = hash((keys.checksum(), values.checksum() if values else 0))
     except (Unreadable, Refused, LookupError):
         return table
-    is_restored = nodes[origin(node.inputs[1])[0]].op in groups.RESTORES
+    source = tracer.source_node(node.inputs[1])
+    is_restored = source is not None and source.op in groups.RESTORES
     return replace(
         table,
         source="checkpoint" if is_restored else "constants",

@@ -5,7 +5,7 @@ are *parameters* unless they are an optimizer's, a metric's or other state. Cons
 parameters only in a graph without variables, since elsewhere they are mostly initial values.
 """
 
-from tb_modelview.analysis.dataflow.tracing import constant_tensor
+from tb_modelview.analysis.dataflow.constants import constant_tensor
 from tb_modelview.analysis.weights.roles import Role, describe_entries, role_by_name
 from tb_modelview.analysis.weights.variables import loading
 from tb_modelview.errors import Refused, Unreadable

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from tb_modelview.analysis.dataflow.tracing import constant_tensor
+from tb_modelview.analysis.dataflow.constants import constant_tensor
 from tb_modelview.analysis.structure.packaging import checkpoint_findings, variable_findings
 from tb_modelview.analysis.weights import variables
 from tb_modelview.analysis.weights.lookup_tables import LookupTable, lookup_tables
@@ -83,13 +83,16 @@ class WeightStore:
     readers: dict[str, Callable[[], Values]]
     checkpoint: Checkpoint | None
 
-    def find(self, name: str) -> Weight:
-        """By key or, if that is unambiguous, by readable name."""
+    def listed_as(self, name: str) -> list[Weight]:
+        """By key, or else by readable name."""
         tensors = self.listing.tensors
         found = [t for t in tensors if t.key == name] or [t for t in tensors if t.name == name]
-        found = [tensor for tensor in found if tensor.role != "duplicate"] or found
+        return [tensor for tensor in found if tensor.role != "duplicate"] or found
+
+    def find(self, name: str) -> Weight:
+        found = self.listed_as(name)
         if not found:
-            raise unknown("tensor", name, "the weights", {tensor.name for tensor in tensors})
+            raise unknown("tensor", name, "the weights", {t.name for t in self.listing.tensors})
         if len(found) > 1:
             raise Refused(
                 f'Several tensors are named "{name}". Give a key: {listed(t.key for t in found)}.'

@@ -1,10 +1,11 @@
 """Which variable of the graph is restored from which key of the checkpoint."""
 
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from tb_modelview.analysis.dataflow.constants import constant_strings
 from tb_modelview.analysis.dataflow.flows import joints
-from tb_modelview.analysis.dataflow.tracing import constant_strings, origins
 from tb_modelview.errors import Changed, ModelViewError
 from tb_modelview.findings import Finding
 from tb_modelview.formats.checkpoint.tensors import Checkpoint
@@ -55,22 +56,24 @@ def loading(meta: MetaGraph) -> Loading:
 
 def _loading(meta: MetaGraph) -> Loading:
     flow = load_flow(meta)
-    nodes, origin = flow.body.nodes, origins(flow)
+    nodes, tracer = flow.body.nodes, flow.tracer
+
+    @functools.cache
+    def listing(restore: Node, index: int) -> list[str]:
+        """Input 1 of a restore op lists its keys, and input 2 the slice of each."""
+        if index >= len(restore.inputs):
+            return []
+        return constant_strings(meta, tracer.source_node(restore.inputs[index]))
+
     keys, sliced, touched = {}, set(), set()
-    strings: dict[str, list[list[str]]] = {}
     for node in nodes.values():
         if node.op in groups.READS or not node.inputs:
             continue
-        variable = origin(node.inputs[0])[0]
+        variable = tracer.source(node.inputs[0])[0]
         touched.add(variable)
-        name, port = origin(node.inputs[-1])
+        name, port = tracer.source(node.inputs[-1])
         if node.op in groups.ASSIGNS and name in nodes and nodes[name].op in groups.RESTORES:
-            if name not in strings:
-                listings = [
-                    constant_strings(meta, nodes.get(origin(t)[0])) for t in nodes[name].inputs[1:3]
-                ]
-                strings[name] = [*listings, [], []][:2]
-            names, slices = strings[name]
+            names, slices = listing(nodes[name], 1), listing(nodes[name], 2)
             if port < len(names):
                 keys[variable] = names[port]
                 if port < len(slices) and slices[port]:
@@ -88,15 +91,9 @@ def served_variables(meta: MetaGraph) -> set[str]:
 def variable_users(meta: MetaGraph) -> dict[str, list[str]]:
     """For each variable or constant, the nodes of the signatures that compute with it."""
     users: dict[str, dict[str, None]] = {}
-    for flow in (shared.flow for shared in joints(meta)):
-        origin, owners = origins(flow), {branch.owner for branch in flow.branches}
-        for node in flow.body.listed:
-            if node.op not in groups.READS and node.op != "_Arg" and node.name not in owners:
-                for source in filter(
-                    None, (flow.body.nodes.get(origin(t)[0]) for t in node.inputs)
-                ):
-                    if source.op in groups.HOLDERS:
-                        users.setdefault(source.origin, {})[node.origin] = None
+    for shared in joints(meta):
+        for holder, user in shared.flow.tracer.uses(groups.HOLDERS):
+            users.setdefault(holder.origin, {})[user.origin] = None
     return {name: list(found) for name, found in users.items()}
 
 

@@ -18,7 +18,7 @@ function Rows({ cost, by }: { cost: Cost; by: string }) {
     {
       title: by ? "Node" : "Layer",
       by: (row) => row.name,
-      cell: (row) => <NodeLink node={row.node} text={row.name} most={44} />,
+      cell: (row) => <NodeLink node={row.path} text={row.name} most={44} />,
     },
     { title: "Ops", cell: (row) => <Name text={row.ops.slice(0, 3).join(", ")} most={36} /> },
     {

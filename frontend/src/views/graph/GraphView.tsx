@@ -18,7 +18,11 @@ const flag = (on: boolean) => (on ? "1" : "");
 
 /** Turns a link to a node as the file names it into the view that shows it. */
 function Finder({ params, route }: ViewProps) {
-  const { data, error } = useAnswer<Whereabouts>("graph_locate", { ...params, node: route.find });
+  const { data, error } = useAnswer<Whereabouts>("graph_locate", {
+    ...params,
+    signature: route.signature,
+    node: route.find,
+  });
   useEffect(() => {
     if (!data) return;
     const { signature, whole, plumbing, inlined, function: name } = data.subject;

@@ -5,19 +5,19 @@ from typing import NamedTuple
 
 from tb_modelview.analysis.audit.paths.calls import Calls
 from tb_modelview.analysis.audit.paths.equations import Equation
-from tb_modelview.analysis.audit.paths.occasions import Occasion
-from tb_modelview.analysis.audit.paths.texts import ANYTHING, Mark, Text, joined, literal
-from tb_modelview.analysis.audit.paths.tracer import (
+from tb_modelview.analysis.audit.paths.following import (
     ALL,
     FIRST,
     UNKNOWN,
+    Follower,
     Place,
-    Tracer,
     fixed_text,
     inputs_of,
 )
+from tb_modelview.analysis.audit.paths.occasions import Occasion
+from tb_modelview.analysis.audit.paths.texts import ANYTHING, Mark, Text, joined, literal
 from tb_modelview.analysis.audit.paths.writes import ANY_VARIABLE, Handles, is_named, variable_of
-from tb_modelview.analysis.dataflow.tracing import constant_strings, constant_tensor
+from tb_modelview.analysis.dataflow.constants import constant_strings, constant_tensor
 from tb_modelview.formats.dtypes import dtype_name
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Node
@@ -32,7 +32,7 @@ class _Contents(NamedTuple):
     is_spare: bool
 
 
-class Sources(Tracer):
+class Sources(Follower):
     def __init__(self, meta: MetaGraph, occasions: list[Occasion]) -> None:
         super().__init__(meta, Calls(meta.graph))
         self._handles = Handles(meta, self._calls, occasions)

@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 from tb_modelview.analysis.audit.paths.calls import Calls
 from tb_modelview.analysis.audit.paths.equations import Equation
-from tb_modelview.analysis.audit.paths.occasions import Occasion
-from tb_modelview.analysis.audit.paths.texts import ANYTHING, Mark, Text
-from tb_modelview.analysis.audit.paths.tracer import (
+from tb_modelview.analysis.audit.paths.following import (
     FIRST,
     UNKNOWN,
+    Follower,
     Place,
-    Tracer,
     fixed_text,
     inputs_of,
 )
+from tb_modelview.analysis.audit.paths.occasions import Occasion
+from tb_modelview.analysis.audit.paths.texts import ANYTHING, Mark, Text
 from tb_modelview.formats.dtypes import dtype_name
 from tb_modelview.memo import once
 from tb_modelview.model import op_groups as groups
@@ -31,7 +31,7 @@ class Write(NamedTuple):
     occasion: Occasion
 
 
-class Handles(Tracer):
+class Handles(Follower):
     """Which variables a tensor may be a handle to, by shared name. A handle can be forged, by
     parsing or feeding one, so anything but a name stands for every variable."""
 

@@ -1,4 +1,8 @@
-"""How a tensor passes from node to node: through identities, calls, branches and loops."""
+"""All the ways by which a value may reach a tensor, as equations for the solver.
+
+`model/tracing.py` gives the one source of a value in an inlined flow. A proof needs every possible
+source, for every caller and whatever is fed, so it works on the functions as they are stored.
+"""
 
 from abc import ABC, abstractmethod
 from typing import NamedTuple
@@ -11,13 +15,12 @@ from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Node
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.refs import Tensor
+from tb_modelview.model.tracing import passed_input
 
 UNKNOWN = Equation([ANYTHING])
-# Ops whose outputs hold only elements of these inputs.
 FIRST, ALL = slice(0, 1), slice(None)
-_PASSED = {
-    **dict.fromkeys(groups.SWITCHES | groups.ENTERS | groups.BACK_EDGES, FIRST),
-    **dict.fromkeys(groups.ops("Identity RefIdentity Exit RefExit StopGradient"), FIRST),
+# Ops whose outputs hold only elements of these inputs.
+_REARRANGING = {
     **dict.fromkeys(groups.ops("Reshape ExpandDims Squeeze"), FIRST),
     **dict.fromkeys(groups.MERGES | {"Pack"}, ALL),
     **dict.fromkeys(("Select", "SelectV2"), slice(1, 3)),
@@ -30,7 +33,7 @@ class Place(NamedTuple):
     tensor: Tensor
 
 
-class Tracer(ABC):
+class Follower(ABC):
     def __init__(self, meta: MetaGraph, calls: Calls) -> None:
         self._meta = meta
         self._graph = meta.graph
@@ -64,9 +67,12 @@ class Tracer(ABC):
             return self._argument(occasion, function, node)
         if not has_plain_inputs(node):
             return UNKNOWN
-        passed = slice(port, port + 1) if node.op == "IdentityN" else _PASSED.get(node.op)
-        if passed is not None:
-            return Equation((), inputs_of(place, node, passed)) if node.inputs[passed] else UNKNOWN
+        if node.op in groups.PASSING:
+            passed = passed_input(node, port)
+            return Equation((), [place._replace(tensor=passed)]) if passed else UNKNOWN
+        if node.op in _REARRANGING:
+            sources = inputs_of(place, node, _REARRANGING[node.op])
+            return Equation((), sources) if sources else UNKNOWN
         return self._made_by(place, node)
 
     @abstractmethod

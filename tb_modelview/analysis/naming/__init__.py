@@ -1,0 +1,1 @@
+"""What a name means: one answer for every command that takes one."""

@@ -1,0 +1,24 @@
+"""The stored tensor that a name means: its key, its own name, or any name of its node."""
+
+from __future__ import annotations
+
+from tb_modelview.analysis.naming.resolver import Resolver
+from tb_modelview.analysis.weights.store import model_weights
+from tb_modelview.errors import NotFound, Refused
+from tb_modelview.model.meta_graph import MetaGraph
+
+
+def weight_key(meta: MetaGraph, name: str) -> str:
+    store = model_weights(meta)
+    if store.listed_as(name):
+        return store.find(name).key
+    try:
+        node = Resolver(meta).stored_node(name)
+    except NotFound:
+        return store.find(name).key  # its error names the nearest weights, not the nearest nodes
+    holders = [weight for weight in store.listing.tensors if node.origin in weight.nodes]
+    if holders:
+        return holders[0].key
+    operands = [weight.name for weight in store.listing.tensors if node.origin in weight.used_by]
+    hint = f" It uses: {', '.join(operands)}." if operands else ""
+    raise Refused(f'"{name}" ({node.op}) is none of the listed weights.{hint}')
