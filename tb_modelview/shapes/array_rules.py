@@ -15,25 +15,32 @@ from tb_modelview.shapes.facts import (
     Fact,
     Result,
     Undetermined,
+    axis_within,
     divided,
+    is_small,
     known,
     merge,
     product,
     replaced,
+    require,
     total,
     unknown_dims,
 )
 
+_SLICE_MASKS = ("begin", "end", "ellipsis", "new_axis", "shrink_axis")
+
 
 def _folded(shape: Shape, compute: Callable[..., Any], *values: Any) -> Result:
-    is_small = shape is not None and len(shape) < 8 and 0 <= product(shape) <= MOST_FOLDED
-    if is_small and all(value is not None for value in values):
+    if is_small(shape) and all(value is not None for value in values):
         return known(compute(*values))
     return shape
 
 
 def _reshaped(c: Call, shape: Dims) -> Result:
-    return _folded(shape, lambda value: value.reshape(shape), c.inputs[0].value)
+    value = c.input(0).value
+    if value is None or value.size != product(shape):
+        return shape
+    return _folded(shape, lambda value: value.reshape(shape), value)
 
 
 def shape_vector(shape: Shape) -> Result:
@@ -60,13 +67,13 @@ def expand_dims(c: Call) -> Result:
     dims, axis = c.dims(0), c.scalar(1)
     if axis is None:
         return unknown_dims(len(dims) + 1)
-    axis = range(len(dims) + 1)[axis]
+    axis = axis_within(axis, len(dims) + 1)
     return _reshaped(c, (*dims[:axis], 1, *dims[axis:]))
 
 
 def squeeze(c: Call) -> Result:
     dims = c.dims(0)
-    axes = {range(len(dims))[axis] for axis in c.attr("squeeze_dims", [])}
+    axes = {axis_within(axis, len(dims)) for axis in c.attr("squeeze_dims", [])}
     if not axes and -1 in dims:
         raise Undetermined
     axes = axes or {axis for axis, size in enumerate(dims) if size == 1}
@@ -76,20 +83,26 @@ def squeeze(c: Call) -> Result:
 def transpose(c: Call) -> Result:
     order = c.maybe_ints(1)
     dims = c.dims(0, len(order))
-    shape = tuple(-1 if axis is None else dims[axis] for axis in order)
-    return (
-        shape if None in order else _folded(shape, lambda v: v.transpose(order), c.inputs[0].value)
-    )
+    axes = [None if axis is None else axis_within(axis, len(dims)) for axis in order]
+    shape = tuple(-1 if axis is None else dims[axis] for axis in axes)
+    if None in axes:
+        return shape
+    require(len(set(axes)) == len(axes))
+    return _folded(shape, lambda value: value.transpose(axes), c.input(0).value)
 
 
 def concat(c: Call) -> Result:
     count = len(c.inputs) - 1
-    parts = range(count) if c.node.op == "ConcatV2" else range(1, count + 1)
-    axis = c.scalar(count if c.node.op == "ConcatV2" else 0)
-    rank = max(-1 if c.shape(i) is None else len(c.dims(i)) for i in parts)
+    require(count > 0)
+    if c.node.op == "ConcatV2":
+        parts, axis = range(count), c.scalar(count)
+    else:
+        parts, axis = range(1, count + 1), c.scalar(0)
+    rank = max(c.rank(i) for i in parts)
     shape: Shape = unknown_dims(rank)
     if axis is None:
         return shape
+    axis = axis_within(axis, rank)
     length = total(*(c.dims(i, rank)[axis] for i in parts))
     for i in parts:
         shape = merge(shape, replaced(c.dims(i, rank), axis, -1))
@@ -107,7 +120,7 @@ def same_shape(c: Call) -> Shape:
 def pack(c: Call) -> Result:
     if (dims := same_shape(c)) is None:
         raise Undetermined
-    axis = range(len(dims) + 1)[c.attr("axis", 0)]
+    axis = axis_within(c.attr("axis", 0), len(dims) + 1)
     shape = (*dims[:axis], len(c.inputs), *dims[axis:])
     return _folded(
         shape, lambda *values: np.stack(values, axis), *map(c.value, range(len(c.inputs)))
@@ -115,53 +128,72 @@ def pack(c: Call) -> Result:
 
 
 def unpack(c: Call) -> list[Result]:
-    axis = c.attr("axis", 0)
-    shape, value = replaced(c.dims(0), axis), c.inputs[0].value
-    return [shape if value is None else known(value.take(i, axis)) for i in range(len(c.dtypes))]
+    dims, value, count = c.dims(0), c.input(0).value, len(c.dtypes)
+    axis = axis_within(c.attr("axis", 0), len(dims))
+    if value is None:
+        return [replaced(dims, axis)] * count
+    require(dims[axis] == count)
+    return [known(value.take(index, axis)) for index in range(count)]
 
 
 def split(c: Call) -> list[Result]:
     dims, axis, count = c.dims(1), c.scalar(0), len(c.dtypes)
+    require(count)
     if axis is None:
         return [unknown_dims(len(dims))] * count
-    if (value := c.inputs[1].value) is not None:
-        return [known(part) for part in np.split(value, count, axis)]
-    return [replaced(dims, axis, divided(dims[axis], count))] * count
+    axis = axis_within(axis, len(dims))
+    shape = replaced(dims, axis, divided(dims[axis], count))
+    if (value := c.input(1).value) is None:
+        return [shape] * count
+    return [known(part) for part in np.split(value, count, axis)]
 
 
 def split_v(c: Call) -> list[Result]:
     dims, axis = c.dims(0), c.scalar(2)
     if axis is None:
         return [unknown_dims(len(dims))] * len(c.dtypes)
+    axis = axis_within(axis, len(dims))
     sizes = c.sizes(1, len(c.dtypes))
     if sizes.count(-1) == 1 and dims[axis] >= 0:
-        sizes = replaced(sizes, sizes.index(-1), dims[axis] - sum(sizes) - 1)
+        rest = dims[axis] - sum(size for size in sizes if size >= 0)
+        require(rest >= 0)
+        sizes = replaced(sizes, sizes.index(-1), rest)
     return [replaced(dims, axis, size) for size in sizes]
 
 
 def slice_(c: Call) -> Result:
     lengths = c.maybe_ints(2) if c.value(2) is not None else [None] * len(c.dims(0))
     dims, starts = c.dims(0, len(lengths)), c.sizes(1, len(lengths))
-    shape = tuple(
-        -1 if length is None else length if length >= 0 else -1 if min(d, s) < 0 else d - s
-        for d, s, length in zip(dims, starts, lengths, strict=True)
-    )
-    index = tuple(slice(s, s + length) for s, length in zip(starts, shape, strict=True))
-    return shape if -1 in starts else _folded(shape, lambda v: v[index], c.inputs[0].value)
+    shape = tuple(map(_sliced_size, dims, starts, lengths))
+    if -1 in starts:
+        return shape
+    index = tuple(slice(start, start + size) for start, size in zip(starts, shape, strict=True))
+    return _folded(shape, lambda value: value[index], c.input(0).value)
+
+
+def _sliced_size(size: int, start: int, length: int | None) -> int:
+    """A negative length means all that is left."""
+    if length is None:
+        return -1
+    if length >= 0:
+        return length
+    if min(size, start) < 0:
+        return -1
+    require(start <= size)
+    return size - start
 
 
 def strided_slice(c: Call) -> Result:
     dims, begins, ends, strides = c.dims(0), c.maybe_ints(1), c.maybe_ints(2), c.maybe_ints(3)
-    kinds = ("begin", "end", "ellipsis", "new_axis", "shrink_axis")
-    masks = {kind: c.attr(f"{kind}_mask", 0) for kind in kinds}
-    consuming = sum(
-        not (masks["ellipsis"] | masks["new_axis"]) >> i & 1 for i in range(len(begins))
-    )
+    require(len(begins) == len(ends) == len(strides))
+    masks = {kind: c.attr(f"{kind}_mask", 0) for kind in _SLICE_MASKS}
+    entries = [{kind for kind in masks if masks[kind] >> i & 1} for i in range(len(begins))]
+    consuming = sum(on.isdisjoint(("ellipsis", "new_axis")) for on in entries)
+    require(consuming <= len(dims) and sum("ellipsis" in on for on in entries) <= 1)
     shape: list[int] = []
     index: list[Any] = []
     rest, is_exact = list(dims), True
-    for i, (begin, end, stride) in enumerate(zip(begins, ends, strides, strict=True)):
-        on = {kind for kind in kinds if masks[kind] >> i & 1}
+    for on, begin, end, stride in zip(entries, begins, ends, strides, strict=True):
         if "ellipsis" in on:
             shape += [rest.pop(0) for _ in range(len(dims) - consuming)]
             index.append(...)
@@ -169,110 +201,137 @@ def strided_slice(c: Call) -> Result:
             shape.append(1)
             index.append(None)
         elif "shrink_axis" in on:
-            rest.pop(0)
+            size = rest.pop(0)
             index.append(begin)
-            is_exact &= begin is not None
+            is_exact &= begin is not None and -size <= begin < size
         else:
+            require(stride != 0)
             size = rest.pop(0)
             part = slice(None if "begin" in on else begin, None if "end" in on else end, stride)
             exact = None not in ("begin" in on or begin, "end" in on or end, stride)
-            shape.append(len(range(size)[part]) if exact and size >= 0 else -1)
+            shape.append(_length(range(size)[part]) if exact and size >= 0 else -1)
             index.append(part)
             is_exact &= exact
-    value = c.inputs[0].value if is_exact else None
-    return _folded((*shape, *rest), lambda v: v[tuple(index)], value)
+    value = c.input(0).value if is_exact else None
+    return _folded((*shape, *rest), lambda value: value[tuple(index)], value)
+
+
+def _length(steps: range) -> int:
+    """`len` fails on a range of more than 63 bits."""
+    return max(-((steps.start - steps.stop) // steps.step), 0)
+
+
+def _gathered_from(c: Call) -> Fact:
+    if c.node.op.startswith("Resource"):
+        return c.input(0).inner or Fact()
+    return c.input(0)
 
 
 def gather(c: Call) -> Result:
-    source = c.inputs[0].inner or Fact() if c.node.op == "ResourceGather" else c.inputs[0]
+    source = _gathered_from(c)
     if source.shape is None:
         raise Undetermined
     dims, indices, batch = source.shape, c.dims(1), c.attr("batch_dims", 0)
-    batch += len(indices) * (batch < 0)
+    if batch < 0:
+        batch += len(indices)
     axis = c.scalar(2) if c.node.op == "GatherV2" else batch
     if axis is None:
         return unknown_dims(len(dims) + len(indices) - 1 - batch)
-    shape, chosen = replaced(dims, axis, *indices[batch:]), c.inputs[1].value
-    if batch or chosen is None or None in list(chosen.flat):
+    shape, chosen = replaced(dims, axis, *indices[batch:]), c.input(1).value
+    if batch or chosen is None or source.value is None:
+        return shape
+    if not all(index is not None and 0 <= index < dims[axis] for index in c.maybe_ints(1)):
         return shape
     return _folded(shape, lambda v: v.take(chosen.astype(int), axis), source.value)
 
 
 def gather_nd(c: Call) -> Result:
-    source = c.inputs[0].inner or Fact() if c.node.op == "ResourceGatherNd" else c.inputs[0]
-    *outer, depth = c.dims(1)
+    source = _gathered_from(c)
+    *outer, depth = c.dims(1, least=1)
     return None if source.shape is None or depth < 0 else (*outer, *source.shape[depth:])
 
 
 def tile(c: Call) -> Result:
     times = c.sizes(1, None if c.shape(0) is None else len(c.dims(0)))
     shape = tuple(product(pair) for pair in zip(c.dims(0, len(times)), times, strict=True))
-    return _folded(shape, lambda v: np.tile(v, times), c.inputs[0].value)
+    return _folded(shape, lambda v: np.tile(v, times), c.input(0).value)
 
 
 def pad(c: Call) -> Result:
     amounts = c.sizes(1, None if c.shape(0) is None else 2 * len(c.dims(0)))
+    require(len(amounts) % 2 == 0)
     dims = c.dims(0, len(amounts) // 2)
     return tuple(total(size, *amounts[2 * i : 2 * i + 2]) for i, size in enumerate(dims))
 
 
 def fill(c: Call) -> Result:
     shape = c.sizes(0)
-    return _folded(shape, lambda v: np.full(shape, v.item(), object), c.inputs[1].value)
+    return _folded(shape, lambda item: np.full(shape, item, object), c.number(1))
 
 
 def range_(c: Call) -> Result:
-    bounds = [c.scalar(i) for i in range(3)]
-    if None in bounds:
+    if None in map(c.number, range(3)):
         return (-1,)
-    start, limit, step = (bound or 0 for bound in bounds)
-    if c.dtypes[0] not in ("int32", "int64"):
-        number = np.float32 if c.dtypes[0] == "float32" else np.float64
-        return (int(np.ceil(abs((number(limit) - number(start)) / number(step)))),)
-    steps = range(start, limit, step)
-    return known(list(steps)) if len(steps) <= MOST_FOLDED else (len(steps),)
+    if c.dtypes[0] in ("int32", "int64"):
+        start, limit, step = (c.scalar(i) or 0 for i in range(3))
+        require(step)
+        steps = range(start, limit, step)
+        return known(list(steps)) if _length(steps) <= MOST_FOLDED else (_length(steps),)
+    number = np.float32 if c.dtypes[0] == "float32" else np.float64
+    with np.errstate(all="ignore"):
+        first, last, stride = (number(c.number(i) or 0) for i in range(3))
+        count = np.ceil(abs((last - first) / stride))
+    require(np.isfinite(count))
+    return (int(count),)
 
 
 def one_hot(c: Call) -> Result:
     dims = c.dims(0)
-    axis = range(len(dims) + 1)[c.attr("axis", -1)]
+    axis = axis_within(c.attr("axis", -1), len(dims) + 1)
     return (*dims[:axis], c.size(1), *dims[axis:])
 
 
 def space_to_batch(c: Call) -> Result:
-    dims, block = c.dims(0), c.ints(1)
+    block = c.ints(1)
+    dims = c.dims(0, least=len(block) + 1)
     pads = c.sizes(2, 2 * len(block))
     space = [divided(total(dims[1 + i], *pads[2 * i : 2 * i + 2]), b) for i, b in enumerate(block)]
     return (product([dims[0], *block]), *space, *dims[1 + len(block) :])
 
 
 def batch_to_space(c: Call) -> Result:
-    dims, block = c.dims(0), c.ints(1)
+    block = c.ints(1)
+    dims = c.dims(0, least=len(block) + 1)
     crops = c.sizes(2, 2 * len(block))
     cut = [total(*crops[2 * i : 2 * i + 2]) for i in range(len(block))]
-    space = [
-        -1 if min(dims[1 + i], cut[i]) < 0 else dims[1 + i] * b - cut[i]
-        for i, b in enumerate(block)
-    ]
+    require(min(block, default=1) > 0)
+    space = [_sliced_size(product([dims[1 + i], b]), cut[i], -1) for i, b in enumerate(block)]
     return (divided(dims[0], product(block)), *space, *dims[1 + len(block) :])
 
 
 def dynamic_stitch(c: Call) -> Result:
     count = len(c.inputs) // 2
+    require(count)
     inner = c.dims(count)[len(c.dims(0)) :]
     try:
         indices = [index for i in range(count) for index in c.ints(i)]
     except Undetermined:
         return (-1, *inner)
+    require(min(indices, default=0) >= 0)
     length, values = max(indices, default=-1) + 1, [c.value(count + i) for i in range(count)]
     if inner or length > MOST_FOLDED or any(value is None for value in values):
         return (length, *inner)
-    items = (item for value in values if value is not None for item in value.flat)
+    items = [item for value in values if value is not None for item in value.flat]
+    require(len(items) == len(indices))
     placed = dict(zip(indices, items, strict=True))
     return known([placed.get(i) for i in range(length)])
 
 
 def bitcast(c: Call) -> Result:
-    before, after = item_size(c.attr("T")) or 0, item_size(c.attr("type")) or 0
+    before, after = item_size(c.attr("T")), item_size(c.attr("type"))
+    if not before or not after:
+        raise Undetermined
     dims = c.dims(0)
-    return dims if before == after else (*dims, before // after) if before > after else dims[:-1]
+    if before > after:
+        return (*dims, before // after)
+    return dims if before == after else dims[:-1]

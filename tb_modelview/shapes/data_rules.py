@@ -3,7 +3,7 @@
 import numpy as np
 
 from tb_modelview.errors import Refused, Unreadable
-from tb_modelview.formats.dtypes import Shape, most_specific, shape_of
+from tb_modelview.formats.dtypes import Shape, dtype_name, most_specific, shape_of
 from tb_modelview.formats.values import constant_values
 from tb_modelview.model.endpoints import own_shapes
 from tb_modelview.shapes.facts import (
@@ -13,8 +13,8 @@ from tb_modelview.shapes.facts import (
     Dims,
     Fact,
     Result,
+    is_small,
     join,
-    product,
 )
 from tb_modelview.shapes.math_rules import FOLDED_TYPES
 
@@ -22,10 +22,12 @@ _MOST_FLOATS = 4  # enough for a scale factor
 
 
 def constant(c: Call) -> Result:
-    tensor, dtype = c.attr("value"), c.dtypes[0]
+    tensor, dtype = c.required("value"), c.dtypes[0]
     shape = shape_of(tensor.tensor_shape)
     most = _MOST_FLOATS if "float" in (dtype or "") else MOST_FOLDED
-    if dtype not in FOLDED_TYPES or shape is None or not 0 <= product(shape) <= most:
+    if dtype_name(tensor.dtype) != dtype:
+        return shape
+    if dtype not in FOLDED_TYPES or not is_small(shape, most):
         return shape
     try:
         return Fact(shape=shape, value=constant_values(tensor).whole().astype(object))
@@ -38,7 +40,7 @@ def stated(c: Call) -> Result:
 
 
 def held(c: Call, index: int = 0) -> Shape:
-    inner = c.inputs[index].inner
+    inner = c.input(index).inner
     return inner.shape if inner else None
 
 
@@ -51,8 +53,13 @@ def _handle(
 
 
 def _length(c: Call) -> int:
-    inner = c.inputs[0].inner
+    inner = c.input(0).inner
     return -1 if inner is None or inner.value is None else int(inner.value.item())
+
+
+def _written_items(c: Call) -> Fact | None:
+    inner = c.input(0).inner
+    return inner.inner if inner else None
 
 
 def _element_shape(c: Call, index: int) -> Shape:
@@ -78,14 +85,14 @@ def list_from_tensor(c: Call) -> Result:
 
 def list_change(c: Call) -> Result:
     keeps_length = c.node.op == "TensorListSetItem" and not c.attr("resize_if_index_out_of_bounds")
-    earlier = c.inputs[0].inner and c.inputs[0].inner.inner
+    earlier = _written_items(c)
     items = earlier and join(earlier, Fact(shape=c.shape(-1)))
     return _handle(c.attr("element_dtype"), held(c), _length(c) if keeps_length else None, items)
 
 
 def list_item(c: Call) -> Shape:
     """Items that were never written take the shape of those that were."""
-    items = c.inputs[0].inner and c.inputs[0].inner.inner
+    items = _written_items(c)
     declared = most_specific(held(c), _element_shape(c, len(c.inputs) - 1))
     return most_specific(declared, items.shape if items else None)
 
@@ -108,10 +115,11 @@ def sparse_reshape(c: Call) -> list[Result]:
 
 
 def parse_example(c: Call) -> list[Result]:
-    op = c.node.op
-    batch: Shape = (
-        () if op == "ParseSingleExample" else c.dims(0, 1) if op == "ParseExample" else c.shape(0)
-    )
+    batch: Shape = ()
+    if c.node.op == "ParseExample":
+        batch = c.dims(0, 1)
+    elif c.node.op == "ParseExampleV2":
+        batch = c.shape(0)
     rank = -1 if batch is None else len(batch) + 1
     count, shapes = len(c.attr("sparse_types", [])), c.attr("dense_shapes", [])
     dense: list[Dims | None] = [None if batch is None or s is None else batch + s for s in shapes]
@@ -120,7 +128,7 @@ def parse_example(c: Call) -> list[Result]:
 
 
 def table_find(c: Call) -> Result:
-    table = c.inputs[0].inner
+    table = c.input(0).inner
     return None if table is None or table.shape is None else c.dims(1) + table.shape
 
 

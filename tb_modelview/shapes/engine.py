@@ -1,5 +1,6 @@
 """Running the shape rules over a body, and through its calls, branches and loops."""
 
+import contextlib
 from collections.abc import Mapping, Sequence
 from functools import reduce
 from typing import Any
@@ -18,14 +19,13 @@ from tb_modelview.shapes.facts import (
     Undetermined,
     fact_key,
     join,
+    require,
 )
 from tb_modelview.shapes.rules import rule_for
 
 Facts = dict[str, list[Fact]]
 _MOST_ROUNDS = 12
 _MOST_STEPS = 4 * limits.NODES  # once past this, calls are no longer followed
-# A node that is malformed makes its rule fail in one of these ways.
-_MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError)
 
 
 def fact_of(facts: Facts, tensor: Tensor) -> Fact:
@@ -52,7 +52,8 @@ class Inference:
 
     def of_function(self, name: str) -> Facts:
         if name not in self.functions:
-            self._call(name, [UNKNOWN] * len(self.graph.body(name).arguments))
+            with contextlib.suppress(Undetermined):  # the budget of steps is spent
+                self._call(name, [UNKNOWN] * len(self.graph.body(name).arguments))
         return self.functions.get(name, {})
 
     def _infer(
@@ -94,7 +95,8 @@ class Inference:
         arrived = [
             fact_of(facts, t) for t in node.inputs if t[0] in facts or t[0] not in body.nodes
         ]
-        merged = reduce(join, arrived + facts.get(node.name, [])[:1] or [UNKNOWN])
+        earlier = facts.get(node.name, [])[:1]
+        merged = reduce(join, [*arrived, *earlier] or [UNKNOWN])
         outputs = [Fact(stopped_by=node.origin) if give_up else merged, Fact(shape=())]
         return self._completed(node, [], outputs, self.graph.output_dtypes(node) or [])
 
@@ -107,7 +109,7 @@ class Inference:
         except Conflict as conflict:
             self.conflicts[node.origin] = f"{node.op}: {conflict}"
             result = None
-        except (Undetermined, *_MALFORMED):
+        except Undetermined:
             result = None
         results = result if isinstance(result, list) else [result]
         outputs = [item if isinstance(item, Fact) else Fact(None, item) for item in results]
@@ -149,12 +151,14 @@ class Inference:
         if node.op in groups.LOOPS:
             return self._loop(branches[0], branches[1], call.inputs)
         results = [self._call(function, call.inputs[1:]) for function in branches]
+        require(len({len(facts) for facts in results}) == 1)
         return [reduce(join, facts) for facts in zip(*results, strict=True)]
 
     def _loop(self, condition: str, body: str, inputs: list[Fact]) -> list[Fact]:
         state = inputs
         for _ in range(_MOST_ROUNDS):
             results = self._call(body, state)
+            require(len(results) == len(state))
             widened = [join(a, b) for a, b in zip(state, results, strict=True)]
             if [*map(fact_key, widened)] == [*map(fact_key, state)]:
                 self._call(condition, widened)
@@ -172,6 +176,7 @@ class Inference:
             if function in self._active or is_too_much:
                 raise Undetermined
             body = self.graph.body(function)
+            require(len(inputs) == len(body.arguments))
             arguments = dict(zip(body.arguments, inputs, strict=True))
             self._active.append(function)
             try:

@@ -1,5 +1,6 @@
 """What is known about a tensor, and what a rule is given to work with."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from tb_modelview.model.graph import Graph
 from tb_modelview.phrases import shape_text
 
 MOST_FOLDED = 1024  # elements; larger constants are weights and not shapes
+_MOST_FOLDED_RANK = 7
 MOST_DIMENSIONS = 254
 Dims = tuple[int, ...]
 
@@ -34,8 +36,23 @@ class Undetermined(Exception):
     """The rule needs something that is not known."""
 
 
+class Malformed(Undetermined):
+    """The node lacks an input or attribute, or has one that its op cannot take."""
+
+
 class Conflict(Exception):
     """The inputs cannot have these shapes together."""
+
+
+def require(is_well_formed: object) -> None:
+    if not is_well_formed:
+        raise Malformed
+
+
+def axis_within(axis: int, rank: int) -> int:
+    """Counted from the front."""
+    require(-rank <= axis < rank)
+    return axis % rank
 
 
 def join(a: Fact, b: Fact) -> Fact:
@@ -76,10 +93,17 @@ def merge_size(a: int, b: int) -> int:
 
 
 def product(sizes: Sequence[int]) -> int:
-    total = 1
-    for size in sizes:
-        total = 0 if 0 in (size, total) else -1 if min(size, total) < 0 else total * size
-    return total
+    """-1 if it is not known."""
+    if 0 in sizes:
+        return 0
+    return -1 if min(sizes, default=0) < 0 else math.prod(sizes)
+
+
+def is_small(shape: Shape, most: int = MOST_FOLDED) -> bool:
+    """Whether it is fully known, and its elements are few enough to be worked out."""
+    if shape is None or len(shape) > _MOST_FOLDED_RANK:
+        return False
+    return all(0 <= size <= most for size in shape) and math.prod(shape) <= most
 
 
 def total(*sizes: int) -> int:
@@ -102,7 +126,7 @@ def unknown_dims(rank: int) -> Dims:
 
 def replaced(dims: Dims, axis: int, *sizes: int) -> Dims:
     """`dims` with `sizes` in place of the one at `axis`."""
-    axis = range(len(dims))[axis]
+    axis = axis_within(axis, len(dims))
     return (*dims[:axis], *sizes, *dims[axis + 1 :])
 
 
@@ -113,7 +137,13 @@ def broadcast(a: Shape, b: Shape) -> Shape:
         return a
     rank = max(len(a), len(b))
     pairs = zip((1,) * (rank - len(a)) + a, (1,) * (rank - len(b)) + b, strict=True)
-    return tuple(y if x == 1 else x if y == 1 else merge_size(x, y) for x, y in pairs)
+    return tuple(_broadcast_size(x, y) for x, y in pairs)
+
+
+def _broadcast_size(a: int, b: int) -> int:
+    if a == 1:
+        return b
+    return a if b == 1 else merge_size(a, b)
 
 
 class Call:
@@ -132,30 +162,48 @@ class Call:
     def attr(self, name: str, fallback: Any = None) -> Any:
         return self.graph.attr(self.node, name, fallback)
 
-    def shape(self, index: int) -> Shape:
-        return self.inputs[index].shape
+    def required(self, name: str) -> Any:
+        value = self.attr(name)
+        require(value is not None)
+        return value
 
-    def dims(self, index: int, rank: int | None = None) -> Dims:
+    def input(self, index: int) -> Fact:
+        if not -len(self.inputs) <= index < len(self.inputs):
+            raise Malformed
+        return self.inputs[index]
+
+    def shape(self, index: int) -> Shape:
+        return self.input(index).shape
+
+    def rank(self, index: int) -> int:
+        """-1 if it is not known."""
+        shape = self.shape(index)
+        return -1 if shape is None else len(shape)
+
+    def dims(self, index: int, rank: int | None = None, *, least: int = 0) -> Dims:
         """The shape of an input whose rank must be known, or is fixed by the op."""
-        shape = self.inputs[index].shape
+        shape = self.input(index).shape
         if shape is None:
-            return unknown_dims(-1 if rank is None else rank)
-        if rank is not None and len(shape) != rank:
+            shape = unknown_dims(-1 if rank is None else rank)
+        elif rank is not None and len(shape) != rank:
             raise Conflict(f"input {index} is {shape_text(shape)}, not of rank {rank}")
+        require(len(shape) >= least)
         return shape
 
     def value(self, index: int) -> Array | None:
         """The elements of a small input, even if none of them is known."""
-        fact = self.inputs[index]
-        is_small = fact.shape is not None and len(fact.shape) < 3 and 0 <= product(fact.shape) <= 16
-        if fact.value is None and is_small and fact.dtype in ("int32", "int64"):
+        fact = self.input(index)
+        is_whole = fact.dtype in ("int32", "int64")
+        if fact.value is None and is_whole and self.rank(index) < 3 and is_small(fact.shape, 16):
             return np.full(fact.shape or (), None, object)
         return fact.value
 
     def maybe_ints(self, index: int) -> list[int | None]:
         if (value := self.value(index)) is None:
             raise Undetermined
-        return list(value.flat)
+        items = list(value.flat)
+        require(all(item is None or type(item) is int for item in items))
+        return items
 
     def ints(self, index: int) -> list[int]:
         values = self.maybe_ints(index)
@@ -163,9 +211,16 @@ class Call:
             raise Undetermined
         return [int(value or 0) for value in values]
 
-    def scalar(self, index: int) -> int | None:
-        value = self.inputs[index].value
+    def number(self, index: int) -> float | None:
+        value = self.input(index).value
         return None if value is None or value.size != 1 else value.flat[0]
+
+    def scalar(self, index: int) -> int | None:
+        """A whole number."""
+        number = self.number(index)
+        if number is None or type(number) is int:
+            return number
+        raise Malformed
 
     def size(self, index: int) -> int:
         """A scalar input, read as the size of a dimension."""
@@ -176,4 +231,6 @@ class Call:
         """A vector input, read as a shape."""
         if count is not None and self.value(index) is None:
             return unknown_dims(count)
-        return tuple(-1 if size is None or size < 0 else size for size in self.maybe_ints(index))
+        sizes = self.maybe_ints(index)
+        require(count in (None, len(sizes)))
+        return tuple(-1 if size is None or size < 0 else size for size in sizes)

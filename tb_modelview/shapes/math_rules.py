@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 
 from tb_modelview.shapes.facts import (
-    MOST_FOLDED,
     Call,
     Result,
     Undetermined,
+    axis_within,
     broadcast,
+    is_small,
     known,
     merge_size,
-    product,
     replaced,
+    require,
     unknown_dims,
 )
 
@@ -60,23 +61,30 @@ def _within(number: int, bound: int) -> int | None:
 
 
 def elementwise(c: Call) -> Result:
-    shape = c.inputs[0].shape
+    shape = c.input(0).shape
     for fact in c.inputs[1:]:
         shape = broadcast(shape, fact.shape)
     if c.node.op not in _FOLDS or any(fact.value is None for fact in c.inputs):
         return shape
     fold, typed = _FOLDS[c.node.op], FOLDED_TYPES.get(c.dtypes[0])
-    if typed is None or shape is None or not 0 < product(shape) <= MOST_FOLDED:
+    if typed is None or not is_small(shape) or 0 in (shape or ()):
         return shape
+    definition = c.graph.op_def(c.node.op)
+    require(definition and len(definition.input_arg) == len(c.inputs))
+    if c.node.op.startswith("Logical"):
+        require(all(fact.dtype == "bool" for fact in c.inputs))
 
     def one(*items: Any) -> Any:
+        if None in items:
+            return None
         try:
-            return None if None in items else typed(fold(*items))
-        except (ArithmeticError, ValueError):
+            return typed(fold(*items))
+        except (ZeroDivisionError, OverflowError, ValueError):  # the last two: Inf or NaN to int
             return None
 
     values: list[Any] = [fact.value for fact in c.inputs]
-    return known(np.frompyfunc(one, len(values), 1)(*values))
+    with np.errstate(all="ignore"):
+        return known(np.frompyfunc(one, len(values), 1)(*values))
 
 
 def compare(c: Call) -> Result:
@@ -95,12 +103,21 @@ def reduce(c: Call) -> Result:
     dims, keep = c.dims(0), c.attr("keep_dims", False)
     if keep and None in c.maybe_ints(1):
         return unknown_dims(len(dims))
-    axes = {range(len(dims))[axis] for axis in c.ints(1)}
+    axes = {axis_within(axis, len(dims)) for axis in c.ints(1)}
     shape = tuple(1 if i in axes else size for i, size in enumerate(dims) if keep or i not in axes)
-    value, fold = c.inputs[0].value, _REDUCTIONS.get(c.node.op)
-    if fold and value is not None and len(axes) == len(dims) and None not in list(value.flat):
-        return known(np.full(shape, FOLDED_TYPES[c.dtypes[0]](fold(value.flat)), object))
-    return shape
+    value, fold = c.input(0).value, _REDUCTIONS.get(c.node.op)
+    typed = FOLDED_TYPES.get(c.dtypes[0])
+    if fold is None or typed is None or value is None or len(axes) != len(dims):
+        return shape
+    items = list(value.flat)
+    if None in items or not all(abs(item) < 2**63 for item in items):
+        return shape
+    if not items and c.node.op in ("Max", "Min"):
+        return shape
+    try:
+        return known(np.full(shape, typed(fold(items)), object))
+    except OverflowError:
+        return shape
 
 
 def arg_reduce(c: Call) -> Result:
@@ -110,7 +127,7 @@ def arg_reduce(c: Call) -> Result:
 
 def mat_mul(c: Call) -> Result:
     is_batched = "Batch" in c.node.op
-    a, b = (c.dims(i, None if is_batched else 2) for i in (0, 1))
+    a, b = (c.dims(i, None if is_batched else 2, least=2) for i in (0, 1))
     flips = ("adj_x", "adj_y") if is_batched else ("transpose_a", "transpose_b")
     rows, inner = a[:-3:-1] if c.attr(flips[0]) else a[-2:]
     depth, columns = b[:-3:-1] if c.attr(flips[1]) else b[-2:]
@@ -120,12 +137,15 @@ def mat_mul(c: Call) -> Result:
 
 def einsum_sizes(c: Call) -> tuple[dict[str, int], tuple[int, ...], str]:
     """The size of each letter, the sizes behind the ellipsis, and the output's letters."""
-    terms, output = c.attr("equation").replace(" ", "").replace("...", ".").split("->")
+    equation = c.required("equation").replace(" ", "").replace("...", ".")
+    terms, arrow, output = equation.partition("->")
+    require(arrow and set(output) <= {*terms, "."} - {","})
     sizes: dict[str, int] = {}
     batch: tuple[int, ...] = ()
     for index, term in enumerate(terms.split(",")):
-        dims = c.dims(index, None if "." in term else len(term))
-        before, _, after = term.partition(".")
+        before, ellipsis, after = term.partition(".")
+        letters = len(before + after)
+        dims = c.dims(index, None if ellipsis else letters, least=letters)
         end = len(dims) - len(after)
         batch = broadcast(batch, dims[len(before) : end]) or ()
         for letter, size in zip(before + after, dims[: len(before)] + dims[end:], strict=True):
@@ -135,13 +155,15 @@ def einsum_sizes(c: Call) -> tuple[dict[str, int], tuple[int, ...], str]:
 
 def einsum(c: Call) -> Result:
     sizes, batch, output = einsum_sizes(c)
-    return tuple(
-        size for letter in output for size in (batch if letter == "." else [sizes[letter]])
-    )
+    shape: list[int] = []
+    for letter in output:
+        shape += batch if letter == "." else [sizes[letter]]
+    return tuple(shape)
 
 
 def top_k(c: Call) -> list[Result]:
-    return [replaced(c.dims(0), -1, c.attr("k") if c.node.op == "TopK" else c.size(1))] * 2
+    count = max(c.required("k"), -1) if c.node.op == "TopK" else c.size(1)
+    return [replaced(c.dims(0), -1, count)] * 2
 
 
 def unsorted_segments(c: Call) -> Result:

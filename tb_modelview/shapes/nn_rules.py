@@ -12,6 +12,7 @@ from tb_modelview.shapes.facts import (
     merge_size,
     product,
     replaced,
+    require,
 )
 
 
@@ -32,7 +33,8 @@ def _slide(c: Call, window: Sequence[int], strides: Sequence[int]) -> Dims:
     """The input's shape after a window has moved over its spatial axes."""
     dims, padding = list(c.dims(0, _rank(c))), c.attr("padding")
     dilations = c.attr("dilations") or c.attr("rates") or [1] * len(dims)
-    pads = c.attr("explicit_paddings") if padding == "EXPLICIT" else [0] * 2 * len(dims)
+    pads = c.required("explicit_paddings") if padding == "EXPLICIT" else [0] * 2 * len(dims)
+    require(len(strides) == len(dilations) == len(dims) and min(strides) > 0)
     for axis, width in zip(spatial_axes(c), window, strict=True):
         reach = 1 if padding == "SAME" else (width - 1) * dilations[axis] + 1
         room = dims[axis] + sum(pads[2 * axis : 2 * axis + 2]) - reach
@@ -47,7 +49,7 @@ def _slide(c: Call, window: Sequence[int], strides: Sequence[int]) -> Dims:
 
 def convolution(c: Call) -> Result:
     *window, inputs, outputs = c.dims(1, _rank(c))
-    dims, axis = _slide(c, window, c.attr("strides")), channel_axis(c)
+    dims, axis = _slide(c, window, c.required("strides")), channel_axis(c)
     if "Depthwise" in c.node.op:
         return replaced(dims, axis, product([merge_size(dims[axis], inputs), outputs]))
     divided(dims[axis], inputs)
@@ -55,23 +57,33 @@ def convolution(c: Call) -> Result:
 
 
 def dilation(c: Call) -> Result:
-    return _slide(c, c.dims(1, 3)[:2], c.attr("strides"))
+    return _slide(c, c.dims(1, 3)[:2], c.required("strides"))
 
 
 def pool(c: Call) -> Result:
     is_dynamic = c.node.op == "MaxPoolV2"
-    window, strides = (c.ints(1), c.ints(2)) if is_dynamic else (c.attr("ksize"), c.attr("strides"))
+    window, strides = (
+        (c.ints(1), c.ints(2)) if is_dynamic else (c.required("ksize"), c.required("strides"))
+    )
+    require(len(window) == _rank(c))
     dims, axis = _slide(c, [window[i] for i in spatial_axes(c)], strides), channel_axis(c)
     return replaced(dims, axis, divided(dims[axis], window[axis]))
 
 
 def bias_add(c: Call) -> Result:
-    dims, axis = c.dims(0), channel_axis(c)
+    axis = channel_axis(c)
+    dims = c.dims(0, least=2 if axis == 1 else 1)
     return replaced(dims, axis, merge_size(dims[axis], c.dims(1, 1)[0]))
 
 
+def bias_gradient(c: Call) -> Result:
+    if c.shape(0) is None:
+        return (-1,)
+    return (c.dims(0, least=2)[channel_axis(c)],)
+
+
 def batch_norm(c: Call) -> list[Result]:
-    dims, axis = c.dims(0, len(c.attr("data_format", "NHWC"))), channel_axis(c)
+    dims, axis = c.dims(0, len(c.attr("data_format", "NHWC")), least=2), channel_axis(c)
     channels = merge_size(dims[axis], c.dims(1, 1)[0])
     return [replaced(dims, axis, channels), *[(channels,)] * 4]
 
@@ -86,7 +98,7 @@ def resize(c: Call) -> Result:
 
 
 def depth_to_space(c: Call) -> Result:
-    dims, block, axis = list(c.dims(0, 4)), c.attr("block_size"), channel_axis(c)
+    dims, block, axis = list(c.dims(0, 4)), c.required("block_size"), channel_axis(c)
     grows = c.node.op == "DepthToSpace"
     for i in spatial_axes(c):
         dims[i] = product([dims[i], block]) if grows else divided(dims[i], block)
@@ -95,8 +107,9 @@ def depth_to_space(c: Call) -> Result:
 
 
 def image_patches(c: Call) -> Result:
-    window = c.attr("ksizes")[1:3]
-    dims = _slide(c, window, c.attr("strides"))
+    require(len(c.required("ksizes")) == 4)
+    window = c.required("ksizes")[1:3]
+    dims = _slide(c, window, c.required("strides"))
     return replaced(dims, -1, product([dims[-1], *window]))
 
 

@@ -66,11 +66,11 @@ _ROWS: list[tuple[str | frozenset[str], Rule]] = [
     (
         """Identity RefIdentity StopGradient PreventGradient Snapshot CheckNumerics Print Enter
         RefEnter Exit RefExit NextIteration RefNextIteration LoopCond GuaranteeConst _Arg""",
-        lambda c: c.inputs[0],
+        lambda c: c.input(0),
     ),
     ("IdentityN _ListToArray _ArrayToList", lambda c: list(c.inputs)),
-    ("Switch RefSwitch _SwitchN", lambda c: [c.inputs[0]] * len(c.dtypes)),
-    ("EnsureShape", lambda c: c.inputs[0]._replace(shape=merge(c.shape(0), c.attr("shape")))),
+    ("Switch RefSwitch _SwitchN", lambda c: [c.input(0)] * len(c.dtypes)),
+    ("EnsureShape", lambda c: c.input(0)._replace(shape=merge(c.shape(0), c.attr("shape")))),
     # Element-wise
     (UNARY_MATH + BINARY_MATH, maths.elementwise),
     (
@@ -140,11 +140,11 @@ _ROWS: list[tuple[str | frozenset[str], Rule]] = [
     ("DynamicStitch ParallelDynamicStitch", arrays.dynamic_stitch),
     ("DynamicPartition", lambda c: [(-1, *c.dims(0)[len(c.dims(1)) :])] * len(c.dtypes)),
     ("Bitcast", arrays.bitcast),
-    ("Where", lambda c: (-1, -1 if c.shape(0) is None else len(c.dims(0)))),
+    ("Where", lambda c: (-1, c.rank(0))),
     ("Unique UniqueWithCounts", lambda c: [(-1,), c.dims(0, 1), (-1,)]),
     ("BroadcastGradientArgs ListDiff", lambda c: [(-1,), (-1,)]),
     ("BroadcastArgs", lambda c: arrays.shape_vector(broadcast(c.sizes(0), c.sizes(1)))),
-    ("MatrixDiag", lambda c: (*c.dims(0), c.dims(0)[-1])),
+    ("MatrixDiag", lambda c: (*c.dims(0), c.dims(0, least=1)[-1])),
     (
         """RandomUniform RandomUniformInt RandomStandardNormal TruncatedNormal Empty
         StatelessRandomUniform StatelessRandomNormal StatelessRandomUniformV2
@@ -183,7 +183,7 @@ _ROWS: list[tuple[str | frozenset[str], Rule]] = [
     ("MaxPool MaxPoolV2 AvgPool MaxPool3D AvgPool3D", nn.pool),
     ("MaxPoolWithArgmax", lambda c: [nn.pool(c)] * 2),
     ("BiasAdd BiasAddV1", nn.bias_add),
-    ("BiasAddGrad", lambda c: (-1 if c.shape(0) is None else c.dims(0)[nn.channel_axis(c)],)),
+    ("BiasAddGrad", nn.bias_gradient),
     ("FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3", nn.batch_norm),
     ("FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3", nn.batch_norm_gradient),
     ("ResizeBilinear ResizeNearestNeighbor ResizeBicubic ResizeArea ScaleAndTranslate", nn.resize),
@@ -191,7 +191,7 @@ _ROWS: list[tuple[str | frozenset[str], Rule]] = [
     ("DepthToSpace SpaceToDepth", nn.depth_to_space),
     ("ExtractImagePatches", nn.image_patches),
     ("SoftmaxCrossEntropyWithLogits SparseSoftmaxCrossEntropyWithLogits", nn.cross_entropy),
-    ("DecodeJpeg DecodePng DecodeBmp", lambda c: (-1, -1, c.attr("channels") or -1)),
+    ("DecodeJpeg DecodePng DecodeBmp", lambda c: (-1, -1, max(c.attr("channels") or -1, -1))),
     ("NonMaxSuppression NonMaxSuppressionV2 NonMaxSuppressionV3", lambda c: (-1,)),
     ("CombinedNonMaxSuppression", nn.combined_nms),
     ("RFFT IRFFT", nn.real_fft),

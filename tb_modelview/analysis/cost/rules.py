@@ -28,7 +28,7 @@ def _per_output(times: int) -> CostRule:
 
 def _mat_mul(c: Call, out: Shape) -> int:
     is_flipped = c.attr("transpose_a") or c.attr("adj_x")
-    return 2 * _count(out) * _count((c.dims(0)[-2 if is_flipped else -1],))
+    return 2 * _count(out) * _count((c.dims(0, least=2)[-2 if is_flipped else -1],))
 
 
 def _einsum(c: Call, out: Shape) -> int:
@@ -63,7 +63,7 @@ _ROWS: list[tuple[str, CostRule]] = [
     ("L2Loss", lambda c, out: 3 * _count(c.shape(0)) - 1),
     (
         "MaxPool AvgPool MaxPool3D AvgPool3D QuantizedMaxPool QuantizedAvgPool",
-        lambda c, out: _count(out) * _count(tuple(c.attr("ksize"))),
+        lambda c, out: _count(out) * _count(tuple(c.required("ksize"))),
     ),
     ("FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3", _batch_norm),
 ]

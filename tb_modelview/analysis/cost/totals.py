@@ -123,7 +123,7 @@ def _row(meta: MetaGraph, node: Node, facts: Facts, parameters: int, is_opened: 
     if rule := COST_RULES.get(node.op):
         try:
             flops = rule(Call(meta.graph, node, inputs, ()), first.shape)
-        except (Undetermined, Conflict, LookupError, TypeError, ValueError, AttributeError):
+        except (Undetermined, Conflict):
             flops = None
     sizes = ((element_count(fact.shape) or 0) * (item_size(fact.dtype) or 0) for fact in outputs)
     memory = 0 if node.op in groups.WIRING else sum(sizes)

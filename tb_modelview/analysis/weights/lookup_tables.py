@@ -114,10 +114,11 @@ def _from_tensors(meta: MetaGraph, table: LookupTable, node: Node) -> LookupTabl
             source = tracer.source_node(tensor)
         if (constant := constant_tensor(source)) is not None:
             return constant_values(constant, meta.model.source)
-        if source and source.op in groups.RESTORES and checkpoint:
+        if source and source.op in groups.RESTORES and checkpoint and len(source.inputs) > 1:
             keys = constant_strings(meta, tracer.source_node(source.inputs[1]))
-            key = keys[tracer.source(tensor)[1]]
-            return checkpoint.values(checkpoint.entries[key])
+            port = tracer.source(tensor)[1]
+            if port < len(keys) and keys[port] in checkpoint.entries:
+                return checkpoint.values(checkpoint.entries[keys[port]])
         return None
 
     try:
@@ -129,7 +130,7 @@ def _from_tensors(meta: MetaGraph, table: LookupTable, node: Node) -> LookupTabl
         seconds = plain(values.read(0, count)) if values and is_paired else [None] * count
         entries = tuple(zip(plain(keys.read(0, count)), seconds, strict=True))
         checksum = hash((keys.checksum(), values.checksum() if values else 0))
-    except (Unreadable, Refused, LookupError):
+    except (Unreadable, Refused):
         return table
     source = tracer.source_node(node.inputs[1])
     is_restored = source is not None and source.op in groups.RESTORES
