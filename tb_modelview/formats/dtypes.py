@@ -1,6 +1,6 @@
 """TensorFlow's data types and shapes, as stored."""
 
-from typing import Any
+from typing import Any, cast
 
 from tb_modelview.formats import schema
 
@@ -31,8 +31,8 @@ def dtype_name(number: int) -> str | None:
     return _NAMES.get(number % _REF_OFFSET, f"dtype_{number}")
 
 
-def dtype_number(name: str | None) -> int:
-    return _NUMBERS.get(name or "", 0)
+def dtype_number(name: str | None) -> "schema.DataType.ValueType":
+    return cast("schema.DataType.ValueType", _NUMBERS.get(name or "", 0))
 
 
 def item_size(name: str | None) -> int | None:
@@ -70,7 +70,7 @@ def shape_of(proto: schema.TensorShapeProto) -> Shape:
 def shape_proto(shape: Shape) -> schema.TensorShapeProto:
     if shape is None:
         return schema.TensorShapeProto(unknown_rank=True)
-    return schema.TensorShapeProto(dim=[{"size": size} for size in shape])
+    return schema.TensorShapeProto(dim=[schema.TensorShapeProto.Dim(size=size) for size in shape])
 
 
 def element_count(shape: Shape) -> int | None:

@@ -1,5 +1,6 @@
 """Leaving large tensors out of a message, marked so that nobody takes it for the model."""
 
+from tb_modelview.errors import Refused
 from tb_modelview.formats import schema
 from tb_modelview.formats.skim import skipped_span
 from tb_modelview.formats.traversal import tensors_in
@@ -30,3 +31,10 @@ def elide(message: schema.Message) -> int:
 
 def is_elided(tensor: schema.TensorProto) -> bool:
     return bool(tensor.tensor_content.startswith(_MARK))
+
+
+def require_weights(message: schema.Message, where: object) -> None:
+    if any(map(is_elided, tensors_in(message))):
+        raise Refused(
+            f"{where} was written with --elide-weights: its weights are gone. Use the original."
+        )

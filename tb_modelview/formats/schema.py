@@ -2,9 +2,12 @@
 
 import gzip
 import pkgutil
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+from google.protobuf.message import Message as Message
+
+AnyMessage = TypeVar("AnyMessage", bound=Message)
 
 POOL: Any = descriptor_pool.DescriptorPool()
 
@@ -24,7 +27,7 @@ def _load() -> None:
             pending.extend(descriptor.nested_types)
 
 
-def message_class(full_name: str) -> Any:
+def message_class(full_name: str) -> type[Message] | None:
     """The class of a message such as `tensorflow.AssetFileDef`, or None if it is not known."""
     return _CLASSES.get(full_name)
 
@@ -40,33 +43,63 @@ def is_map(field: Any) -> bool:
 
 _load()
 
-Message = Any
-AssetFileDef: Any = _CLASSES["tensorflow.AssetFileDef"]
-AttrValue: Any = _CLASSES["tensorflow.AttrValue"]
-BundleEntryProto: Any = _CLASSES["tensorflow.BundleEntryProto"]
-BundleHeaderProto: Any = _CLASSES["tensorflow.BundleHeaderProto"]
-CollectionDef: Any = _CLASSES["tensorflow.CollectionDef"]
-Event: Any = _CLASSES["tensorflow.Event"]
-Example: Any = _CLASSES["tensorflow.Example"]
-FingerprintDef: Any = _CLASSES["tensorflow.FingerprintDef"]
-FunctionDef: Any = _CLASSES["tensorflow.FunctionDef"]
-GraphDef: Any = _CLASSES["tensorflow.GraphDef"]
-MetaGraphDef: Any = _CLASSES["tensorflow.MetaGraphDef"]
-NodeDef: Any = _CLASSES["tensorflow.NodeDef"]
-OpDef: Any = _CLASSES["tensorflow.OpDef"]
-OpList: Any = _CLASSES["tensorflow.OpList"]
-RunMetadata: Any = _CLASSES["tensorflow.RunMetadata"]
-SavedModel: Any = _CLASSES["tensorflow.SavedModel"]
-SavedObjectGraph: Any = _CLASSES["tensorflow.SavedObjectGraph"]
-SavedTensorSlices: Any = _CLASSES["tensorflow.SavedTensorSlices"]
-SequenceExample: Any = _CLASSES["tensorflow.SequenceExample"]
-SignatureDef: Any = _CLASSES["tensorflow.SignatureDef"]
-TensorInfo: Any = _CLASSES["tensorflow.TensorInfo"]
-TensorProto: Any = _CLASSES["tensorflow.TensorProto"]
-TensorShapeProto: Any = _CLASSES["tensorflow.TensorShapeProto"]
-TrackableObjectGraph: Any = _CLASSES["tensorflow.TrackableObjectGraph"]
-VariableDef: Any = _CLASSES["tensorflow.VariableDef"]
+# The type checker takes the classes from `types-tensorflow`. TensorFlow is never imported here.
+if TYPE_CHECKING:
+    from tensorflow.core.example.example_pb2 import Example as Example
+    from tensorflow.core.example.example_pb2 import SequenceExample as SequenceExample
+    from tensorflow.core.example.feature_pb2 import Feature as Feature
+    from tensorflow.core.framework.attr_value_pb2 import AttrValue as AttrValue
+    from tensorflow.core.framework.attr_value_pb2 import NameAttrList as NameAttrList
+    from tensorflow.core.framework.function_pb2 import FunctionDef as FunctionDef
+    from tensorflow.core.framework.function_pb2 import FunctionDefLibrary as FunctionDefLibrary
+    from tensorflow.core.framework.graph_pb2 import GraphDef as GraphDef
+    from tensorflow.core.framework.node_def_pb2 import NodeDef as NodeDef
+    from tensorflow.core.framework.op_def_pb2 import OpDef as OpDef
+    from tensorflow.core.framework.op_def_pb2 import OpList as OpList
+    from tensorflow.core.framework.summary_pb2 import Summary as Summary
+    from tensorflow.core.framework.summary_pb2 import SummaryMetadata as SummaryMetadata
+    from tensorflow.core.framework.tensor_pb2 import TensorProto as TensorProto
+    from tensorflow.core.framework.tensor_shape_pb2 import TensorShapeProto as TensorShapeProto
+    from tensorflow.core.framework.tensor_slice_pb2 import TensorSliceProto as TensorSliceProto
+    from tensorflow.core.framework.types_pb2 import DataType as DataType
+    from tensorflow.core.framework.variable_pb2 import VariableDef as VariableDef
+    from tensorflow.core.protobuf.config_pb2 import RunMetadata as RunMetadata
+    from tensorflow.core.protobuf.fingerprint_pb2 import FingerprintDef as FingerprintDef
+    from tensorflow.core.protobuf.meta_graph_pb2 import AssetFileDef as AssetFileDef
+    from tensorflow.core.protobuf.meta_graph_pb2 import CollectionDef as CollectionDef
+    from tensorflow.core.protobuf.meta_graph_pb2 import MetaGraphDef as MetaGraphDef
+    from tensorflow.core.protobuf.meta_graph_pb2 import SignatureDef as SignatureDef
+    from tensorflow.core.protobuf.meta_graph_pb2 import TensorInfo as TensorInfo
+    from tensorflow.core.protobuf.saved_model_pb2 import SavedModel as SavedModel
+    from tensorflow.core.protobuf.saved_object_graph_pb2 import (
+        SavedBareConcreteFunction as SavedBareConcreteFunction,
+    )
+    from tensorflow.core.protobuf.saved_object_graph_pb2 import SavedObject as SavedObject
+    from tensorflow.core.protobuf.saved_object_graph_pb2 import SavedObjectGraph as SavedObjectGraph
+    from tensorflow.core.protobuf.struct_pb2 import StructuredValue as StructuredValue
+    from tensorflow.core.protobuf.struct_pb2 import TypeSpecProto as TypeSpecProto
+    from tensorflow.core.protobuf.tensor_bundle_pb2 import BundleEntryProto as BundleEntryProto
+    from tensorflow.core.protobuf.tensor_bundle_pb2 import BundleHeaderProto as BundleHeaderProto
+    from tensorflow.core.protobuf.trackable_object_graph_pb2 import (
+        TrackableObjectGraph as TrackableObjectGraph,
+    )
+    from tensorflow.core.util.event_pb2 import Event as Event
+    from tensorflow.core.util.saved_tensor_slice_pb2 import SavedSlice as SavedSlice
+    from tensorflow.core.util.saved_tensor_slice_pb2 import SavedTensorSlices as SavedTensorSlices
+else:
+
+    def __getattr__(name: str) -> Any:
+        if f"tensorflow.{name}" not in _CLASSES:
+            raise AttributeError(name)
+        return globals().setdefault(name, _CLASSES[f"tensorflow.{name}"])
+
+
+# These two are in no TensorFlow wheel, so there are no types for them.
 ChunkMetadata: Any = _CLASSES["modelview.ChunkMetadata"]
 PredictionLog: Any = _CLASSES["modelview.PredictionLog"]
 
-MODEL_CLASSES = {"saved_model": SavedModel, "graph_def": GraphDef, "meta_graph": MetaGraphDef}
+MODEL_CLASSES: dict[str, type[Message]] = {
+    "saved_model": _CLASSES["tensorflow.SavedModel"],
+    "graph_def": _CLASSES["tensorflow.GraphDef"],
+    "meta_graph": _CLASSES["tensorflow.MetaGraphDef"],
+}

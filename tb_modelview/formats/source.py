@@ -16,7 +16,7 @@ from tb_modelview.formats import schema, wire
 from tb_modelview.formats.kinds import KIND_NAMES
 from tb_modelview.formats.schema import Message
 from tb_modelview.formats.skim import skipped_span
-from tb_modelview.formats.traversal import copied, tensors_in
+from tb_modelview.formats.traversal import copied, meta_graphs_in, tensors_in
 from tb_modelview.storage.location import File
 
 
@@ -83,14 +83,13 @@ class ParsedSource(Source):
         super().__init__(file, kind, encoding)
         self._message = message
         self.parsed_bytes = file.size
-        if kind == "graph_def":
+        if isinstance(message, schema.GraphDef):
             whole = partial(schema.MetaGraphDef, graph_def=message)
             self.parts = [
                 Part(schema.MetaGraphDef(), lambda: message, schema.SavedObjectGraph, whole)
             ]
         else:
-            metas = message.meta_graphs if kind == "saved_model" else [message]
-            self.parts = [_parsed_part(meta) for meta in metas]
+            self.parts = [_parsed_part(meta) for meta in meta_graphs_in(message)]
 
     def whole(self) -> Message:
         return copied(self._message)

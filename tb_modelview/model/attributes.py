@@ -1,6 +1,6 @@
 """Attribute values as Python values and as short text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from tb_modelview.formats import schema
@@ -16,8 +16,8 @@ def _kind_and_items(attr: schema.AttrValue) -> tuple[str | None, Any]:
     kind = attr.WhichOneof("value")
     if kind != "list":
         return kind, kind and getattr(attr, kind)
-    kind = next((name for name in _LIST_KINDS if getattr(attr.list, name)), "i")
-    return kind, list(getattr(attr.list, kind))
+    held = next((name for name in _LIST_KINDS if getattr(attr.list, name)), "i")
+    return held, list(getattr(attr.list, held))
 
 
 def is_of_type(attr: schema.AttrValue, declared: str | None) -> bool:
@@ -77,7 +77,7 @@ def attr_texts(node: schema.NodeDef) -> dict[str, str]:
     return {name: attr_text(node.attr[name]) for name in sorted(node.attr)}
 
 
-def functions_in(attrs: Any) -> Iterator[schema.Message]:
+def functions_in(attrs: Mapping[str, schema.AttrValue]) -> Iterator[schema.NameAttrList]:
     """Every function that a map of attributes names, with those that it passes on to them."""
     pending = [attrs]
     while pending:

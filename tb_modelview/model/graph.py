@@ -36,7 +36,7 @@ class _Op:
 class _Slot:
     """An input or output of an op: one tensor, or a list whose length an attribute gives."""
 
-    def __init__(self, arg: schema.Message) -> None:
+    def __init__(self, arg: schema.OpDef.ArgDef) -> None:
         self.name: str = arg.name
         self.dtype = dtype_name(arg.type)
         self.type_attr: str = arg.type_attr
@@ -61,13 +61,13 @@ class Graph:
             function = self.functions.get(name)
             found = function.signature if function else registered_ops().get(name)
             found = found or self.stored_ops.get(name)
-            self._ops[name] = found and _Op(found)
+            self._ops[name] = _Op(found) if found else None
         return self._ops[name]
 
     def op_def(self, name: str) -> schema.OpDef | None:
         """From the function library, the bundled registry or the model's own list."""
         op = self._op(name)
-        return op and op.definition
+        return op.definition if op else None
 
     def attr(self, node: Node, name: str, fallback: Any = None) -> Any:
         """As a Python value, or its default. An attribute of the wrong type counts as absent."""
@@ -173,8 +173,9 @@ class Graph:
 
     def recorded_shape(self, node: Node, port: int) -> Shape:
         attr = node.proto.attr.get("_output_shapes")
-        is_recorded = attr is not None and port < len(attr.list.shape)
-        return shape_of(attr.list.shape[port]) if is_recorded else None
+        if attr is None or port >= len(attr.list.shape):
+            return None
+        return shape_of(attr.list.shape[port])
 
     def recorded_shapes(self, node: Node) -> list[Shape]:
         """The output shapes that the exporter wrote down, if any."""
@@ -182,8 +183,7 @@ class Graph:
         return attr_value(attr) if attr is not None and attr.list.shape else []
 
     def node_protos(self, function: str | None) -> Sequence[schema.NodeDef]:
-        nodes = self.proto.node if function is None else self.functions[function].node_def
-        return nodes  # type: ignore[no-any-return]
+        return self.proto.node if function is None else self.functions[function].node_def
 
     @once
     def main(self) -> Body:

@@ -136,7 +136,7 @@ class MetaGraph:
         functions = graph.reachable_functions(node.proto for node in main.in_order(names))
         return {None: main.in_order(names | fed), **{n: graph.body(n).listed for n in functions}}
 
-    def collection(self, name: str) -> schema.Message:
+    def collection(self, name: str) -> schema.CollectionDef:
         return self.head.collection_def.get(name) or schema.CollectionDef()
 
     @once

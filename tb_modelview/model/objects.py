@@ -1,6 +1,6 @@
 """The object graph of a TF2 SavedModel: paths to its objects, and its concrete functions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from tb_modelview.formats import schema
@@ -19,7 +19,7 @@ class ConcreteFunction:
     returns: str
 
 
-def object_paths(objects: Sequence[schema.Message]) -> dict[int, str]:
+def object_paths(objects: Sequence[schema.SavedObject]) -> dict[int, str]:
     """The shortest path to each object that the root reaches, parts joined by slashes."""
     paths = {0: ""} if objects else {}
     queue = list(paths)
@@ -44,7 +44,7 @@ def concrete_functions(graph: schema.SavedObjectGraph) -> list[ConcreteFunction]
     return found
 
 
-def _arguments(signature: schema.Message, saved: schema.Message) -> str:
+def _arguments(signature: schema.StructuredValue, saved: schema.SavedObject) -> str:
     parts = signature.tuple_value.values
     if len(parts) != 2:
         return _structure(signature)
@@ -59,11 +59,11 @@ def _arguments(signature: schema.Message, saved: schema.Message) -> str:
     return listed(positional + _named_items(parts[1].dict_value.fields), _MOST_ITEMS)
 
 
-def _named_items(fields: schema.Message) -> list[str]:
+def _named_items(fields: Mapping[str, schema.StructuredValue]) -> list[str]:
     return [f"{key}: {_structure(fields[key])}" for key in sorted(fields)]
 
 
-def _structure(value: schema.Message) -> str:
+def _structure(value: schema.StructuredValue) -> str:
     """Recursion is safe: protobuf parses no deeper than 100 messages."""
     kind = value.WhichOneof("kind") or "none_value"
     held = getattr(value, kind)

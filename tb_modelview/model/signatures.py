@@ -81,7 +81,7 @@ def _spec(info: schema.TensorInfo) -> TensorSpec:
     return TensorSpec(info.name, dtype, shape)
 
 
-def describe_type_spec(spec: schema.Message) -> tuple[str, str | None, Shape]:
+def describe_type_spec(spec: schema.TypeSpecProto) -> tuple[str, str | None, Shape]:
     """The kind of a composite tensor, with its dtype and shape where it has them."""
     named = spec.TypeSpecClass.DESCRIPTOR.values_by_number.get(spec.type_spec_class)
     kind = _COMPOSITE_KINDS.get(named.name if named else "") or spec.type_spec_class_name

@@ -7,7 +7,7 @@ from tb_modelview.analysis.dataflow.flows import with_inferred_shapes
 from tb_modelview.analysis.naming.ends import chosen_ends
 from tb_modelview.errors import Refused
 from tb_modelview.formats import elision, schema
-from tb_modelview.formats.traversal import copied, tensors_in, unknown_field_names
+from tb_modelview.formats.traversal import copied, meta_graphs_in, unknown_field_names
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.releases import release_named
 from tb_modelview.model.stored import StoredModel, Tags, tag_set
@@ -46,7 +46,8 @@ class Converted:
     is_elided: bool = False
 
     def pieces(self, encoding: str) -> Iterator[bytes]:
-        yield elision.HEADER * self.is_elided
+        if self.is_elided:
+            yield elision.HEADER
         yield from encoded(self.message, encoding)
 
 
@@ -59,18 +60,13 @@ def converted_message(model: StoredModel, options: ConvertOptions, encoding: str
     metas = _chosen(model, kind, options)
     converted = Converted(kind, _assembled(model, metas, kind, options), metas)
     message = converted.message
-    if (
-        not options.elide_weights
-        and model.encoding == "text"
-        and any(map(elision.is_elided, tensors_in(message)))
-    ):
-        raise Refused(
-            f"{model.file} was written with --elide-weights: "
-            "its weights are gone. Convert the original."
-        )
-    holders = list(message.meta_graphs) if kind == "saved_model" else [message]
-    for meta, holder in zip(metas, holders, strict=True):
-        converted.changes += _edit(meta, holder, kind, options)
+    if not options.elide_weights and model.encoding == "text":
+        elision.require_weights(message, model.file)
+    holders = meta_graphs_in(message)
+    for meta, holder in zip(metas, holders, strict=False):
+        converted.changes += _edit_meta_graph(meta, holder, kind, options)
+    if isinstance(message, schema.GraphDef):
+        converted.changes += _edit_graph(metas[0], message, options)
     renames = (options.rename_signatures, options.rename_inputs, options.rename_outputs)
     if options.keep_signatures or any(renames):
         if kind == "graph_def":
@@ -119,27 +115,31 @@ def _assembled(
     return wholes[0].graph_def if kind == "graph_def" else wholes[0]
 
 
-def _edit(meta: MetaGraph, holder: schema.Message, kind: str, options: ConvertOptions) -> list[str]:
-    graph, changes = holder if kind == "graph_def" else holder.graph_def, []
-    source_kind = meta.model.kind
-    is_wrapping = kind != "graph_def" and source_kind not in (kind, "saved_model")
-    lacks_signature = is_wrapping and not meta.signatures and not options.elide_weights
-    if options.inputs or options.outputs or lacks_signature:
-        changes += _add_signature(meta, holder, kind, options)
-    adapted: dict[str, int] = {}
+def _edit_graph(meta: MetaGraph, graph: schema.GraphDef, options: ConvertOptions) -> list[str]:
+    changes = []
     if options.for_target:
         family, _, version = options.for_target.rpartition(":")
         if family not in ("tf", "serving"):
             raise Refused(f'--for takes a release such as tf:1.15, not "{options.for_target}".')
-        adapted = attributes.adapt_to_release(graph, meta.graph, release_named(version))
-        changes += [f"{change} ({counted(count, 'node')})" for change, count in adapted.items()]
+        counts = attributes.adapt_to_release(graph, meta.graph, release_named(version))
+        changes += [f"{change} ({counted(count, 'node')})" for change, count in counts.items()]
     if options.strip_default_attrs:
         attributes.strip_default_attributes(graph)
     if options.clear_devices:
         attributes.clear_devices(graph)
-    if kind == "graph_def":
-        return changes
-    info = holder.meta_info_def
+    return changes
+
+
+def _edit_meta_graph(
+    meta: MetaGraph, holder: schema.MetaGraphDef, kind: str, options: ConvertOptions
+) -> list[str]:
+    source_kind, info = meta.model.kind, holder.meta_info_def
+    is_wrapping = source_kind not in (kind, "saved_model")
+    lacks_signature = is_wrapping and not meta.signatures and not options.elide_weights
+    added = []
+    if options.inputs or options.outputs or lacks_signature:
+        added = _add_signature(meta, holder, kind, options)
+    adapted = _edit_graph(meta, holder.graph_def, options)
     if options.strip_default_attrs:
         info.stripped_default_attrs = True
     if options.refresh_op_list or (is_wrapping and not info.HasField("stripped_op_list")):
@@ -150,7 +150,7 @@ def _edit(meta: MetaGraph, holder: schema.Message, kind: str, options: ConvertOp
         info.tags[:] = sorted(tag_set(options.tags))
     elif is_wrapping and not info.tags:
         info.tags.append("serve")
-    return changes
+    return adapted + added
 
 
 def _add_signature(

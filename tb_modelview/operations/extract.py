@@ -7,7 +7,7 @@ from tb_modelview.analysis.naming.ends import chosen_ends
 from tb_modelview.errors import Refused
 from tb_modelview.findings import Finding
 from tb_modelview.formats import elision
-from tb_modelview.formats.traversal import tensors_in, unknown_field_names
+from tb_modelview.formats.traversal import unknown_field_names
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.refs import Tensor, input_name, parse_tensor
@@ -42,8 +42,7 @@ def extract(
     meta.model.source.restore_tensors(graph)
     if encoding == "text" and (names := unknown_field_names(graph)):
         raise Refused(f"Text cannot hold fields that the schema does not know: {listed(names)}.")
-    if any(map(elision.is_elided, tensors_in(graph))):
-        raise Refused(f"{meta.model.file} was written with --elide-weights: its weights are gone.")
+    elision.require_weights(graph, meta.model.file)
     findings = []
     if variables := tuple(node.name for node in flow.body.listed if node.op in groups.VARIABLES):
         count = counted(len(variables), "variable")

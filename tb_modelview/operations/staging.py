@@ -8,8 +8,7 @@ from tb_modelview.analysis.audit.auditor import audit, call_findings
 from tb_modelview.analysis.structure.op_list import op_findings
 from tb_modelview.analysis.structure.packaging import variable_findings
 from tb_modelview.errors import Refused
-from tb_modelview.formats.elision import is_elided
-from tb_modelview.formats.traversal import tensors_in
+from tb_modelview.formats.elision import require_weights
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.files import ModelFiles
 from tb_modelview.model.meta_graph import MetaGraph
@@ -50,8 +49,8 @@ def require_runnable(
             f'The variables are missing: "{needed[0]}" needs a checkpoint, '
             f"and {meta.model} has none."
         )
-    if meta.model.encoding == "text" and any(map(is_elided, tensors_in(meta.graph.proto))):
-        raise Refused(f"{meta.model} was written with --elide-weights: its weights are gone.")
+    if meta.model.encoding == "text":
+        require_weights(meta.graph.proto, meta.model)
 
 
 def stage(

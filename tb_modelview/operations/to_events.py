@@ -10,6 +10,7 @@ from google.protobuf.message import DecodeError
 
 from tb_modelview.errors import Refused
 from tb_modelview.formats import schema, wire
+from tb_modelview.formats.dtypes import dtype_number
 from tb_modelview.formats.events.records import event_records, read_records
 from tb_modelview.formats.traversal import copied
 from tb_modelview.model.meta_graph import MetaGraph
@@ -42,7 +43,8 @@ def default_graph(meta: MetaGraph) -> schema.GraphDef:
 def tagged_graph(meta: MetaGraph, key: str | None) -> bytes:
     """The Graphs tab takes a run's further graphs wrapped in a RunMetadata."""
     graph = graphs_tab_graph(meta.graph, None if key is None else meta.signature(key))
-    wrapped = schema.RunMetadata(function_graphs=[{"pre_optimization_graph": graph}])
+    wrapped = schema.RunMetadata()
+    wrapped.function_graphs.add(pre_optimization_graph=graph)
     return bytes(wrapped.SerializeToString())
 
 
@@ -54,11 +56,13 @@ def _events(meta: MetaGraph) -> Iterator[schema.Event]:
     yield schema.Event(meta_graph_def=whole.SerializeToString())
     yield schema.Event(graph_def=default_graph(meta).SerializeToString())
     for tag, key in graph_tags(meta.label, list(meta.signatures)).items():
-        tensor = {"dtype": "DT_STRING", "string_val": [tagged_graph(meta, key)]}
-        metadata = {"plugin_data": {"plugin_name": TAGGED_GRAPH_PLUGIN, "content": b"1"}}
-        yield schema.Event(
-            summary={"value": [{"tag": tag, "tensor": tensor, "metadata": metadata}]}
-        )
+        event = schema.Event()
+        value = event.summary.value.add(tag=tag)
+        value.tensor.dtype = dtype_number("string")
+        value.tensor.string_val.append(tagged_graph(meta, key))
+        value.metadata.plugin_data.plugin_name = TAGGED_GRAPH_PLUGIN
+        value.metadata.plugin_data.content = b"1"
+        yield event
 
 
 def _earlier_events(folder: Location) -> list[str]:

@@ -67,7 +67,7 @@ def _serialized(given: Mapping[str, Any], spec: ExampleSpec) -> bytes:
     return bytes(message.SerializeToString(deterministic=True))
 
 
-def _fill(slot: schema.Message, feature: Feature, value: Any) -> None:
+def _fill(slot: schema.Feature, feature: Feature, value: Any) -> None:
     items = _flattened(value)
     needed = element_count(feature.shape)
     if needed is not None and len(items) != needed:

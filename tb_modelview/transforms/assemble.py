@@ -42,7 +42,7 @@ def assemble_graph(graph: Graph, body: Body) -> schema.GraphDef:
 def assemble_function(graph: Graph, body: Body, name: str) -> schema.FunctionDef:
     """A changed function body under a new name, with types taken from its nodes."""
     old = graph.functions[body.function or ""].signature
-    function = schema.FunctionDef(signature={"name": name, "is_stateful": old.is_stateful})
+    function = schema.FunctionDef(signature=schema.OpDef(name=name, is_stateful=old.is_stateful))
 
     def spelled(tensor: Tensor) -> str:
         node = body.nodes[tensor[0]]

@@ -5,8 +5,10 @@ counterpart on plain tensors. A function that is given such a handle is copied w
 argument's type changed. Anything else that touches the handle is refused by name.
 """
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from tb_modelview import limits
 from tb_modelview.errors import Refused
@@ -20,7 +22,13 @@ from tb_modelview.model.refs import Tensor
 from tb_modelview.transforms.assemble import assemble_function
 from tb_modelview.transforms.inline import Names, identity, inline
 
-Held = dict[Tensor, tuple[str, int]]  # a former handle: its variable's name, and its dtype
+
+class _Variable(NamedTuple):
+    name: str
+    dtype: schema.DataType.ValueType
+
+
+Held = dict[Tensor, _Variable]  # for each former handle
 _PASSING = groups.ops("Identity Enter Switch Merge Exit NextIteration")
 _RESOURCE = dtype_number("resource")
 
@@ -74,7 +82,7 @@ class Freezer:
         self._names = Names(graph.functions)
 
     def freeze(self, body: Body, values: Mapping[str, schema.TensorProto]) -> Body:
-        held: Held = {(name, 0): (name, tensor.dtype) for name, tensor in values.items()}
+        held: Held = {(name, 0): _Variable(name, tensor.dtype) for name, tensor in values.items()}
         nodes = (
             constant(name, values[name]) if name in values else node
             for name, node in body.nodes.items()
@@ -92,18 +100,15 @@ class Freezer:
         return body.with_nodes(nodes)
 
     def _rewrite_node(
-        self, node: Node, given: dict[int, tuple[str, int]], held: Held, names: Names, depth: int
+        self, node: Node, given: dict[int, _Variable], held: Held, names: Names, depth: int
     ) -> list[Node]:
         graph, (variable, dtype) = self._graph, next(iter(given.values()))
         op, typed = node.op, {"type": dtype}
         is_handle = graph.attr(node, "T") == "resource"
         if op.removeprefix("Ref") in _PASSING and (is_handle or op.startswith("Ref")):
-            held.update(
-                {
-                    (node.name, port): (variable, dtype)
-                    for port in range(1 + (op in groups.SWITCHES))
-                }
-            )
+            held[node.name, 0] = _Variable(variable, dtype)
+            if op in groups.SWITCHES:
+                held[node.name, 1] = held[node.name, 0]
             return [_changed(node, op.removeprefix("Ref"), T=typed)]
         if op == "ReadVariableOp":
             return [identity(node.name, node.inputs[0], dtype_name(dtype), node.controls)]
@@ -135,7 +140,7 @@ class Freezer:
             "or freeze a signature that only reads."
         )
 
-    def _gather(self, node: Node, typed: dict[str, int], names: Names) -> list[Node]:
+    def _gather(self, node: Node, typed: Mapping[str, int], names: Names) -> list[Node]:
         types = {"Tparams": typed, "Tindices": node.proto.attr["Tindices"]}
         if node.op == "ResourceGatherNd":
             return [Node.new(node.name, "GatherNd", node.inputs, node.controls, **types)]
@@ -150,14 +155,12 @@ class Freezer:
             Node.new(node.name, "GatherV2", [*node.inputs, (axis.name, 0)], node.controls, **types),
         ]
 
-    def _branching(
-        self, node: Node, given: dict[int, tuple[str, int]], held: Held, depth: int
-    ) -> Node:
+    def _branching(self, node: Node, given: dict[int, _Variable], held: Held, depth: int) -> Node:
         attributes, skipped = groups.BRANCHING[node.op]
         passed = {index - skipped: variable for index, variable in given.items()}
         changed = _changed(node, node.op)
         attr = changed.proto.attr
-        returned: dict[int, tuple[str, int]] = {}
+        returned: dict[int, _Variable] = {}
         for name in attributes:
             for function in attr[name].list.func or [attr[name].func]:
                 function.name, results = self._specialized(function.name, passed, depth)
@@ -166,21 +169,21 @@ class Freezer:
         for index, (_, dtype) in passed.items():
             attr["T" if is_loop else "Tin"].list.type[index] = dtype
         for port, variable in returned.items():
-            attr["T" if is_loop else "Tout"].list.type[port] = variable[1]
+            attr["T" if is_loop else "Tout"].list.type[port] = variable.dtype
             held[node.name, port] = variable
             if port < len(shapes := attr["output_shapes"].list.shape):
                 shapes[port].CopyFrom(schema.TensorShapeProto(unknown_rank=True))
         return changed
 
     def _specialized(
-        self, name: str, passed: dict[int, tuple[str, int]], depth: int
-    ) -> tuple[str, dict[int, tuple[str, int]]]:
+        self, name: str, passed: dict[int, _Variable], depth: int
+    ) -> tuple[str, dict[int, _Variable]]:
         graph = self._graph
         body = inline(graph, graph.body(name)).body
         body = body.pruned([*(source for source, _ in body.results), *body.effects])
         held: Held = {(body.arguments[index], 0): variable for index, variable in passed.items()}
         nodes = [
-            _changed(node, "_Arg", T={"type": held[node.name, 0][1]})
+            _changed(node, "_Arg", T={"type": held[node.name, 0].dtype})
             if (node.name, 0) in held
             else node
             for node in body.nodes.values()
@@ -193,7 +196,7 @@ class Freezer:
         }
 
 
-def _takes_handle(graph: Graph, node: Node, arg: schema.Message) -> bool:
+def _takes_handle(graph: Graph, node: Node, arg: schema.OpDef.ArgDef) -> bool:
     types = (
         graph.attr(node, arg.type_list_attr, [])
         if arg.type_list_attr

@@ -14,9 +14,9 @@
 
 import functools
 import re
-from collections.abc import Container, Hashable, Iterable, Sequence
+from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tb_modelview import limits
 from tb_modelview.formats import schema
@@ -328,9 +328,9 @@ def identity(name: str, tensor: Tensor, dtype: str | None, after: Sequence[str] 
     return Node.new(name, "Identity", [tensor], after, T={"type": dtype_number(dtype)})
 
 
-def _bound(node: Node, bindings: Any) -> Node:
+def _bound(node: Node, bindings: Mapping[str, schema.AttrValue]) -> Node:
     """Fills in attributes such as `$T` from the call."""
-    proto: schema.NodeDef = copied(node.proto)
+    proto = copied(node.proto)
     pending = [proto.attr]
     while pending:
         for attr in pending.pop().values():

@@ -4,14 +4,23 @@ The Session loader reads the SignatureDefs. `tf.saved_model.load` ignores them: 
 signatures in the object graph, and pairs output keys, sorted, with the function's results.
 """
 
+from __future__ import annotations
+
 import itertools
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from tb_modelview.errors import Refused, unknown
 from tb_modelview.formats import schema
+from tb_modelview.formats.schema import AnyMessage
 from tb_modelview.formats.traversal import copied
 from tb_modelview.model.signatures import INTERNAL_PREFIX
+
+if TYPE_CHECKING:
+    from google.protobuf.internal.containers import MessageMap
+
+    _Fields = MessageMap[str, schema.StructuredValue]
 
 
 def _public_keys(meta: schema.MetaGraphDef) -> list[str]:
@@ -24,7 +33,7 @@ def _require(what: str, names: Sequence[str] | Mapping[str, str], valid: Sequenc
             raise unknown(what, name, "the model", set(valid))
 
 
-def _rename_keys(mapping: schema.Message, renames: Mapping[str, str]) -> None:
+def _rename_keys(mapping: MessageMap[str, AnyMessage], renames: Mapping[str, str]) -> None:
     values = {key: copied(mapping[key]) for key in mapping}
     new_keys = [renames.get(key, key) for key in values]
     for key, count in Counter(new_keys).items():
@@ -35,14 +44,13 @@ def _rename_keys(mapping: schema.Message, renames: Mapping[str, str]) -> None:
         mapping[key].CopyFrom(value)
 
 
-def _signature_children(meta: schema.MetaGraphDef) -> schema.Message:
+def _signature_holder(meta: schema.MetaGraphDef) -> schema.SavedObject:
+    """The object whose children are the signatures; an empty one if there is none."""
     nodes = meta.object_graph_def.nodes
-    holders = (
-        [child.node_id for child in nodes[0].children if child.local_name == "signatures"]
-        if nodes
-        else []
-    )
-    return nodes[holders[0]].children if holders and 0 <= holders[0] < len(nodes) else []
+    for child in nodes[0].children if nodes else ():
+        if child.local_name == "signatures" and 0 <= child.node_id < len(nodes):
+            return nodes[child.node_id]
+    return schema.SavedObject()
 
 
 def edit_signatures(
@@ -61,7 +69,7 @@ def edit_signatures(
     if any(name.startswith(INTERNAL_PREFIX) for name in signatures.values()):
         raise Refused(f"Keys that start with {INTERNAL_PREFIX} are reserved.")
     for meta in metas:
-        children = _signature_children(meta)
+        children = _signature_holder(meta).children
         for key in _public_keys(meta):
             if keep and key not in keep:
                 del meta.signature_def[key]
@@ -84,7 +92,7 @@ def edit_signatures(
 def _edit_function(
     meta: schema.MetaGraphDef,
     functions: dict[str, schema.FunctionDef],
-    bare: schema.Message,
+    bare: schema.SavedBareConcreteFunction,
     inputs: Mapping[str, str],
     outputs: Mapping[str, str],
 ) -> None:
@@ -108,32 +116,31 @@ def _edit_function(
     concretes[new].CopyFrom(concrete)
 
 
-def _width(value: schema.Message) -> int:
+def _width(value: schema.StructuredValue) -> int:
     """How many plain tensors a value is made of."""
-    return (
-        max(value.type_spec_value.num_flat_components, 1)
-        if value.HasField("type_spec_value")
-        else 1
-    )
+    return max(value.type_spec_value.num_flat_components, 1)
 
 
-def _new_order(fields: schema.Message, renames: Mapping[str, str]) -> list[int]:
+def _new_order(fields: _Fields, renames: Mapping[str, str]) -> list[int]:
     """The old positions of the flattened tensors, in the order of the new keys."""
     positions, count = {}, 0
     for key in sorted(fields):
-        positions[key] = range(count, count := count + _width(fields[key]))
-    return [
-        i for key in sorted(fields, key=lambda key: renames.get(key, key)) for i in positions[key]
-    ]
+        width = _width(fields[key])
+        positions[key] = range(count, count + width)
+        count += width
+    reordered = sorted(fields, key=lambda key: renames.get(key, key))
+    return [position for key in reordered for position in positions[key]]
 
 
-def _reorder(items: schema.Message, order: list[int]) -> None:
+def _reorder(items: Sequence[AnyMessage], order: list[int]) -> None:
     old = [copied(item) for item in items]
-    for position, source in enumerate(order if len(order) <= len(old) else ()):
+    if len(order) > len(old):
+        return
+    for position, source in enumerate(order):
         items[position].CopyFrom(old[source])
 
 
-def _rename_specs(fields: schema.Message, renames: Mapping[str, str]) -> None:
+def _rename_specs(fields: _Fields, renames: Mapping[str, str]) -> None:
     for key in renames.keys() & set(fields):
         if fields[key].HasField("tensor_spec_value"):
             fields[key].tensor_spec_value.name = renames[key]
@@ -142,8 +149,8 @@ def _rename_specs(fields: schema.Message, renames: Mapping[str, str]) -> None:
 
 def _edit_arguments(
     function: schema.FunctionDef,
-    bare: schema.Message,
-    keywords: schema.Message,
+    bare: schema.SavedBareConcreteFunction,
+    keywords: _Fields,
     renames: Mapping[str, str],
 ) -> None:
     old_names = list(bare.argument_keywords)
@@ -152,11 +159,9 @@ def _edit_arguments(
             raise Refused(
                 f'"{name}" cannot name an input of a TF2 model: it must be a Python name.'
             )
-    order = (
-        _new_order(keywords, renames)
-        if sorted(keywords) == old_names
-        else list(range(len(old_names)))
-    )
+    order = list(range(len(old_names)))
+    if sorted(keywords) == old_names:
+        order = _new_order(keywords, renames)
     attributes = {index: copied(function.arg_attr[index]) for index in function.arg_attr}
     _reorder(function.signature.input_arg, order)
     if "_input_shapes" in function.attr:
@@ -166,9 +171,8 @@ def _edit_arguments(
         function.arg_attr[position].Clear()
         if source in attributes:
             function.arg_attr[position].CopyFrom(attributes[source])
-        function.arg_attr[position].attr["_user_specified_name"].s = bare.argument_keywords[
-            position
-        ].encode()
+        keyword = bare.argument_keywords[position]
+        function.arg_attr[position].attr["_user_specified_name"].s = keyword.encode()
     _rename_specs(keywords, renames)
     for pair in bare.function_spec.fullargspec.named_tuple_value.values:
         if pair.key in ("args", "kwonlyargs"):

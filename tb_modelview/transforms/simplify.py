@@ -1,6 +1,7 @@
 """Removing what a graph does not need: decided branches, identities and control edges."""
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from tb_modelview.errors import Refused
 from tb_modelview.formats import schema
@@ -63,8 +64,8 @@ def _taken_branch(graph: Graph, node: Node, condition: int) -> Node:
     functions = [function for _, function in graph.branches(node)]
     index = int(not condition) if node.op in groups.IFS else condition
     chosen = functions[index if 0 <= index < len(functions) else -1]
-    types = {
-        name: node.proto.attr.get(name) or schema.AttrValue(list={}) for name in ("Tin", "Tout")
+    types: dict[str, Any] = {
+        name: node.proto.attr.get(name) or {"list": {}} for name in ("Tin", "Tout")
     }
     call = {"func": {"name": chosen}}
     return Node.new(

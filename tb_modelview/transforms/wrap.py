@@ -26,6 +26,6 @@ def signature_def(signature: Signature) -> schema.SignatureDef:
     proto = schema.SignatureDef(method_name=signature.method_name or PREDICT_METHOD)
     for infos, specs in ((proto.inputs, signature.inputs), (proto.outputs, signature.outputs)):
         for key, spec in dense_parts(specs).items():
-            infos[key].name, infos[key].dtype = spec.name, dtype_number(spec.dtype)
+            infos[key].name, infos[key].dtype = spec.name or "", dtype_number(spec.dtype)
             infos[key].tensor_shape.CopyFrom(shape_proto(spec.shape))
     return proto

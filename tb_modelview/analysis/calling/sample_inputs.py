@@ -133,8 +133,12 @@ class _Maker:
                 slot = message.feature_lists.feature_list[feature.key].feature.add()
             else:
                 slot = message.context.feature[feature.key]
-            lists = {"string": slot.bytes_list, "int64": slot.int64_list}
-            lists.get(feature.dtype or "", slot.float_list).value.extend(values)
+            if feature.dtype == "string":
+                slot.bytes_list.value.extend(values)
+            elif feature.dtype == "int64":
+                slot.int64_list.value.extend(values)
+            else:
+                slot.float_list.value.extend(values)
         return bytes(message.SerializeToString(deterministic=True))
 
 

@@ -1,5 +1,7 @@
 """What the nodes at the far end of a trace hold: constants, and the paths of assets."""
 
+from collections.abc import Iterable
+
 from tb_modelview.errors import Refused, Unreadable
 from tb_modelview.formats import schema
 from tb_modelview.formats.dtypes import dtype_name
@@ -21,7 +23,7 @@ def constant_strings(meta: MetaGraph, node: Node | None) -> list[str]:
     if tensor is None or dtype_name(tensor.dtype) != "string":
         return []
     tensor = meta.model.source.unskipped(tensor)
-    strings = tensor.string_val
+    strings: Iterable[bytes] = tensor.string_val
     if tensor.tensor_content:
         from tb_modelview.formats.values import constant_values
 

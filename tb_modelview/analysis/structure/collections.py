@@ -1,6 +1,8 @@
 """A meta graph's collections, with the messages inside them decoded."""
 
+import contextlib
 from dataclasses import dataclass
+from typing import Any
 
 from google.protobuf.message import DecodeError
 
@@ -60,7 +62,7 @@ def _decoded(message: schema.Message) -> CollectionItem:
     return CollectionItem(to_text(message)[:_LONGEST].strip(), node, message.DESCRIPTOR.name)
 
 
-def _item(collection: str, kind: str, value: schema.Message) -> CollectionItem:
+def _item(collection: str, kind: str, value: Any) -> CollectionItem:
     if kind == "node":
         return CollectionItem(value, value)
     if kind == "any":
@@ -72,11 +74,9 @@ def _item(collection: str, kind: str, value: schema.Message) -> CollectionItem:
         )
     if kind != "bytes":
         return CollectionItem(f"{value:.7g}" if kind == "float" else str(value))
-    try:
-        if collection in _MESSAGES:
-            return _decoded(schema.message_class(_MESSAGES[collection]).FromString(value))
-    except DecodeError:
-        pass  # shown as bytes
+    if message_class := schema.message_class(_MESSAGES.get(collection, "")):
+        with contextlib.suppress(DecodeError):  # it is then shown as bytes
+            return _decoded(message_class.FromString(value))
     return CollectionItem(value[:_LONGEST].decode("utf-8", "backslashreplace"))
 
 

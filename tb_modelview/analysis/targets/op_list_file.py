@@ -1,5 +1,6 @@
 """A custom runtime, described by an OpList (binary or text) or by op names, one to a line."""
 
+import contextlib
 import re
 from collections.abc import Iterator
 
@@ -25,15 +26,13 @@ def read_op_list(file: File) -> dict[str, schema.OpDef | None]:
     names = re.split(r"[\s,;]+", code.strip(" \t\r\n,;"))
     if all(re.fullmatch(_OP_NAME, name) for name in names):
         return dict.fromkeys(names)
-    try:
-        is_text = re.match(r"\s*op\s*:?\s*[{<]", code)
-        ops = (
-            parse_text(data, schema.OpList, str(file))
-            if is_text
-            else schema.OpList.FromString(data)
-        ).op
-    except DecodeError:
-        ops = []
+    listing = schema.OpList()
+    if re.match(r"\s*op\s*:?\s*[{<]", code):
+        listing = parse_text(data, schema.OpList, str(file))
+    else:
+        with contextlib.suppress(DecodeError):
+            listing = schema.OpList.FromString(data)
+    ops = listing.op
     if not ops or not all(re.fullmatch(_OP_NAME, op.name) for op in ops):
         raise Unreadable(f"{file} is no OpList, and no UTF-8 list of op names with one to a line.")
     return {op.name: op if op.attr or op.input_arg or op.output_arg else None for op in ops}

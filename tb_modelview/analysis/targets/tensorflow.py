@@ -46,11 +46,10 @@ def _usages(meta: MetaGraph) -> list[Usage]:
     oldest = releases()[0]
     ignored: dict[str, set[str]] = {}
     for op in graph.op_counts:
-        always = (
-            {attr.name for attr in definition.attr} if (definition := oldest.op_def(op)) else set()
-        )
-        attrs = registered_ops()[op].attr if op in registered_ops() else ()
-        ignored[op] = {a.name for a in attrs if a.type in _UNCHECKED_TYPES and a.name in always}
+        then, now = oldest.op_def(op), registered_ops().get(op)
+        always = {attr.name for attr in then.attr} if then else set()
+        declared = now.attr if now else ()
+        ignored[op] = {a.name for a in declared if a.type in _UNCHECKED_TYPES and a.name in always}
     for function in (None, *graph.functions):
         place = (function is not None, function in reachable)
         for node in graph.node_protos(function):
@@ -220,7 +219,7 @@ def _unknown_attribute(
     )
 
 
-def _is_allowed(value: schema.AttrValue, attr: schema.Message) -> bool:
+def _is_allowed(value: schema.AttrValue, attr: schema.OpDef.AttrDef) -> bool:
     allowed, kind = attr.allowed_values.list, value.WhichOneof("value")
     if allowed.type and kind in ("type", "list"):
         return all(t in allowed.type for t in ([value.type] if kind == "type" else value.list.type))

@@ -1,6 +1,7 @@
 """What each tensor of a checkpoint is called, and what it is for."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -75,11 +76,13 @@ def _role(dtype: str | None, path: str, name: str, trainable: bool | None) -> Ro
     return "parameter" if is_variable and dtype not in ("string", "variant") else "state"
 
 
-def _optimizer_objects(objects: schema.Message) -> set[int]:
+def _optimizer_objects(
+    objects: Iterable[schema.SavedObject | schema.TrackableObjectGraph.TrackableObject],
+) -> set[int]:
     """Slots, and the variables that an optimizer holds itself."""
     found: set[int] = set()
     for node in objects:
-        identifier = node.user_object.identifier if hasattr(node, "user_object") else ""
+        identifier = node.user_object.identifier if isinstance(node, schema.SavedObject) else ""
         if node.slot_variables or "optimizer" in identifier:
             found.update(slot.slot_variable_node_id for slot in node.slot_variables)
             found.update(child.node_id for child in node.children)

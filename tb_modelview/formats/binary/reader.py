@@ -5,7 +5,7 @@ from functools import partial
 from tb_modelview import limits
 from tb_modelview.formats import schema, wire
 from tb_modelview.formats.binary.signs import binary_kind
-from tb_modelview.formats.schema import Message
+from tb_modelview.formats.schema import AnyMessage, Message
 from tb_modelview.formats.skim import skim_graph, skipped_span
 from tb_modelview.formats.source import Identity, Part, Source, explaining_damage
 from tb_modelview.formats.wire import Span
@@ -61,7 +61,7 @@ class BinarySource(Source):
             label,
         )
 
-    def _parse(self, message_class: Message, spans: list[Span]) -> Message:
+    def _parse(self, message_class: type[AnyMessage], spans: list[Span]) -> AnyMessage:
         with explaining_damage(self.file, self.kind):
             data = b"".join(self.file.read(start, end - start) for start, end in spans)
             return message_class.FromString(data)

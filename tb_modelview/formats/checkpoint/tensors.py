@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from google.protobuf.message import DecodeError
@@ -34,7 +35,8 @@ class Piece:
 
     corner: tuple[int, ...]
     shape: tuple[int, ...]
-    entry: schema.BundleEntryProto  # in the older form, a TensorProto
+    entry: schema.BundleEntryProto  # empty in the older form
+    tensor: schema.TensorProto | None = None  # only in the older form
 
 
 @dataclass(frozen=True)
@@ -99,13 +101,16 @@ class Checkpoint:
 
     def _read_older_form(self, rows: dict[bytes, bytes]) -> None:
         listing = schema.SavedTensorSlices.FromString(rows.pop(b"")).meta.tensor
-        slices: dict[str, list[schema.Message]] = {}
+        slices: dict[str, list[schema.SavedSlice]] = {}
         for row in rows.values():
             saved = schema.SavedTensorSlices.FromString(row).data
             slices.setdefault(saved.name, []).append(saved)
         for meta in listing:
             dtype, shape = dtype_name(meta.type), shape_of(meta.shape) or ()
-            pieces = tuple(_piece(s.slice, shape, s.data) for s in slices.get(meta.name, ()))
+            pieces = tuple(
+                replace(_piece(saved.slice, shape, schema.BundleEntryProto()), tensor=saved.data)
+                for saved in slices.get(meta.name, ())
+            )
             if earlier := self.entries.get(meta.name):  # its other slices are in another shard
                 pieces = earlier.pieces + pieces
             size = (element_count(shape) or 0) * (item_size(dtype) or 0)
@@ -145,11 +150,10 @@ class Checkpoint:
     def _piece_values(self, dtype: str | None, piece: Piece) -> Values:
         from tb_modelview.formats import values
 
+        if piece.tensor is not None:
+            listed = partial(values.listed_values, piece.tensor)
+            return values.ListedValues(dtype, piece.shape, listed)
         stored = piece.entry
-        if not self.shard_count:
-            return values.ListedValues(
-                dtype, piece.shape, lambda t: values.listed_values(stored, t)
-            )
         file = self._shard_of(piece)
         if dtype != "string":
             span = range(stored.offset, stored.offset + stored.size)
@@ -195,7 +199,9 @@ class Checkpoint:
         return schema.TrackableObjectGraph()
 
 
-def _piece(part: schema.Message, full_shape: tuple[int, ...], entry: schema.Message) -> Piece:
+def _piece(
+    part: schema.TensorSliceProto, full_shape: tuple[int, ...], entry: schema.BundleEntryProto
+) -> Piece:
     if len(part.extent) != len(full_shape):
         raise wire.WireError("a slice has the wrong rank")
     sizes = zip(part.extent, full_shape, strict=True)
@@ -203,7 +209,7 @@ def _piece(part: schema.Message, full_shape: tuple[int, ...], entry: schema.Mess
     return Piece(tuple(extent.start for extent in part.extent), shape, entry)
 
 
-def _slice_key(name: bytes, part: schema.Message) -> bytes:
+def _slice_key(name: bytes, part: schema.TensorSliceProto) -> bytes:
     """The table key of a slice, in TensorFlow's order-preserving code."""
     escapes = {0x00: b"\x00\xff", 0xFF: b"\xff\x00"}
     key = b"\0" + b"".join(escapes.get(byte, bytes([byte])) for byte in name) + b"\x00\x01"

@@ -10,8 +10,10 @@ from tb_modelview.formats import schema, wire
 from tb_modelview.formats.binary.signs import binary_kind
 from tb_modelview.formats.chunked.riegeli import read_records
 from tb_modelview.formats.schema import Message
+from tb_modelview.formats.traversal import graphs_in
 from tb_modelview.storage.location import File
 
+_Plan = Any  # a part of the ChunkMetadata
 _MISFIT = (DecodeError, LookupError, AttributeError, TypeError, ValueError)
 
 
@@ -29,23 +31,23 @@ def read_chunked(file: File) -> tuple[str, Message]:
             )
         except _MISFIT:
             continue
-        if _has_nodes(kind, message):
+        if _has_nodes(message):
             return kind, message
     raise Unreadable(f"{file} is a chunked proto, but no SavedModel, MetaGraphDef or GraphDef.")
 
 
-def _has_nodes(kind: str, message: Message) -> bool:
-    holders = {"saved_model": getattr(message, "meta_graphs", ()), "meta_graph": [message]}
-    graphs = [holder.graph_def for holder in holders[kind]] if kind in holders else [message]
-    for graph in graphs:
+def _has_nodes(message: Message) -> bool:
+    for graph in graphs_in(message):
         nodes = [*graph.node[:3], *(n for f in graph.library.function[:3] for n in f.node_def[:3])]
-        sample = schema.GraphDef(node=[{"name": node.name, "op": node.op} for node in nodes])
+        sample = schema.GraphDef(
+            node=[schema.NodeDef(name=node.name, op=node.op) for node in nodes]
+        )
         if binary_kind(wire.InMemory(sample.SerializeToString()), sample.ByteSize()):
             return True
     return False
 
 
-def _step(tag: Message) -> Any:
+def _step(tag: _Plan) -> Any:
     if tag.HasField("map_key"):
         return tag.map_key.ListFields()[0][1]
     return tag.field if tag.HasField("field") else tag.index
@@ -55,7 +57,7 @@ class _Merger:
     def __init__(self, chunks: list[bytes]) -> None:
         self._unused = dict(enumerate(chunks))  # each is used once, so none can be multiplied
 
-    def fill(self, message: Message, plan: Message, depth: int = 0) -> None:
+    def fill(self, message: Message, plan: _Plan, depth: int = 0) -> None:
         limits.require(depth, limits.NESTING, "Nesting of chunks")
         if plan.HasField("chunk_index"):
             message.MergeFromString(self._unused.pop(plan.chunk_index))
@@ -64,10 +66,10 @@ class _Merger:
         for path, part in sorted(placed, key=lambda item: (item[0], item[1].chunk_index)):
             self._place(message, path, part, depth + 1)
 
-    def _place(self, message: Message, path: list[Any], plan: Message, depth: int) -> None:
+    def _place(self, message: Message, path: list[Any], plan: _Plan, depth: int) -> None:
         steps = iter(path)
         for number in steps:
-            field = message.DESCRIPTOR.fields_by_number[number]
+            field: Any = message.DESCRIPTOR.fields_by_number[number]
             holder = getattr(message, field.name)
             if not schema.is_repeated(field):
                 if field.message_type is None:
@@ -89,7 +91,7 @@ class _Merger:
                 return
         self.fill(message, plan, depth)
 
-    def _scalar(self, field: Any, plan: Message) -> Any:
+    def _scalar(self, field: Any, plan: _Plan) -> Any:
         """Chunks hold numbers as decimal text."""
         chunk = self._unused.pop(plan.chunk_index)
         if field.type in (field.TYPE_BYTES, field.TYPE_STRING):

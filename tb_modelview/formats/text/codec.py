@@ -14,7 +14,7 @@ from google.protobuf import text_format
 from tb_modelview import limits
 from tb_modelview.errors import Unreadable
 from tb_modelview.formats import schema
-from tb_modelview.formats.schema import Message
+from tb_modelview.formats.schema import AnyMessage, Message
 from tb_modelview.formats.traversal import tensors_in
 
 _LONG = 256
@@ -30,7 +30,7 @@ def _token(index: int) -> bytes:
     return b"%s%08d" % (_TOKEN, index)
 
 
-def parse_text(data: bytes, message_class: Message, name: str) -> Message:
+def parse_text(data: bytes, message_class: type[AnyMessage], name: str) -> AnyMessage:
     structure, contents = _lift_contents(data)
     limits.require(len(structure), limits.TEXT_STRUCTURE_BYTES, f"Bytes of text in {name}")
     message = _parse(structure, message_class, name, data)
@@ -87,7 +87,7 @@ def _string_end(data: bytes, start: int) -> int:
     return len(data)
 
 
-def _parse(data: bytes, message_class: Message, name: str, original: bytes) -> Message:
+def _parse(data: bytes, message_class: type[AnyMessage], name: str, original: bytes) -> AnyMessage:
     try:
         lines = [line.decode("utf-8-sig") for line in data.splitlines()]
         return text_format.Parse("\n".join(lines), message_class(), descriptor_pool=schema.POOL)

@@ -114,7 +114,8 @@ def _swapped_in(graph: Graph) -> list[str]:
     """Functions that TensorFlow may run though no node names them: gradients, and those that its
     optimizer takes for another implementation of a function that is called."""
     library = graph.proto.library
-    names = [entry.gradient_func for entry in (*library.gradient, *library.registered_gradients)]
+    names = [entry.gradient_func for entry in library.gradient]
+    names += [entry.gradient_func for entry in library.registered_gradients]
     names += [name for name, f in graph.functions.items() if "api_implements" in f.attr]
     return [name for name in names if name in graph.functions]
 

@@ -100,7 +100,8 @@ def _defies_proof(graph: Graph) -> bool:
     if len(functions) != len(graph.functions) or graph.functions.keys() & registered_ops().keys():
         return True
     for function in functions:
-        names = [item.name for item in (*function.signature.input_arg, *function.node_def)]
+        names = [argument.name for argument in function.signature.input_arg]
+        names += [node.name for node in function.node_def]
         if len(set(names)) != len(names):
             return True
     in_place = (graph.attr(node, "T") for node in graph.nodes_with_op(_IN_PLACE))
