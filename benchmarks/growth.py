@@ -113,7 +113,13 @@ def _first_scene(model: Path) -> None:
     from tb_modelview.storage.locate import locate
 
     meta = open_model(locate(model)).select()
-    dumps(scene(meta, outline(meta, Subject(meta.signature().key)), Viewpoint("", (), None)))
+    dumps(
+        scene(
+            meta,
+            outline(meta, Subject(meta.signature().key)),
+            Viewpoint(root="", toggled=(), reveal=None),
+        )
+    )
 
 
 def _in_a_fork(work: Callable[[], None]) -> Cost:

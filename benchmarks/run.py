@@ -76,10 +76,10 @@ def commands(models: Path, out: Path) -> None:
             script("convert", source, target),
         )
     theirs = script("freeze", resnet, out / "b.pb")
-    for flag in ("--no-verify", "--json"):
+    for flag, label in (("--no-verify", "not verified"), ("--json", "verified")):
         frozen = ours("freeze", resnet, out / "b.pb", "--force", flag, repeat=1)
         compared(
-            f"`freeze resnet50`, {'not ' * (flag == '--no-verify')}verified",
+            f"`freeze resnet50`, {label}",
             frozen,
             "TensorFlow's freezer",
             theirs,
@@ -105,10 +105,11 @@ def listed(folder: Path) -> tuple[float, Measure]:
         listing = {}
         while not listing.get("complete"):
             listing = json.loads(fetch(url + "data/plugin/modelview/models") or "{}")
-            first = first or (time.perf_counter() - started) * bool(listing.get("models"))
-            time.sleep(
-                len(listing.get("models", ())) / 4000 * (not listing.get("complete"))
-            )  # as the tab does
+            rows = len(listing.get("models", ()))
+            if rows and not first:
+                first = time.perf_counter() - started
+            if not listing.get("complete"):
+                time.sleep(rows / 4000)  # as the tab does
         return first, Measure(time.perf_counter() - started, peak_megabytes(process))
 
 

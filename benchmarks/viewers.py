@@ -74,7 +74,7 @@ def first_drawing(viewer: str, model: Path) -> Measure:
     flags = _SOFTWARE_GL if viewer == "Model Explorer" else ()
     with chromium(*flags) as browser, tempfile.TemporaryDirectory() as scratch:
         page = browser.new_page(viewport={"width": 1400, "height": 900})
-        page.add_init_script(_GL_HOOK * bool(flags) + _WATCH % _IS_DRAWN[viewer])
+        page.add_init_script((_GL_HOOK if flags else "") + _WATCH % _IS_DRAWN[viewer])
         words, path, ready = _launch(viewer, model, scratch)
         started, converter, finished = time.perf_counter(), Measure(0, 0), False
 

@@ -212,11 +212,9 @@ class Model:
         from tb_modelview.analysis.weights.store import model_weights, with_statistics
 
         store = model_weights(self._meta)
-        return (
-            self._meta.memo.only("statistics", lambda: with_statistics(store))
-            if stats
-            else store.listing
-        )
+        if not stats:
+            return store.listing
+        return self._meta.memo.only("statistics", lambda: with_statistics(store))
 
     def weight(self, name: str) -> Array:
         """The values of one stored tensor, by its key or name, or by any name of its node."""
@@ -369,14 +367,14 @@ class Model:
         from tb_modelview.operations.run import RunOptions, run
 
         options = RunOptions(
-            signature,
-            inputs,
-            self._shapes(signature, input_shapes),
-            seed,
-            fetch,
-            first_nan,
-            trust,
-            imports,
-            timeout,
+            signature=signature,
+            inputs=inputs,
+            shapes=self._shapes(signature, input_shapes),
+            seed=seed,
+            fetch=fetch,
+            first_nan=first_nan,
+            trust=trust,
+            imports=imports,
+            timeout=timeout,
         )
         return run(self._meta, options, progress, out, force)

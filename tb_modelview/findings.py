@@ -1,7 +1,7 @@
 """The one shape of every warning, blocker, audit hit and breaking change."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
 Severity = Literal["blocker", "error", "high", "breaking", "medium", "warning", "low", "info"]
@@ -15,6 +15,7 @@ class Finding:
     code: str
     severity: Severity
     message: str
+    _: KW_ONLY
     nodes: tuple[str, ...] = ()
     next_step: str | None = None
 

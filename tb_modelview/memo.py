@@ -61,9 +61,8 @@ class Results:
     def __init__(self) -> None:
         self._guard = threading.Lock()
         self._slots: dict[Hashable, _Slot] = {}
-        self._cheapest: list[
-            tuple[tuple[float, int], Hashable]
-        ] = []  # a heap, whose worths may lag
+        # A heap, whose worths may lag.
+        self._cheapest: list[tuple[tuple[float, int], Hashable]] = []
         self._order = itertools.count()
         self._floor = 0.0
         self._total = 0

@@ -58,7 +58,8 @@ def spelled(kind: Any, pending: list[type]) -> str:
     if origin is tuple:
         return f"{parts[0]}[]" if ... in arguments else f"[{', '.join(parts)}]"
     if dataclasses.is_dataclass(kind):
-        pending += [kind] * (kind not in pending)
+        if kind not in pending:
+            pending.append(kind)
         return kind.__name__
     return _PLAIN[kind]
 

@@ -22,7 +22,8 @@ def really(target: str, lines: list[str]) -> list[str]:
         command = [python, Path(__file__).with_name("try_converting.py")]
         out = subprocess.run(command, input=rest, capture_output=True, text=True, errors="replace")
         results += [line[7:] for line in out.stdout.splitlines() if line.startswith("RESULT ")]
-        results += ["unsupported (it crashed)"] * (len(results) < len(lines))
+        if len(results) < len(lines):
+            results.append("unsupported (it crashed)")
     return results
 
 

@@ -41,7 +41,8 @@ def compare(proto, totals: Counter, missed: Counter) -> None:
             if tensor.shape.is_fully_defined():
                 totals["known to TensorFlow"] += 1
                 totals["known here too"] += fact.shape == shape
-                missed.update([op.type] * (fact.shape != shape))
+                if fact.shape != shape:
+                    missed[op.type] += 1
 
 
 def main() -> None:

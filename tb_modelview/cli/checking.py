@@ -59,9 +59,10 @@ def check(arguments: Arguments) -> int:
 
 def _show_checks(results: list[Check]) -> None:
     oldest = results[0].oldest_tensorflow
-    repaired = f" ({oldest.with_repairs} after `convert --for tf:{oldest.with_repairs}`)"
-    is_repairable = oldest.with_repairs not in (None, oldest.release)
-    say(f"Oldest TensorFlow that loads this: {oldest.release or 'none'}{repaired * is_repairable}")
+    line = f"Oldest TensorFlow that loads this: {oldest.release or 'none'}"
+    if oldest.with_repairs not in (None, oldest.release):
+        line += f" ({oldest.with_repairs} after `convert --for tf:{oldest.with_repairs}`)"
+    say(line)
     for finding in oldest.held_by[:5]:
         say(f"  {finding.message} {listed(finding.nodes, 1)}")
     for result in results:

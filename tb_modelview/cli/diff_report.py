@@ -39,14 +39,19 @@ def _section(title: str, header: Sequence[str], rows: list[Sequence[Any]], markd
         say("", f"and {len(rows) - _MOST_ROWS:,} more; --json lists them all")
 
 
+def _figure(name: str, value: Any) -> Any:
+    if value is None:
+        return "unknown"
+    return byte_size(value) if name == "size" else value
+
+
 def show_diff(diff: Diff, markdown: bool) -> None:
-    verdict = (
-        "No difference"
-        if diff.identical
-        else "Breaking changes"
-        if diff.breaking
-        else "Compatible changes"
-    )
+    if diff.identical:
+        verdict = "No difference"
+    elif diff.breaking:
+        verdict = "Breaking changes"
+    else:
+        verdict = "Compatible changes"
     if markdown:
         say(f"## {verdict}", "", f"{_markdown(diff.old)} → {_markdown(diff.new)}")
     else:
@@ -55,13 +60,7 @@ def show_diff(diff: Diff, markdown: bool) -> None:
         ("breaking" if f.severity == "breaking" else "compatible", f.message) for f in diff.findings
     ]
     figures = [
-        (
-            _FIGURES[f.name],
-            *(
-                byte_size(v) if f.name == "size" else "unknown" if v is None else v
-                for v in (f.before, f.after)
-            ),
-        )
+        (_FIGURES[f.name], _figure(f.name, f.before), _figure(f.name, f.after))
         for f in diff.figures
     ]
     ops = [*(("added", op) for op in diff.ops_added), *(("removed", op) for op in diff.ops_removed)]

@@ -63,7 +63,9 @@ def signature(shown: Signature) -> None:
 
 
 def overview(result: Overview) -> None:
-    kind = KIND_NAMES[result.kind] + " (TF Hub module)" * result.is_hub_module
+    kind = KIND_NAMES[result.kind]
+    if result.is_hub_module:
+        kind += " (TF Hub module)"
     say(f"{result.path}: {kind}, {result.encoding}, {byte_size(result.sizes.total)}")
     findings(result.findings)
     for meta in result.meta_graphs:
@@ -109,9 +111,10 @@ def signatures(result: Signatures, with_snippets: bool) -> None:
                 for f in spec.features
             )
             table(("Feature", "Kind", "Type", "Required", "Default"), rows, "    ")
-        for name, code in usage.snippets.items() if with_snippets else ():
-            say("", f"# {name}")
-            say_code(code)
+        if with_snippets:
+            for name, code in usage.snippets.items():
+                say("", f"# {name}")
+                say_code(code)
         say()
     if result.concrete_functions:
         say("Concrete functions")
@@ -123,7 +126,8 @@ def signatures(result: Signatures, with_snippets: bool) -> None:
 
 def op_counts(result: OpCounts) -> None:
     counts = sorted(result.op_counts.items(), key=lambda item: -item[1])
-    table(("Op", "Count>", ""), ((op, n, "custom" * (op in result.custom_ops)) for op, n in counts))
+    rows = ((op, count, "custom" if op in result.custom_ops else "") for op, count in counts)
+    table(("Op", "Count>", ""), rows)
 
 
 def nodes(result: NodeTable) -> None:
@@ -160,12 +164,14 @@ def collections(result: dict[str, Any]) -> None:
 
 def weights(result: Weights, with_stats: bool) -> None:
     header = ["Name", "Type", "Size>", "Role", "Trainable"]
-    header += ["Min>", "Max>", "Mean>", "Std>", "Zeros>", "NaN>", "Inf>"] * with_stats
-    rows = (
-        (t.name, tensor_type(t.dtype, t.shape), byte_size(t.bytes), t.role, t.trainable)
-        + (t.min, t.max, t.mean, t.std, t.zero_count, t.nan_count, t.inf_count) * with_stats
+    rows: list[list[Any]] = [
+        [t.name, tensor_type(t.dtype, t.shape), byte_size(t.bytes), t.role, t.trainable]
         for t in result.tensors
-    )
+    ]
+    if with_stats:
+        header += ["Min>", "Max>", "Mean>", "Std>", "Zeros>", "NaN>", "Inf>"]
+        for row, t in zip(rows, result.tensors, strict=True):
+            row += [t.min, t.max, t.mean, t.std, t.zero_count, t.nan_count, t.inf_count]
     table(header, rows)
     count = "unknown" if result.parameter_count is None else f"{result.parameter_count:,}"
     say("", f"Parameters: {count}")
@@ -195,7 +201,7 @@ def cost(result: Cost, by: str) -> None:
             listed(row.ops, 2) if by != "op" else "",
             tensor_type(row.output_dtype, row.output_shape) if by != "op" else "",
             row.parameters,
-            f"{row.flops:,}{'+?' * bool(row.uncosted_nodes)}",
+            f"{row.flops:,}+?" if row.uncosted_nodes else f"{row.flops:,}",
             byte_size(row.activation_bytes),
         )
         for row in chosen

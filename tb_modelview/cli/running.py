@@ -121,14 +121,12 @@ def _show_run(result: Run, with_first_nan: bool) -> None:
             key,
             tensor_type(output.dtype, output.shape),
             *(getattr(output.statistics, name, None) for name in ("min", "max", "nan_count")),
-            listed(output.values[:6], 6) + ", ..." * (len(output.values) > 6),
+            listed(output.values[:6], 6) + (", ..." if len(output.values) > 6 else ""),
         )
         for key, output in result.outputs.items()
     )
     table(("Output", "Type", "Min>", "Max>", "NaN>", "Values"), rows)
-    if with_first_nan:
-        say(
-            f"First NaN or Inf: {result.first_nan}"
-            if result.first_nan
-            else "No node yields NaN or Inf."
-        )
+    if result.first_nan:
+        say(f"First NaN or Inf: {result.first_nan}")
+    elif with_first_nan:
+        say("No node yields NaN or Inf.")

@@ -38,7 +38,8 @@ def serve(arguments: Arguments) -> None:
     logging.set_verbosity(logging.ERROR)
     getLogger("tensorboard").setLevel("ERROR")
     flags = [f"--logdir={arguments.path}", "--load_fast=false", *arguments.tensorboard_flags]
-    flags += [f"--port={arguments.port}"] * (arguments.port is not None)
+    if arguments.port is not None:
+        flags.append(f"--port={arguments.port}")
 
     def server(application: Any, parsed_flags: Any) -> Any:
         # TensorBoard's own page has an icon inline; for ours, browsers ask and log a 404.

@@ -1,5 +1,6 @@
 """TensorFlow's data types and shapes, as stored."""
 
+import math
 from typing import Any, cast
 
 from tb_modelview.formats import schema
@@ -74,12 +75,9 @@ def shape_proto(shape: Shape) -> schema.TensorShapeProto:
 
 
 def element_count(shape: Shape) -> int | None:
-    count = 1
-    for size in (-1,) if shape is None else shape:
-        if size < 0:
-            return None
-        count *= size
-    return count
+    if shape is None or min(shape, default=0) < 0:
+        return None
+    return math.prod(shape)
 
 
 def compatible(a: Shape, b: Shape) -> bool:

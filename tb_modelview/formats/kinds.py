@@ -7,3 +7,4 @@ KIND_NAMES = {
     "graph_def": "GraphDef",
     "event_file": "event file",
 }
+LFS_POINTER = b"version https://git-lfs"  # how a file starts that Git LFS has not fetched

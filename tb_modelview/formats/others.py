@@ -4,7 +4,7 @@ import re
 
 from tb_modelview.errors import Unreadable
 from tb_modelview.formats.binary.signs import OP_NAME, first_fields, has_text, within
-from tb_modelview.formats.kinds import MODEL_SUFFIXES
+from tb_modelview.formats.kinds import LFS_POINTER, MODEL_SUFFIXES
 from tb_modelview.formats.source import Identity, Source
 from tb_modelview.formats.wire import VARINT
 from tb_modelview.storage.location import File
@@ -66,7 +66,7 @@ def refusal(file: File, head: bytes) -> Unreadable:
     meant = "unknown" if name.endswith(MODEL_SUFFIXES) else None
     if not head.strip():
         return Unreadable(f"{file} is empty. The export may be unfinished or have failed.", meant)
-    if head.startswith(b"version https://git-lfs"):
+    if head.startswith(LFS_POINTER):
         message = f"{file} is a Git LFS pointer, not the model. Run `git lfs pull`."
         return Unreadable(message, "unknown" if name.endswith(_LFS_SUFFIXES) else None)
     if head.startswith((b"\xff\xfe", b"\xfe\xff")):

@@ -2,6 +2,12 @@
 
 Python walks only into fields that are large and leaves the rest to the native parser. A large
 tensor keeps its dtype and shape, and its content becomes a note of where it lies in the file.
+
+    node { name: "w"  attr { value { tensor { dtype  shape  <400 MB of content> } } } }
+    node { name: "w"  attr { value { tensor { dtype  shape  <mark, start, end> } } } }
+
+Only the headers of the five messages around the content are read and written anew, with their new
+lengths. A node under 16 kB is never looked into: its bytes are copied with those of its neighbours.
 """
 
 import os

@@ -35,7 +35,7 @@ class Identity:
     is_read_whole: bool = False  # even to list it
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Part:
     """One meta graph of a file. A bare GraphDef has an empty head."""
 
@@ -86,7 +86,12 @@ class ParsedSource(Source):
         if isinstance(message, schema.GraphDef):
             whole = partial(schema.MetaGraphDef, graph_def=message)
             self.parts = [
-                Part(schema.MetaGraphDef(), lambda: message, schema.SavedObjectGraph, whole)
+                Part(
+                    head=schema.MetaGraphDef(),
+                    graph=lambda: message,
+                    object_graph=schema.SavedObjectGraph,
+                    whole=whole,
+                )
             ]
         else:
             self.parts = [_parsed_part(meta) for meta in meta_graphs_in(message)]
@@ -99,7 +104,12 @@ class ParsedSource(Source):
 
 
 def _parsed_part(meta: schema.MetaGraphDef) -> Part:
-    return Part(meta, lambda: meta.graph_def, lambda: meta.object_graph_def, partial(copied, meta))
+    return Part(
+        head=meta,
+        graph=lambda: meta.graph_def,
+        object_graph=lambda: meta.object_graph_def,
+        whole=partial(copied, meta),
+    )
 
 
 @contextlib.contextmanager

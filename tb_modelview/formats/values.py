@@ -1,5 +1,6 @@
 """The values of a stored tensor, read piece by piece whatever its size."""
 
+import itertools
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -186,7 +187,8 @@ def split_strings(data: bytes, count: int, gap: int = 0) -> Array:
     position += gap
     if position + sum(lengths) != len(data):
         raise Unreadable("The tensor's strings are corrupt.")
-    return strings_array([data[position : (position := position + size)] for size in lengths])
+    ends = itertools.pairwise(itertools.accumulate(lengths, initial=position))
+    return strings_array([data[start:end] for start, end in ends])
 
 
 def listed_values(tensor: schema.TensorProto, dtype: str) -> Array:
@@ -202,16 +204,16 @@ def listed_values(tensor: schema.TensorProto, dtype: str) -> Array:
     return listed[: len(listed) // 2 * 2 if "complex" in dtype else None].view(target)
 
 
-def constant_values(tensor: schema.TensorProto, origin: Source | None = None) -> Values:
-    """`origin` is needed only for a tensor that was skipped."""
+def constant_values(tensor: schema.TensorProto, source: Source | None = None) -> Values:
+    """`source` is needed only for a tensor that was skipped."""
     dtype, shape = dtype_name(tensor.dtype), shape_of(tensor.tensor_shape)
     if span := skipped_span(tensor):
-        if origin is None:
+        if source is None:
             raise Refused("The tensor is too large to be read here.")
-        if dtype != "string" and (content := content_span(origin.file, *span)):
-            return RawValues(dtype, shape, origin.file, range(*content))
+        if dtype != "string" and (content := content_span(source.file, *span)):
+            return RawValues(dtype, shape, source.file, range(*content))
         limits.require(span[1] - span[0], limits.STRING_TENSOR_BYTES, "Bytes in a listed tensor")
-        tensor = origin.unskipped(tensor)
+        tensor = source.unskipped(tensor)
     if is_elided(tensor):
         raise Refused("The values were left out by --elide-weights.")
     if not (data := tensor.tensor_content):

@@ -54,7 +54,7 @@ def attr_value(attr: schema.AttrValue) -> Any:
 def _item_text(kind: str | None, item: Any) -> str:
     value = _item_value(kind, item)
     if kind == "s":
-        return f'"{value[:_LONGEST]}{"…" * (len(value) > _LONGEST)}"'
+        return f'"{value[:_LONGEST]}…"' if len(value) > _LONGEST else f'"{value}"'
     if kind == "shape":
         return shape_text(value)
     if kind == "tensor":

@@ -44,6 +44,11 @@ class Node:
         values = {k: schema.AttrValue(**v) if isinstance(v, dict) else v for k, v in attr.items()}
         return cls(name, op, inputs, after, schema.NodeDef(name=name, op=op, attr=values))
 
+    @classmethod
+    def unwired(cls, proto: schema.NodeDef, function: str | None) -> "Node":
+        """A stored node without its edges, for which its body need not be indexed."""
+        return cls(proto.name, proto.op, (), (), proto, function)
+
     def rewired(self, inputs: Sequence[Tensor], controls: Sequence[str], name: str = "") -> "Node":
         return Node(name or self.name, self.op, inputs, controls, self.proto, self.function)
 

@@ -48,7 +48,7 @@ def own_shape(graph: Graph, node: Node, port: int) -> Shape:
 
 def tensor_spec(graph: Graph, node: Node, port: int) -> TensorSpec:
     dtype, shape = graph.output_dtype(node, port), own_shape(graph, node, port)
-    return TensorSpec(f"{node.name}:{port}", dtype, shape)
+    return TensorSpec(name=f"{node.name}:{port}", dtype=dtype, shape=shape)
 
 
 def _housekeeping(body: Body, known: Iterable[str]) -> set[str]:
@@ -61,7 +61,9 @@ def _housekeeping(body: Body, known: Iterable[str]) -> set[str]:
         if node.op in _SETUP or (node.op in groups.ASSIGNS and _is_initial(node))
     ]
     found.update(node.name for node in setup)
-    for node in body.ordered if setup else ():
+    if not setup:
+        return found
+    for node in body.ordered:
         waits_for_setup = node.op == "NoOp" and found.issuperset(node.controls)
         if waits_for_setup or any(name in found for name, _ in node.inputs):
             found.add(node.name)
@@ -103,7 +105,9 @@ def infer_signature(graph: Graph, sinks: list[Node]) -> Signature:
         for port in range(min(1 if count is None else count, _MOST_OUTPUTS_PER_NODE)):
             outputs[f"{node.name}:{port}" if port else node.name] = tensor_spec(graph, node, port)
     inputs = {node.name: tensor_spec(graph, node, 0) for node in fed}
-    return Signature(INFERRED_KEY, None, inputs, outputs, inferred=True)
+    return Signature(
+        key=INFERRED_KEY, method_name=None, inputs=inputs, outputs=outputs, inferred=True
+    )
 
 
 def _returns(node: Node, body: Body) -> bool:

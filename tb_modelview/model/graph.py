@@ -149,7 +149,7 @@ class Graph:
             for proto in self.node_protos(function):
                 op = self._op(proto.op)
                 if op and (op.output_lists or len(op.outputs) > 1):
-                    node = Node(proto.name, proto.op, (), (), proto, function)
+                    node = Node.unwired(proto, function)
                     total += max(self._output_count(node, op) - 1, 0)
         return total
 
@@ -244,8 +244,10 @@ class Graph:
 
     def branches(self, node: Node) -> list[tuple[str, str]]:
         """Role and function for each body of an If, Case, While or BatchFunction."""
+        if node.op not in BRANCHING:
+            return []
         found = []
-        for attr_name in BRANCHING[node.op][0] if node.op in BRANCHING else ():
+        for attr_name in BRANCHING[node.op][0]:
             value = self.attr(node, attr_name)
             if isinstance(value, list):
                 found += [(f"case_{index}", function) for index, function in enumerate(value)]
@@ -260,7 +262,8 @@ class Graph:
         op, is_call = self._op(name), name in self.functions
         if op and not op.takes_functions and not is_call:
             return []
-        return [name] * is_call + [f.name for f in functions_in(proto.attr) if f.name]
+        passed = [function.name for function in functions_in(proto.attr) if function.name]
+        return [name, *passed] if is_call else passed
 
     def called_by(self, protos: Iterable[schema.NodeDef]) -> list[str]:
         names = (name for proto in protos for name in self.named_functions(proto))
@@ -303,7 +306,7 @@ class Graph:
         for function in (None, *self.functions):
             for proto in self.node_protos(function):
                 if proto.op in CONSTANTS:
-                    yield Node(proto.name, proto.op, (), (), proto, function)
+                    yield Node.unwired(proto, function)
 
     def nodes_with_op(self, ops: Iterable[str]) -> Iterator[Node]:
         if wanted := set(ops) & self.op_counts.keys():

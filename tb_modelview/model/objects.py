@@ -11,7 +11,7 @@ from tb_modelview.phrases import listed, shape_text, tensor_type
 _MOST_ITEMS = 40
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ConcreteFunction:
     path: str  # how Python reaches it on the loaded model
     function: str
@@ -40,7 +40,14 @@ def concrete_functions(graph: schema.SavedObjectGraph) -> list[ConcreteFunction]
             if (concrete := graph.concrete_functions.get(name)) is not None:
                 arguments = _arguments(concrete.canonicalized_input_signature, saved)
                 returns = _structure(concrete.output_signature)
-                found.append(ConcreteFunction(path.replace("/", "."), name, arguments, returns))
+                found.append(
+                    ConcreteFunction(
+                        path=path.replace("/", "."),
+                        function=name,
+                        arguments=arguments,
+                        returns=returns,
+                    )
+                )
     return found
 
 

@@ -15,7 +15,7 @@ def _parsed(definition: str) -> schema.OpDef:
     return schema.OpDef.FromString(base64.b64decode(definition))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Release:
     index: int
     name: str
@@ -42,7 +42,7 @@ class Release:
 @functools.cache
 def releases() -> tuple[Release, ...]:
     return tuple(
-        Release(i, **facts) for i, facts in enumerate(generated_table("releases")["releases"])
+        Release(index=i, **facts) for i, facts in enumerate(generated_table("releases")["releases"])
     )
 
 

@@ -1,4 +1,10 @@
-"""Finding a few wanted things from many starting points, without walking all the graph for each."""
+"""Finding a few wanted things from many starting points, without walking all the graph for each.
+
+    head_1, head_2, ... head_500 -> (10,000 nodes) -> ReadFile
+
+The first head walks the 10,000 and notes that each leads only to the ReadFile. Every other head
+then takes one step.
+"""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Generic, TypeVar

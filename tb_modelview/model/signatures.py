@@ -12,7 +12,7 @@ _COMPOSITE_KINDS = {"SPARSE_TENSOR_SPEC": "sparse", "RAGGED_TENSOR_SPEC": "ragge
 _SPARSE_PARTS = ("indices", "values", "dense_shape")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TensorSpec:
     """A sparse, ragged or other composite tensor has components in place of a name."""
 
@@ -24,7 +24,7 @@ class TensorSpec:
     components: dict[str, "TensorSpec"] | None = field(default=None, metadata=OPTIONAL)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Signature:
     key: str
     method_name: str | None
@@ -58,7 +58,7 @@ def tensor_names(specs: dict[str, TensorSpec]) -> Iterator[str]:
 def read_signature(key: str, proto: schema.SignatureDef) -> Signature:
     inputs = {name: _spec(proto.inputs[name]) for name in sorted(proto.inputs)}
     outputs = {name: _spec(proto.outputs[name]) for name in sorted(proto.outputs)}
-    return Signature(key, proto.method_name or None, inputs, outputs)
+    return Signature(key=key, method_name=proto.method_name or None, inputs=inputs, outputs=outputs)
 
 
 def _spec(info: schema.TensorInfo) -> TensorSpec:
@@ -68,17 +68,33 @@ def _spec(info: schema.TensorInfo) -> TensorSpec:
     if encoding == "coo_sparse":
         sparse, rank = info.coo_sparse, -1 if shape is None else len(shape)
         parts = {
-            "indices": TensorSpec(sparse.indices_tensor_name, "int64", (-1, rank)),
-            "values": TensorSpec(sparse.values_tensor_name, dtype, (-1,)),
-            "dense_shape": TensorSpec(sparse.dense_shape_tensor_name, "int64", (rank,)),
+            "indices": TensorSpec(name=sparse.indices_tensor_name, dtype="int64", shape=(-1, rank)),
+            "values": TensorSpec(name=sparse.values_tensor_name, dtype=dtype, shape=(-1,)),
+            "dense_shape": TensorSpec(
+                name=sparse.dense_shape_tensor_name, dtype="int64", shape=(rank,)
+            ),
         }
-        return TensorSpec(None, dtype, shape, encoding, "sparse", parts)
+        return TensorSpec(
+            name=None,
+            dtype=dtype,
+            shape=shape,
+            encoding=encoding,
+            composite="sparse",
+            components=parts,
+        )
     if encoding == "composite_tensor":
         kind, dtype, shape = describe_type_spec(info.composite_tensor.type_spec)
         specs = [_spec(component) for component in info.composite_tensor.components]
         roles = _component_roles(kind, len(specs))
-        return TensorSpec(None, dtype, shape, encoding, kind, dict(zip(roles, specs, strict=True)))
-    return TensorSpec(info.name, dtype, shape)
+        return TensorSpec(
+            name=None,
+            dtype=dtype,
+            shape=shape,
+            encoding=encoding,
+            composite=kind,
+            components=dict(zip(roles, specs, strict=True)),
+        )
+    return TensorSpec(name=info.name, dtype=dtype, shape=shape)
 
 
 def describe_type_spec(spec: schema.TypeSpecProto) -> tuple[str, str | None, Shape]:

@@ -24,7 +24,7 @@ from tb_modelview.storage.location import File
 from tb_modelview.storage.zipping import zip_pieces
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Conversion:
     path: str
     kind: str
@@ -33,7 +33,7 @@ class Conversion:
     findings: tuple[Finding, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Download:
     name: str
     changes: tuple[str, ...]
@@ -54,7 +54,13 @@ def convert(
     findings = worst_first([*_findings(model, converted, False, options), *_stale(out)])
     progress("writing")
     output.write(converted.pieces(encoding))
-    return Conversion(str(out), converted.kind, encoding, tuple(converted.changes), findings)
+    return Conversion(
+        path=str(out),
+        kind=converted.kind,
+        encoding=encoding,
+        changes=tuple(converted.changes),
+        findings=findings,
+    )
 
 
 def _not_rewritten(model: StoredModel, options: ConvertOptions) -> list[File]:
@@ -88,7 +94,13 @@ def _to_folder(
     findings = worst_first(_findings(model, converted, True, options))
     progress("writing")
     converted.changes += output.write(converted.pieces(encoding), side_files(model, converted))
-    return Conversion(str(out), converted.kind, encoding, tuple(converted.changes), findings)
+    return Conversion(
+        path=str(out),
+        kind=converted.kind,
+        encoding=encoding,
+        changes=tuple(converted.changes),
+        findings=findings,
+    )
 
 
 def side_files(model: StoredModel, converted: Converted) -> dict[str, File]:
@@ -132,7 +144,7 @@ def _findings(
             step = (
                 "Convert a SavedModel or checkpoint to a folder to carry them along, or freeze it."
             )
-            findings.append(Finding("state-left-behind", "info", message, (), step))
+            findings.append(Finding("state-left-behind", "info", message, next_step=step))
         if options.for_target:
             from tb_modelview.analysis.targets.tensorflow import unrepairable
 
@@ -147,7 +159,7 @@ def _stale(out: PathLike) -> Iterator[Finding]:
     if target.name in SAVED_MODEL_NAMES and fingerprint.stat():
         message = f"{fingerprint} describes the graph as it was before."
         step = "Delete it, or convert to a folder."
-        yield Finding("stale-fingerprint", "warning", message, (), step)
+        yield Finding("stale-fingerprint", "warning", message, next_step=step)
 
 
 def converted_download(model: StoredModel, options: ConvertOptions, form: str) -> Download:
@@ -163,4 +175,4 @@ def converted_download(model: StoredModel, options: ConvertOptions, form: str) -
         beside = ((path, file.pieces()) for path, file in side_files(model, converted).items())
         content = zip_pieces([("saved_model.pb", content), *beside])
     findings = worst_first(_findings(model, converted, is_folder, options))
-    return Download(name, tuple(converted.changes), findings, content)
+    return Download(name=name, changes=tuple(converted.changes), findings=findings, content=content)

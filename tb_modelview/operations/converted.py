@@ -17,7 +17,7 @@ from tb_modelview.transforms import attributes, wrap
 from tb_modelview.transforms.signature_edits import edit_signatures
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ConvertOptions:
     to: str | None = None  # a kind; by default the input's, or saved_model for a folder
     text: bool | None = None  # for a folder; by default binary
@@ -37,7 +37,7 @@ class ConvertOptions:
     rename_outputs: Mapping[str, str] = field(default_factory=dict)
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Converted:
     kind: str
     message: schema.Message
@@ -58,7 +58,7 @@ def converted_message(model: StoredModel, options: ConvertOptions, encoding: str
     if options.elide_weights and encoding != "text":
         raise Refused("--elide-weights gives text to read. Name the output .pbtxt.")
     metas = _chosen(model, kind, options)
-    converted = Converted(kind, _assembled(model, metas, kind, options), metas)
+    converted = Converted(kind=kind, message=_assembled(model, metas, kind, options), metas=metas)
     message = converted.message
     if not options.elide_weights and model.encoding == "text":
         elision.require_weights(message, model.file)

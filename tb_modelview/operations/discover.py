@@ -25,14 +25,14 @@ _COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz")
 
 
 def discover(root: Location) -> Iterator[Entry]:
-    return Discovery(root).walk()
+    return Discovery(root=root).walk()
 
 
 def list_models(root: Location) -> Listing:
     root.require()
-    discovery = Discovery(root)
+    discovery = Discovery(root=root)
     rows = in_versions(entry.summary for entry in discovery.walk())
-    return Listing(True, rows, discovery.links)
+    return Listing(complete=True, models=rows, links=discovery.links)
 
 
 class _Item(NamedTuple):
@@ -48,7 +48,7 @@ class _Unpacked(NamedTuple):
     links: dict[str, str]
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Discovery:
     """Each `walk` gives all models as they are now."""
 
@@ -198,7 +198,7 @@ class _Walk:
         from tb_modelview.storage.archive import open_archive
 
         try:
-            inner = Discovery(open_archive(file), path, self._last.lend)
+            inner = Discovery(root=open_archive(file), prefix=path, lend=self._last.lend)
             entries = list(inner.walk())
         except StorageError:
             raise

@@ -26,7 +26,7 @@ Stamp = tuple[tuple[str, int, Hashable], ...]  # the name, size and version of e
 Lender = Callable[[File, Identity], AbstractContextManager[StoredModel]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Entry:
     summary: ModelSummary  # without its group, which depends on the other rows
     location: Location
@@ -43,7 +43,7 @@ class Entry:
         return read_model(*identified(file))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Sighting:
     """What a file turned out to be, and the state of its model's files at the time."""
 
@@ -59,7 +59,7 @@ def unkept(file: File, identity: Identity) -> Iterator[StoredModel]:
 
 
 def failed(location: Location, path: str, kind: str, error: str) -> Entry:
-    return Entry(ModelSummary(path, kind, error), location)
+    return Entry(summary=ModelSummary(path=path, kind=kind, error=error), location=location)
 
 
 def sight(
@@ -74,10 +74,10 @@ def sight(
     except Changed as error:
         # Logs are written to all the time. Only what is named as a model is worth a row for that.
         if file.location.name.endswith((*MODEL_SUFFIXES, ".meta")):
-            return Sighting(None, failed(file.location, path, "unknown", str(error)))
-        return replace(before, stamp=None) if before and before.events else Sighting(None)
+            return Sighting(stamp=None, entry=failed(file.location, path, "unknown", str(error)))
+        return replace(before, stamp=None) if before and before.events else Sighting(stamp=None)
     except (StorageError, Busy) as error:
-        return Sighting(None, failed(file.location, path, "unknown", str(error)))
+        return Sighting(stamp=None, entry=failed(file.location, path, "unknown", str(error)))
 
 
 def _read(file: File, path: str, stamp: Stamp, before: Sighting | None, lend: Lender) -> Sighting:
@@ -86,22 +86,28 @@ def _read(file: File, path: str, stamp: Stamp, before: Sighting | None, lend: Le
         file, identity = identified(file)
         kind = identity.kind
         if kind == "archive":
-            return Sighting(stamp, is_archive=True)
+            return Sighting(stamp=stamp, is_archive=True)
         if kind == "event_file":
             known = _known_events(file, before)
             events = (file, _scan_events(file, known))
             if not events[1].graphs:
-                return Sighting(stamp, events=events)
+                return Sighting(stamp=stamp, events=events)
             if before and before.entry and known and known.graphs == events[1].graphs:
-                return Sighting(stamp, before.entry, events=events)
+                return Sighting(stamp=stamp, entry=before.entry, events=events)
         with (lend if identity.is_read_whole else unkept)(file, identity) as model:
-            entry = Entry(_summary(model, path, stamp), file.location, _graph_size(file, events))
-        return Sighting(stamp, entry, events=events)
+            entry = Entry(
+                summary=_summary(model, path, stamp),
+                location=file.location,
+                graph_size=_graph_size(file, events),
+            )
+        return Sighting(stamp=stamp, entry=entry, events=events)
     except (Unreadable, Refused) as error:
         kind = error.kind if isinstance(error, Unreadable) else kind
         if kind is None and file.location.name not in SAVED_MODEL_NAMES:
-            return Sighting(stamp)
-        return Sighting(stamp, failed(file.location, path, kind or "unknown", str(error)))
+            return Sighting(stamp=stamp)
+        return Sighting(
+            stamp=stamp, entry=failed(file.location, path, kind or "unknown", str(error))
+        )
 
 
 def _graph_size(file: File, events: tuple[File, EventScan] | None) -> int:
@@ -127,13 +133,15 @@ def _summary(model: StoredModel, path: str, stamp: Stamp) -> ModelSummary:
     metas = model.meta_graphs
     has_parts = model.folder or model.kind == "meta_graph"
     return ModelSummary(
-        path,
-        model.kind,
+        path=path,
+        kind=model.kind,
         encoding=model.encoding,
         default_meta_graph=model.select().index,
         size=sum(size for _, size, _ in stamp) if has_parts else model.file.size,
         modified=model.file.stat.modified,
         state=hashlib.sha256(ascii(stamp).encode()).hexdigest()[:16],
         tensorflow_version=metas[-1].head.meta_info_def.tensorflow_version or None,
-        meta_graphs=tuple(TagSetSummary(m.label, m.tags, tuple(m.signatures)) for m in metas),
+        meta_graphs=tuple(
+            TagSetSummary(label=m.label, tags=m.tags, signatures=tuple(m.signatures)) for m in metas
+        ),
     )

@@ -48,13 +48,21 @@ def extract(
         count = counted(len(variables), "variable")
         message = f"The subgraph reads {count} without holding the values."
         findings.append(
-            Finding("state-left-behind", "warning", message, variables, "Use `freeze`.")
+            Finding(
+                "state-left-behind", "warning", message, nodes=variables, next_step="Use `freeze`."
+            )
         )
     fed = _spelled(dense_parts(ends.inputs), flow.inputs) or "nothing"
     given = _spelled(dense_parts(ends.outputs), flow.outputs)
     change = f"kept {counted(len(flow.body.nodes), 'node')}, from {fed} to {given}"
     output.write(encoded(graph, encoding))
-    return Conversion(str(out), "graph_def", encoding, (change,), tuple(findings))
+    return Conversion(
+        path=str(out),
+        kind="graph_def",
+        encoding=encoding,
+        changes=(change,),
+        findings=tuple(findings),
+    )
 
 
 def _spelled(specs: dict[str, TensorSpec], tensors: dict[str, Tensor]) -> str:

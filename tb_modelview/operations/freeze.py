@@ -31,7 +31,7 @@ from tb_modelview.storage.locate import PathLike, locate
 from tb_modelview.storage.scratch import scratch_folder
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class FreezeOptions:
     signature: str | None = None
     inputs: Sequence[str] = ()
@@ -46,7 +46,7 @@ class FreezeOptions:
     timeout: float = limits.JOB_SECONDS
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Frozen:
     path: str | None  # None if verification failed, in which case nothing is written
     inputs: dict[str, str]
@@ -94,11 +94,9 @@ def freeze(
         answer = execute(meta, job, scratch, options.timeout, progress)
         differences = answer.get("differences")
         wrong = [difference["key"] for difference in differences or () if not difference["matches"]]
-        reason = (
-            f'the output "{wrong[0]}" differs from the original.'
-            if wrong
-            else answer.get("reason", reason)
-        )
+        reason = answer.get("reason", reason)
+        if wrong:
+            reason = f'the output "{wrong[0]}" differs from the original.'
         if not wrong:
             progress("writing")
             file = locate(scratch / FROZEN).open()
@@ -106,14 +104,17 @@ def freeze(
                 output.write(encoded(schema.GraphDef.FromString(file.read()), encoding))
             else:
                 output.write(file.pieces())
-    largest = (
-        None
-        if differences is None
-        else max((float(d["largest"]) for d in differences), default=0.0)
-    )
-    ends = (answer["inputs"], answer["outputs"])
+    largest = None
+    if differences is not None:
+        largest = max((float(difference["largest"]) for difference in differences), default=0.0)
     return Frozen(
-        None if wrong else str(out), *ends, reason is None, largest, reason, answer["node_count"]
+        path=None if wrong else str(out),
+        inputs=answer["inputs"],
+        outputs=answer["outputs"],
+        verified=reason is None,
+        largest_difference=largest,
+        reason=reason,
+        node_count=answer["node_count"],
     )
 
 

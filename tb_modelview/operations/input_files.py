@@ -61,10 +61,10 @@ def _read(inputs: Inputs) -> Any:
         loaded = np.load(io.BytesIO(data), allow_pickle=False)
         return loaded if isinstance(loaded, np.ndarray) else dict(loaded)
     except _NUMPY_FAULTS as error:
-        hint = " Save strings with dtype S or U, since pickles are never loaded." * (
-            "pickle" in str(error)
-        )
-        raise Unreadable(f"Cannot read {file}: {error}.{hint}") from error
+        message = f"Cannot read {file}: {error}."
+        if "pickle" in str(error):
+            message += " Save strings with dtype S or U, since pickles are never loaded."
+        raise Unreadable(message) from error
 
 
 def _unwrapped(given: Any, keys: list[str], takes_features: bool) -> Any:

@@ -10,14 +10,14 @@ _VERSION_FOLDER = re.compile(r"(?:(.*)/)?v?(\d{1,18})(?:/([^/]+\.[^/]+))?", re.D
 _VERSION_STEP = re.compile(r"(.*)-(\d{1,18})\.meta", re.DOTALL)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TagSetSummary:
     label: str
     tags: tuple[str, ...]
     signatures: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ModelSummary:
     path: str  # relative to the root; "." is the root itself
     kind: str
@@ -33,7 +33,7 @@ class ModelSummary:
     state: str | None = None  # changes whenever any of its files does
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Listing:
     complete: bool
     models: tuple[ModelSummary, ...]

@@ -32,7 +32,7 @@ from tb_modelview.storage.zipping import zip_pieces
 _SHOWN = 12
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class RunOptions:
     signature: str | None = None
     inputs: Inputs | None = None  # by default made up from the seed
@@ -45,7 +45,7 @@ class RunOptions:
     timeout: float = limits.JOB_SECONDS
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Output:
     dtype: str
     shape: tuple[int, ...]
@@ -53,7 +53,7 @@ class Output:
     statistics: Statistics | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Run:
     signature: str
     loader: str  # session, or python if only that one works
@@ -96,7 +96,8 @@ def run(
     if options.first_nan:
         running = with_calls_inlined(meta, signature.key)
     fetched = {
-        f"fetched {name}": TensorSpec(tensor_name(t), None, None) for name, t in fetch.items()
+        f"fetched {name}": TensorSpec(name=tensor_name(t), dtype=None, shape=None)
+        for name, t in fetch.items()
     }
     called = replace(signature, outputs=signature.outputs | fetched)
     require_runnable(running, called, options.trust, options.imports)
@@ -123,7 +124,14 @@ def run(
     )
     findings += tuple(uninitialized_tables(meta))
     outputs = {key: _summary(array) for key, array in arrays.items()}
-    return Run(signature.key, answer["loader"], outputs, answer["first_nan"], findings, arrays)
+    return Run(
+        signature=signature.key,
+        loader=answer["loader"],
+        outputs=outputs,
+        first_nan=answer["first_nan"],
+        findings=findings,
+        arrays=arrays,
+    )
 
 
 def _fetchable(resolver: Resolver, name: str) -> Tensor:
@@ -144,7 +152,12 @@ def _values(array: Array) -> Values:
 
 def _summary(array: Array) -> Output:
     shown = tuple(plain(array.reshape(-1)[:_SHOWN]))
-    return Output(dtype_of(array), array.shape, shown, statistics(_values(array)))
+    return Output(
+        dtype=dtype_of(array),
+        shape=array.shape,
+        values=shown,
+        statistics=statistics(_values(array)),
+    )
 
 
 def _npz_pieces(arrays: Mapping[str, Array]) -> Iterator[bytes]:

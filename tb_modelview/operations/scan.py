@@ -19,7 +19,7 @@ _BATCH = 8
 _FEW = 4  # fewer models than this are done before worker processes would have started
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ScanRow:
     path: str
     kind: str
@@ -40,8 +40,8 @@ def model_row(summary: ModelSummary, model: StoredModel) -> ScanRow:
 
     meta = model.select()
     return ScanRow(
-        summary.path,
-        model.kind,
+        path=summary.path,
+        kind=model.kind,
         size=sum(file.size for file in model.parts.values()),
         tensorflow_version=model.meta_graphs[-1].head.meta_info_def.tensorflow_version or None,
         tags=meta.tags,
@@ -55,11 +55,11 @@ def model_row(summary: ModelSummary, model: StoredModel) -> ScanRow:
 
 def scan_row(summary: ModelSummary, open_it: Callable[[], StoredModel]) -> ScanRow:
     if summary.error:
-        return ScanRow(summary.path, summary.kind, summary.error)
+        return ScanRow(path=summary.path, kind=summary.kind, error=summary.error)
     try:
         return model_row(summary, open_it())
     except ModelViewError as error:
-        return ScanRow(summary.path, summary.kind, str(error))
+        return ScanRow(path=summary.path, kind=summary.kind, error=str(error))
 
 
 def scan_batch(batch: list[tuple[ModelSummary, str]]) -> list[ScanRow]:
@@ -115,4 +115,4 @@ def _rows(future: Future[list[ScanRow]], summaries: list[ModelSummary]) -> list[
         raise
     except Exception as error:  # a worker of the cluster died, or could not run the batch
         cause = f"The worker failed: {type(error).__name__}: {error}"
-        return [ScanRow(summary.path, summary.kind, cause) for summary in summaries]
+        return [ScanRow(path=summary.path, kind=summary.kind, error=cause) for summary in summaries]

@@ -37,8 +37,8 @@ def require_runnable(
         raise Refused(
             f"{reason} See `tb-modelview audit`, and pass --trust to run the model anyway."
         )
-    for finding in () if imports else op_findings(meta):
-        if finding.code in ("custom-op", "unknown-op"):
+    for finding in op_findings(meta):
+        if finding.code in ("custom-op", "unknown-op") and not imports:
             step = f"{finding.next_step} Name its module with --import."
             raise Refused(f"{finding.message} It is used at {finding.nodes[0]}. {step}")
     for finding in variable_findings(meta):

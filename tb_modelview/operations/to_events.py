@@ -25,7 +25,7 @@ TAGGED_GRAPH_PLUGIN = "graph_run_metadata_graph"
 _OUR_NAME = re.compile(r"(?:[^/]+/)?events\.out\.tfevents\.\d+\.modelview")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class EventFiles:
     files: tuple[str, ...]
     graphs: tuple[str, ...]
@@ -94,8 +94,9 @@ def to_events(model: StoredModel, metas: list[MetaGraph], out: PathLike, force: 
     files: dict[str, Content] = {}
     for meta in metas:
         run = node_name_for(meta.label.replace("/", "_").replace(".", "_"))
-        run += f"_{meta.index}" * (f"{run}/{name}" in files)
+        if f"{run}/{name}" in files:
+            run += f"_{meta.index}"
         files[f"{run}/{name}" if len(metas) > 1 else name] = event_records(_events(meta))
     output.write(files)
     graphs = (tag for meta in metas for tag in graph_tags(meta.label, list(meta.signatures)))
-    return EventFiles(tuple(files), tuple(graphs))
+    return EventFiles(files=tuple(files), graphs=tuple(graphs))

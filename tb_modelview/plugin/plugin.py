@@ -39,7 +39,10 @@ class ModelViewPlugin(base_plugin.TBPlugin):  # type: ignore[misc]
             roots=roots_of(logdir, flag("logdir_spec") or ""),
             cache_bytes=flag("modelview_cache_mb", 1024) * 2**20,
             follow_links=flag("modelview_follow_links", False),
-            policy=ExecutionPolicy(is_local, flag("modelview_allow_execution", False)),
+            policy=ExecutionPolicy(
+                is_bound_to_loopback=is_local,
+                is_allowed_by_flag=flag("modelview_allow_execution", False),
+            ),
         )
         self._application = Application(settings)
         if flag("modelview_graphs_tab", True):

@@ -18,7 +18,7 @@ JOB, ANSWER, PROGRESS, FROZEN = "job.json", "answer.json", "progress.txt", "froz
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)  # the child exits with these as its status
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Job:
     task: str  # run or freeze
     model_file: str
@@ -38,12 +38,16 @@ class Job:
         def specs(side: dict[str, Any]) -> dict[str, TensorSpec]:
             return {
                 key: TensorSpec(
-                    s["name"], s["dtype"], None if s["shape"] is None else tuple(s["shape"])
+                    name=s["name"],
+                    dtype=s["dtype"],
+                    shape=None if s["shape"] is None else tuple(s["shape"]),
                 )
                 for key, s in side.items()
             }
 
-        return Signature(self.key, None, specs(self.inputs), specs(self.outputs))
+        return Signature(
+            key=self.key, method_name=None, inputs=specs(self.inputs), outputs=specs(self.outputs)
+        )
 
 
 def dtype_of(array: Array) -> str:

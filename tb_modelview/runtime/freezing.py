@@ -86,9 +86,8 @@ def _table(
     found = loaded.run({"keys": keys, "values": values}, {})
     # A hash table's order varies from run to run; the output should not.
     order = found["keys"].argsort() if found["keys"].ndim == 1 else slice(None)
-    return tensor_proto(found["keys"][order], key_type), tensor_proto(
-        found["values"][order], value_type
-    )
+    sorted_keys = tensor_proto(found["keys"][order], key_type)
+    return sorted_keys, tensor_proto(found["values"][order], value_type)
 
 
 def _verify(

@@ -38,7 +38,8 @@ def run(meta: MetaGraph, job: Job) -> dict[str, Any]:
         )
         step = "Export it again; `tb-modelview check --target serving` says more."
         answer.update(
-            loader="python", findings=[Finding("loaders-disagree", "error", message, (), step)]
+            loader="python",
+            findings=[Finding("loaders-disagree", "error", message, next_step=step)],
         )
     else:
         _require_small(outputs)  # before they are made a second time
@@ -118,7 +119,10 @@ def _disagreement(
         message = f"Python's loader gives other values for {listed(keys)}."
         return [
             Finding(
-                "loaders-disagree", "warning", message, (), "This is expected only of random ops."
+                "loaders-disagree",
+                "warning",
+                message,
+                next_step="This is expected only of random ops.",
             )
         ]
     return []

@@ -23,7 +23,7 @@ _LARGE_SHARE = 8  # a claim of over an eighth of the budget takes its turn
 _REQUESTS_PER_LARGE_MODEL = 3  # each has working memory of its own
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, kw_only=True)
 class Tenant:
     """The place of one model. When it is turned out, `content` is let go of."""
 

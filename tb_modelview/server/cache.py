@@ -32,7 +32,7 @@ class _Wanted(NamedTuple):
     state: str | None = None  # as the listing saw it
 
 
-@dataclass
+@dataclass(kw_only=True)
 class _Open:
     lock: threading.Lock = field(default_factory=threading.Lock)
     model: StoredModel | None = None

@@ -106,7 +106,9 @@ class Catalog:
     def _walk_root(self, root: str, seen: set[str]) -> None:
         if root not in self._discoveries:
             location = locate(root, confined=not self._follow_links)
-            self._discoveries[root] = Discovery(location, self.roots[root], self._lend)
+            self._discoveries[root] = Discovery(
+                root=location, prefix=self.roots[root], lend=self._lend
+            )
         discovery = self._discoveries[root]
         discovery.root.require()
         for found in discovery.walk():

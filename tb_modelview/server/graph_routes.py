@@ -18,10 +18,10 @@ def _subject(call: Call) -> Subject:
         return Subject(key)
     return Subject(
         key,
-        call.text("function"),
-        call.flag("whole"),
-        call.flag("plumbing"),
-        not call.flag("calls"),
+        function=call.text("function"),
+        whole=call.flag("whole"),
+        plumbing=call.flag("plumbing"),
+        inlined=not call.flag("calls"),
     )
 
 
@@ -38,7 +38,7 @@ def graph(call: Call) -> Scene:
     return scene(
         call.meta(),
         _outline(call),
-        Viewpoint(call.text("root") or "", toggled, call.text("reveal")),
+        Viewpoint(root=call.text("root") or "", toggled=toggled, reveal=call.text("reveal")),
     )
 
 

@@ -14,7 +14,7 @@ from tb_modelview.storage.locate import locate
 _MOST_BODY_BYTES = 64 * 2**20
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Execution:
     obstacle: str | None  # why the tab cannot run this model
     run_command: str
@@ -33,7 +33,11 @@ def _obstacle(call: Call) -> str | None:
 
 
 def execution(call: Call) -> Execution:
-    return Execution(_obstacle(call), command_line(call, "run"), command_line(call, "freeze"))
+    return Execution(
+        obstacle=_obstacle(call),
+        run_command=command_line(call, "run"),
+        freeze_command=command_line(call, "freeze"),
+    )
 
 
 def _permitted_options(call: Call) -> dict[str, Any]:

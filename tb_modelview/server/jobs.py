@@ -35,7 +35,7 @@ def is_loopback(host: str | None) -> bool:
     return host == "localhost"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ExecutionPolicy:
     """TensorBoard has no login, so anybody who can reach it could otherwise run a model."""
 
@@ -60,7 +60,7 @@ class ExecutionPolicy:
             raise Forbidden(obstacle)
 
 
-@dataclass
+@dataclass(kw_only=True)
 class JobStatus:
     id: str
     state: Literal["running", "done", "failed", "cancelled"] = "running"
@@ -85,7 +85,7 @@ class Jobs:
                 raise Refused("Two jobs are running already. Wait for one, or cancel it.")
             for old in finished[:-_MOST_KEPT]:
                 self._jobs.pop(old.id).cleanup.close()
-            job = JobStatus(uuid.uuid4().hex)
+            job = JobStatus(id=uuid.uuid4().hex)
             job.output = job.cleanup.enter_context(scratch_folder()) / filename
             self._jobs[job.id] = job
         threading.Thread(target=_perform, args=(job, work), daemon=True).start()

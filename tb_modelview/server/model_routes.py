@@ -14,7 +14,7 @@ from tb_modelview.server.call import Call, download
 _PAGE = 100
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ModelList:
     complete: bool
     revision: int
@@ -31,7 +31,7 @@ class Matches:
     keys: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class SearchedText:
     text: str
     matches: tuple[int, ...] | None  # lines, from 0; None if nothing was searched for
@@ -43,7 +43,14 @@ def models(call: Call) -> ModelList:
     complete, revision = catalog.complete, catalog.revision
     notices = tuple(filter(None, [catalog.problem, *call.services.notices]))
     found = None if call.number("revision") == revision else catalog.summaries()
-    return ModelList(complete, revision, tuple(catalog.roots), notices, found, catalog.links)
+    return ModelList(
+        complete=complete,
+        revision=revision,
+        roots=tuple(catalog.roots),
+        notices=notices,
+        models=found,
+        links=catalog.links,
+    )
 
 
 def timeline(call: Call) -> Any:
@@ -74,10 +81,12 @@ def text(call: Call) -> SearchedText:
     source = call.model().text(call.text("node"), function=call.text("function"))
     search = (call.text("search") or "").strip()
     if not search:
-        return SearchedText(source, None)
+        return SearchedText(text=source, matches=None)
     matches, lines = matcher(search), enumerate(source.split("\n"))
     # Without the indent, so that `^` finds the start of a field.
-    return SearchedText(source, tuple(index for index, line in lines if matches(line.lstrip())))
+    return SearchedText(
+        text=source, matches=tuple(index for index, line in lines if matches(line.lstrip()))
+    )
 
 
 def _table(
@@ -104,7 +113,7 @@ def ops(call: Call) -> Any:
     def fetch(search: str, sort: str | None, **_page: int) -> Any:
         """Never in pages, since there are few ops."""
         columns: dict[str, Callable[[str], Any]] = {"op": str, "count": counts.op_counts.get}
-        _, kept = select(list(counts.op_counts), Query(search, sort), str, columns)
+        _, kept = select(list(counts.op_counts), Query(search=search, sort=sort), str, columns)
         found = {op: counts.op_counts[op] for op in kept}
         custom = tuple(op for op in counts.custom_ops if op in found)
         return replace(counts, op_counts=found, custom_ops=custom)
@@ -155,11 +164,9 @@ def tensor(call: Call) -> Any:
 def cost(call: Call) -> Any:
     found = call.model().cost(call.text("signature"), input_shapes=call.shapes())
     most = call.number("limit")
-    costliest = (
-        found.by_node
-        if most is None
-        else tuple(sorted(found.by_node, key=lambda row: -row.flops)[:most])
-    )
+    if most is None:
+        return found
+    costliest = tuple(sorted(found.by_node, key=lambda row: -row.flops)[:most])
     return replace(found, by_node=costliest, layers=found.layers[:most])
 
 

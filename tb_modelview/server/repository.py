@@ -16,7 +16,7 @@ from tb_modelview.server.catalog import Catalog
 _PAGE, _LARGEST_PAGE = 50, 200
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class VersionPoint:
     path: str
     version: int | None
@@ -26,13 +26,13 @@ class VersionPoint:
     error: str | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Timeline:
     total: int
     versions: tuple[VersionPoint, ...]  # one page, oldest first
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class OpSearch:
     searched: int
     total: int
@@ -55,7 +55,7 @@ class Repository:
         try:
             return self._facts.get(entry, read)
         except ModelViewError as error:  # not kept: the next try may go better
-            return ScanRow(entry.summary.path, entry.summary.kind, str(error))
+            return ScanRow(path=entry.summary.path, kind=entry.summary.kind, error=str(error))
 
     def _breaking(self, old: Entry, new: Entry) -> tuple[str, ...]:
         def compare() -> tuple[str, ...]:
@@ -82,10 +82,15 @@ class Repository:
             previous = previous if row.error else entry
             points.append(
                 VersionPoint(
-                    row.path, versions[row.path], row.size, row.parameter_count, breaking, row.error
+                    path=row.path,
+                    version=versions[row.path],
+                    size=row.size,
+                    parameter_count=row.parameter_count,
+                    breaking=breaking,
+                    error=row.error,
                 )
             )
-        return Timeline(len(entries), tuple(points))
+        return Timeline(total=len(entries), versions=tuple(points))
 
     def search(self, op: str) -> OpSearch:
         """Gives what is indexed so far, and indexes the rest in the background."""
@@ -104,7 +109,7 @@ class Repository:
             for path, ops in known.items()
             if (hits := tuple(n for n in ops if n in wanted))
         }
-        return OpSearch(len(known), len(entries), found)
+        return OpSearch(searched=len(known), total=len(entries), matches=found)
 
     def _index(self, entries: list[Entry]) -> None:
         try:

@@ -76,12 +76,10 @@ class Inference:
                         node, [arguments[node.name]] if node.name in arguments else inputs
                     )
                 if node.name in narrowed:
-                    outputs = [
-                        Fact(fact.dtype, most_specific(given[node.name, port], fact.shape))
-                        if (node.name, port) in given
-                        else fact
-                        for port, fact in enumerate(outputs)
-                    ]
+                    for port, fact in enumerate(outputs):
+                        if (node.name, port) in given:
+                            shape = most_specific(given[node.name, port], fact.shape)
+                            outputs[port] = Fact(fact.dtype, shape)
                 facts[node.name] = outputs
                 if len(outputs) > 1:
                     further += len(outputs) - 1

@@ -17,10 +17,10 @@ _HEAD = 2**16  # enough to tell that most members are no model
 
 
 def open_archive(file: File) -> Location:
-    return Location(ArchiveBackend(file), "")
+    return Location(backend=ArchiveBackend(file), path="")
 
 
-@dataclass
+@dataclass(kw_only=True)
 class _Allowance:
     """Archives within an archive count against the limits of the outermost."""
 
@@ -42,7 +42,7 @@ class ArchiveBackend:
     def __init__(self, file: File) -> None:
         self._file = file
         self._depth: int = 1
-        self._allowance: _Allowance = _Allowance(file)
+        self._allowance: _Allowance = _Allowance(of=file)
         if isinstance(outer := file.location.backend, ArchiveBackend):
             self._depth, self._allowance = outer._depth + 1, outer._allowance
         if self._depth > _MOST_NESTED:

@@ -87,11 +87,9 @@ class LocalBackend:
     def local_path(self, path: str) -> str:
         # Not resolved to the end: a link's own name says what the file is.
         folder, name = os.path.split(path)
-        return (
-            self.resolve(path)
-            if name in ("", ".", "..")
-            else os.path.join(self.resolve(folder), name)
-        )
+        if name in ("", ".", ".."):
+            return self.resolve(path)
+        return os.path.join(self.resolve(folder), name)
 
     def url(self, path: str) -> str:
         return self.local_path(path)

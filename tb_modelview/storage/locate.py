@@ -17,11 +17,11 @@ def locate(path: PathLike, confined: bool = False) -> Location:
         return locate_url(text)
     text = os.path.expanduser(text).replace(os.sep, "/").rstrip("/") or text
     if not confined:
-        return Location(LOCAL, text)
+        return Location(backend=LOCAL, path=text)
     if not os.path.isfile(text):
-        return Location(LocalBackend(text), text)
-    named = Location(LocalBackend(os.path.dirname(text) or "."), text)
+        return Location(backend=LocalBackend(text), path=text)
+    named = Location(backend=LocalBackend(os.path.dirname(text) or "."), path=text)
     if named.stat():
         return named
     real = os.path.realpath(text)  # the user named this link, so it is followed
-    return Location(LocalBackend(os.path.dirname(real)), real)
+    return Location(backend=LocalBackend(os.path.dirname(real)), path=real)

@@ -44,7 +44,7 @@ class Backend(Protocol):
     def holder(self, path: str) -> str | None: ...
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Location:
     backend: Backend
     path: str
@@ -58,14 +58,14 @@ class Location:
 
     @property
     def parent(self) -> Location:
-        return Location(self.backend, posixpath.dirname(self.path))
+        return Location(backend=self.backend, path=posixpath.dirname(self.path))
 
     def __truediv__(self, name: str) -> Location:
-        return Location(self.backend, posixpath.join(self.path, name))
+        return Location(backend=self.backend, path=posixpath.join(self.path, name))
 
     def with_suffix(self, suffix: str) -> Location:
         """Adds to the name, as `model.ckpt` gives `model.ckpt.index`."""
-        return Location(self.backend, self.path + suffix)
+        return Location(backend=self.backend, path=self.path + suffix)
 
     def inside(self, relative: str) -> Location | None:
         """The child at an untrusted relative path, or None if a name or link leads outside."""

@@ -66,7 +66,7 @@ def locate_url(url: str) -> Location:
     except Exception as error:  # each file system has exceptions of its own
         raise StorageError(f"Cannot open {url}: {error}.") from error
     path = path.rstrip("/")
-    return Location(RemoteBackend(filesystem, address_of(url, path)), path)
+    return Location(backend=RemoteBackend(filesystem, address_of(url, path)), path=path)
 
 
 class RemoteBackend:

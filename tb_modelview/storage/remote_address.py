@@ -10,7 +10,7 @@ _PASSWORD = re.compile(r"(://[^/:@]*):[^/]*@")
 _LOCAL = re.compile(r"(?:(?:file|local)://)?(?!.*://)(.+)", re.DOTALL)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Address:
     """A URL, cut open where its path stands."""
 
@@ -38,5 +38,7 @@ def address_of(url: str, path: str) -> Address | None:
             before = "::".join([*links[:index], trimmed.removesuffix(path)])
             if not path and not before.endswith("/"):
                 before += "/"
-            return Address(before, "".join(f"::{later}" for later in links[index + 1 :]))
+            return Address(
+                before=before, after="".join(f"::{later}" for later in links[index + 1 :])
+            )
     return None

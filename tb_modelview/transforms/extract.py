@@ -1,6 +1,6 @@
 """Cutting out what lies between some inputs and outputs."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 
 from tb_modelview.errors import Refused
 from tb_modelview.formats.dtypes import dtype_number, shape_proto
@@ -22,6 +22,7 @@ class Flow:
     body: Body
     inputs: dict[str, Tensor]
     outputs: dict[str, Tensor]
+    _: KW_ONLY
     branches: list[Branch] = field(default_factory=list)
 
     @once
@@ -41,7 +42,7 @@ class Flow:
 
     def replaced_by(self, result: Inlined) -> "Flow":
         outputs = {key: result.resolve(tensor) for key, tensor in self.outputs.items()}
-        return Flow(result.body, self.inputs, outputs, result.branches)
+        return Flow(result.body, self.inputs, outputs, branches=result.branches)
 
 
 def placeholder(name: str, spec: TensorSpec) -> Node:

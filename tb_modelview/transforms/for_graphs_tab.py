@@ -35,7 +35,9 @@ def graphs_tab_graph(graph: Graph, signature: Signature | None) -> schema.GraphD
 def drop_large_constants(graph: schema.GraphDef) -> None:
     functions = graph.library.function
     for node in (*graph.node, *(node for function in functions for node in function.node_def)):
-        for tensor in tensors_in(node) if node.ByteSize() > 32 and "value" in node.attr else ():
+        if node.ByteSize() <= 32 or "value" not in node.attr:
+            continue
+        for tensor in tensors_in(node):
             if stored_size(tensor) > _LARGEST_CONSTANT:
                 tensor.CopyFrom(
                     schema.TensorProto(dtype=tensor.dtype, tensor_shape=tensor.tensor_shape)

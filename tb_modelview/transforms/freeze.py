@@ -129,11 +129,8 @@ class Freezer:
         used = [args[roles[index][0]] for index in given if index < len(roles)]
         if used and not any(arg.is_ref or _takes_handle(graph, node, arg) for arg in used):
             return [node]  # a TF1 variable, read as a plain tensor
-        verb = (
-            "writes"
-            if any(word in op for word in ("Assign", "Apply", "Scatter", "Rng", "Count"))
-            else "needs"
-        )
+        writes = any(word in op for word in ("Assign", "Apply", "Scatter", "Rng", "Count"))
+        verb = "writes" if writes else "needs"
         raise Refused(
             f'The signature {verb} the variable "{variable}" ({op} at "{node.name}"), '
             "so it cannot become a constant. Serve the SavedModel, "
@@ -182,13 +179,10 @@ class Freezer:
         body = inline(graph, graph.body(name)).body
         body = body.pruned([*(source for source, _ in body.results), *body.effects])
         held: Held = {(body.arguments[index], 0): variable for index, variable in passed.items()}
-        nodes = [
-            _changed(node, "_Arg", T={"type": held[node.name, 0].dtype})
-            if (node.name, 0) in held
-            else node
-            for node in body.nodes.values()
-        ]
-        body = self._rewrite(body.with_nodes(nodes), held, depth + 1)
+        nodes = dict(body.nodes)
+        for (argument, _), variable in held.items():
+            nodes[argument] = _changed(nodes[argument], "_Arg", T={"type": variable.dtype})
+        body = self._rewrite(body.with_nodes(nodes.values()), held, depth + 1)
         new_name = self._names.fresh(f"{name}_frozen")
         graph.functions[new_name] = assemble_function(graph, body, new_name)
         return new_name, {
@@ -197,9 +191,6 @@ class Freezer:
 
 
 def _takes_handle(graph: Graph, node: Node, arg: schema.OpDef.ArgDef) -> bool:
-    types = (
-        graph.attr(node, arg.type_list_attr, [])
-        if arg.type_list_attr
-        else [graph.attr(node, arg.type_attr)]
-    )
-    return bool(arg.type == _RESOURCE or "resource" in types)
+    if arg.type_list_attr:
+        return "resource" in graph.attr(node, arg.type_list_attr, [])
+    return arg.type == _RESOURCE or graph.attr(node, arg.type_attr) == "resource"

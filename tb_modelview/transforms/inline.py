@@ -56,7 +56,7 @@ class Names:
         return name
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Inlined:
     body: Body
     branches: list[Branch] = field(default_factory=list)
@@ -81,7 +81,7 @@ def inline(
     keep_calls: bool = False,
 ) -> Inlined:
     if not graph.functions:
-        return Inlined(body)
+        return Inlined(body=body)
     sizes = _sizes(graph, body, open_branches)
     size = max(sizes, default=0) if share_calls else sum(sizes)
     limits.require(size, limits.INLINED_NODES, "Nodes once inlined")
@@ -136,7 +136,7 @@ class _Inliner:
         self._first_calls: dict[Hashable, str] = {}
         self._is_pure = functools.cache(lambda function: not has_effects(graph, function))
         self._names = Names(body.nodes)
-        self._result = Inlined(body)
+        self._result = Inlined(body=body)
         self._placed: set[tuple[str, str]] = set()
         self._added = 0
         self._most_added = 2 * limits.INLINED_NODES
@@ -161,7 +161,9 @@ class _Inliner:
             kept.append(node)
             if owner is not None:
                 self._result.inside.setdefault(owner, []).append(node.name)
-            for role, function in self._graph.branches(node) if self._open_branches else ():
+            if not self._open_branches:
+                continue
+            for role, function in self._graph.branches(node):
                 outer = list(node.inputs[groups.BRANCHING[node.op][1] :])
                 if self._fits(function, outer, callers):
                     nodes, within = self._open(node, role, function, outer), (*callers, function)

@@ -20,7 +20,7 @@ from tb_modelview.transforms.extract import Flow, cut
 from tb_modelview.transforms.inline import inline
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Ends:
     """One signature's part in a joint flow: for each of its keys, a key of the flow's outputs."""
 
@@ -31,7 +31,7 @@ class Ends:
         return [*self.inputs.values(), *self.outputs.values()]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, kw_only=True)
 class Joint:
     """With the bodies of If and While laid out. Each input is among the outputs too, which
     records who feeds it under which key."""
@@ -60,7 +60,7 @@ class Joint:
         wanted = {name for name, node in body.nodes.items() if is_wanted(node)}
         if len(self.ends) == 1 or not wanted:
             return lambda _: body.in_order(wanted)
-        shortcuts = Shortcuts(self._needed_by, lambda name: [name] * (name in wanted))
+        shortcuts = Shortcuts(self._needed_by, lambda name: [name] if name in wanted else [])
         return lambda key: body.in_order(set(shortcuts.wanted_from(self._roots(key))))
 
     def labels_needed(self, labels: dict[str, str]) -> dict[str, set[str]]:
@@ -73,11 +73,14 @@ class Joint:
         waiting = set(pending)
         for name in pending:  # it grows only where an edge leads backwards
             waiting.discard(name)
-            for user in self._users.get(name, ()) if name in masks else ():
+            if name not in masks:
+                continue
+            for user in self._users.get(name, ()):
                 if masks[name] & ~masks.get(user, 0):
                     masks[user] = masks.get(user, 0) | masks[name]
-                    pending += [user] * (user not in waiting)
-                    waiting.add(user)
+                    if user not in waiting:
+                        pending.append(user)
+                        waiting.add(user)
         found = {}
         for key in self.ends:
             reached = {masks.get(name, 0) for name in self._roots(key)}
@@ -117,7 +120,7 @@ def joint(graph: Graph, signatures: Sequence[Signature]) -> Joint:
     outputs: dict[str, TensorSpec] = {}
     ends, twins = {}, _twin_placeholders(graph, signatures)
     for signature in signatures:
-        own = Ends({}, {})
+        own = Ends(inputs={}, outputs={})
         for key, tensor, spec in _fed(signature):
             own.inputs[key] = repr((signature.key, "input", key))
             outputs[own.inputs[key]] = spec
@@ -128,11 +131,20 @@ def joint(graph: Graph, signatures: Sequence[Signature]) -> Joint:
             outputs[own.outputs[key]] = spec
         ends[signature.key] = own
     specs = dict(inputs.values())
-    flow = _merged(cut(graph, graph.main, Signature("", None, specs, outputs)), twins)
+    flow = _merged(
+        cut(graph, graph.main, Signature(key="", method_name=None, inputs=specs, outputs=outputs)),
+        twins,
+    )
     if graph.functions:
         flow = flow.inlined(graph, share_calls=len(signatures) > 1).pruned()
     opened = inline(graph, flow.body, open_branches=True)
-    return Joint(signatures, flow.replaced_by(opened), specs, ends, opened.inside)
+    return Joint(
+        signatures=signatures,
+        flow=flow.replaced_by(opened),
+        specs=specs,
+        ends=ends,
+        _inside=opened.inside,
+    )
 
 
 def _twin_placeholders(graph: Graph, signatures: Sequence[Signature]) -> dict[Tensor, Tensor]:

@@ -81,9 +81,10 @@ def edit_signatures(
             if children[index].local_name not in meta.signature_def:
                 del children[index]
         functions = {f.signature.name: f for f in meta.graph_def.library.function}
-        for node_id in {child.node_id for child in children} if inputs or outputs else ():
-            bare = meta.object_graph_def.nodes[node_id].bare_concrete_function
-            _edit_function(meta, functions, bare, inputs, outputs)
+        if inputs or outputs:
+            for node_id in {child.node_id for child in children}:
+                bare = meta.object_graph_def.nodes[node_id].bare_concrete_function
+                _edit_function(meta, functions, bare, inputs, outputs)
         for child in children:
             child.local_name = signatures.get(child.local_name, child.local_name)
         _rename_keys(meta.signature_def, signatures)

@@ -93,7 +93,7 @@ def _awaited(body: Body, effects: set[str]) -> Callable[[Sequence[str]], list[st
         node = body.nodes[name]
         return [*(source for source, _ in node.inputs if source in body.nodes), *node.controls]
 
-    shortcuts = Shortcuts(needed_by, lambda name: [name] * is_effect(name))
+    shortcuts = Shortcuts(needed_by, lambda name: [name] if is_effect(name) else [])
     return lambda names: sorted(shortcuts.wanted_from(names))
 
 

@@ -109,7 +109,12 @@ def test_shortcuts_reach_what_a_whole_walk_reaches(tmp_path):
         meta = tb_modelview.open(write_graph(tmp_path / "graph.pb", *nodes))._meta
         reaching = Reaching(meta, lambda found: found.op == "Elu")
         for name in names:
-            fed = {"x": TensorSpec("n7", None, None)} if name > "n5" else {}
-            signature = Signature("", None, fed, {"y": TensorSpec(name, None, None)})
+            fed = {"x": TensorSpec(name="n7", dtype=None, shape=None)} if name > "n5" else {}
+            signature = Signature(
+                key="",
+                method_name=None,
+                inputs=fed,
+                outputs={"y": TensorSpec(name=name, dtype=None, shape=None)},
+            )
             walked = [n for n in meta.signature_reach(signature)[None] if n.op == "Elu"]
             assert reaching.nodes(signature) == walked

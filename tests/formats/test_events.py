@@ -104,7 +104,8 @@ def test_every_graph_is_found_wherever_the_reads_end(tmp_path, monkeypatch, wind
         choices = [schema.Event(step=step, graph_def=small), trace("t", graph("a"), step=step)]
         tag = "x" * chance.randrange(len(small))
         records.append(choices[kind] if kind < 2 else scalar(step, tag))
-        expected += [step] * (kind < 2)
+        if kind < 2:
+            expected.append(step)
     path = write_events(tmp_path / "events", records)
     data, whole = path.read_bytes(), events.scan_events(locate(path).open())
     assert ([found.step for found in whole.graphs], whole.scanned) == (expected, len(data))

@@ -180,4 +180,4 @@ def test_features_that_do_not_fit_are_refused(zoo, cli, inputs, reason):
     ],
 )
 def test_typed_numbers_keep_their_exact_values(dtype, typed, expected):
-    assert fitted("x", typed, TensorSpec("x:0", dtype, None)).tolist() == expected
+    assert fitted("x", typed, TensorSpec(name="x:0", dtype=dtype, shape=None)).tolist() == expected

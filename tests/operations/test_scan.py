@@ -31,7 +31,7 @@ def test_versions_are_grouped_in_numeric_order_and_a_half_written_one_has_its_re
 
 
 def test_an_idle_rescan_reads_no_file(registry, monkeypatch):
-    discovery = Discovery(locate(registry))
+    discovery = Discovery(root=locate(registry))
     first = list(discovery.walk())
     monkeypatch.setattr(LocalBackend, "read", lambda *_: pytest.fail("a file was read"))
     assert list(discovery.walk()) == first

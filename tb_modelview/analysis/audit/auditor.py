@@ -35,7 +35,7 @@ LOOKED_FOR = (
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Audit:
     findings: tuple[Finding, ...]
     looked_for: tuple[str, ...]
@@ -49,7 +49,9 @@ def audit(meta: MetaGraph) -> Audit:
         for each in meta.siblings:
             findings += _Auditor(each).run()
             findings += (f for f in asset_findings(each) if f.code != "missing-asset")
-        return Audit(worst_first([*findings, *_lambda_findings(meta)]), LOOKED_FOR)
+        return Audit(
+            findings=worst_first([*findings, *_lambda_findings(meta)]), looked_for=LOOKED_FOR
+        )
 
     return meta.siblings[0].memo.only("audit", compute)
 
@@ -82,25 +84,37 @@ class _Auditor:
                 f" Constant arguments: {listed(map(json.dumps, shown), 8)}." if shown else ""
             )
             message = f"{node.op} can {risk.does}. It runs {when}.{arguments}"
-            yield Finding(risk.code, severity, message, (node.origin,), risk.next_step)
+            yield Finding(
+                risk.code, severity, message, nodes=(node.origin,), next_step=risk.next_step
+            )
         custom = [op for op in graph.op_counts if op not in registered_ops() and not risk_of(op)]
         for op, nodes in graph.origins_by_op(custom).items():
             message = f"{op} is a custom op: what it does is up to the library that defines it."
-            yield Finding("custom-op", "low", message, nodes, "Load only libraries that you trust.")
+            yield Finding(
+                "custom-op",
+                "low",
+                message,
+                nodes=nodes,
+                next_step="Load only libraries that you trust.",
+            )
 
     def _risky_nodes(self) -> Iterator[Node]:
         """With those that a function of the same name hides, as their op or as their holder."""
         graph = self._graph
         risky = {op for op in (*graph.op_counts, *graph.functions) if risk_of(op)}
-        for function in (None, *graph.functions) if risky else ():
+        if not risky:
+            return
+        for function in (None, *graph.functions):
             if any(proto.op in risky for proto in graph.node_protos(function)):
                 yield from (node for node in graph.body(function).listed if node.op in risky)
         library = graph.proto.library.function
-        for twin in library if len(library) != len(graph.functions) else ():
+        if len(library) == len(graph.functions):
+            return
+        for twin in library:
             name = twin.signature.name
             if twin != graph.functions[name]:
                 protos = (proto for proto in twin.node_def if proto.op in risky)
-                yield from (Node(proto.name, proto.op, (), (), proto, name) for proto in protos)
+                yield from (Node.unwired(proto, name) for proto in protos)
 
     def _moments(self, nodes: set[Node]) -> dict[Node, list[str]]:
         meta, saver = self._meta, self._meta.head.saver_def
@@ -191,6 +205,5 @@ def _lambda_findings(meta: MetaGraph) -> Iterator[Finding]:
             "keras-lambda",
             "high",
             message,
-            (),
-            "Do not load it with Keras unless you trust its maker.",
+            next_step="Do not load it with Keras unless you trust its maker.",
         )

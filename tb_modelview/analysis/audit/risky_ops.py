@@ -14,7 +14,7 @@ _PATH_INPUTS = (
 _DISTRUST = "Do not load or run the model unless you trust its maker."
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Risk:
     code: str
     severity: Severity
@@ -28,14 +28,38 @@ _PATH_ATTRIBUTES = (
     *("output_stream", "debug_urls", "path", "output_file_path", "log_dir_path", "file_name"),
     *("filename", "memory_region_name", "file_pattern", "vocab_file"),
 )
-_WRITES = Risk("writes-files", "high", "write files", _PATH_INPUTS, _PATH_ATTRIBUTES)
-_READS = Risk("reads-files", "high", "read files", _PATH_INPUTS, _PATH_ATTRIBUTES)
-_NETWORK = Risk("uses-network", "high", "use the network", (), ("debug_urls", "protocol"))
-_PYTHON = Risk("runs-python", "high", "call Python code", (), ("token",))
+_WRITES = Risk(
+    code="writes-files",
+    severity="high",
+    does="write files",
+    path_inputs=_PATH_INPUTS,
+    attributes=_PATH_ATTRIBUTES,
+)
+_READS = Risk(
+    code="reads-files",
+    severity="high",
+    does="read files",
+    path_inputs=_PATH_INPUTS,
+    attributes=_PATH_ATTRIBUTES,
+)
+_NETWORK = Risk(
+    code="uses-network",
+    severity="high",
+    does="use the network",
+    path_inputs=(),
+    attributes=("debug_urls", "protocol"),
+)
+_PYTHON = Risk(
+    code="runs-python",
+    severity="high",
+    does="call Python code",
+    path_inputs=(),
+    attributes=("token",),
+)
 _OPAQUE = Risk(
-    "opaque-payload",
-    "medium",
-    "run a program that is not inspected here",
+    code="opaque-payload",
+    severity="medium",
+    does="run a program that is not inspected here",
     next_step="Get the model from a source that you trust.",
 )
 

@@ -13,7 +13,7 @@ _TOLERANCES = {"float16": 1e-2, "bfloat16": 5e-2, "float64": 1e-9, "complex128":
 _TOLERANCE = 1e-4
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class OutputDifference:
     key: str
     largest: float  # Inf where the two cannot be subtracted: another shape, text or NaN
@@ -26,10 +26,10 @@ def compare_outputs(a: Mapping[str, Array], b: Mapping[str, Array]) -> list[Outp
 
 def _difference(key: str, a: Array | None, b: Array | None) -> OutputDifference:
     if a is None or b is None or a.shape != b.shape or (a.dtype == object) != (b.dtype == object):
-        return OutputDifference(key, math.inf, False)
+        return OutputDifference(key=key, largest=math.inf, matches=False)
     if a.dtype == object or a.dtype.names:
         equal = bool(np.array_equal(a, b))
-        return OutputDifference(key, 0.0 if equal else math.inf, equal)
+        return OutputDifference(key=key, largest=0.0 if equal else math.inf, matches=equal)
     x, y = (
         array.astype(np.complex128 if array.dtype.kind == "c" else np.float64) for array in (a, b)
     )
@@ -37,8 +37,10 @@ def _difference(key: str, a: Array | None, b: Array | None) -> OutputDifference:
         gaps = np.where((x == y) | (np.isnan(x) & np.isnan(y)), 0, np.abs(x - y))
     largest = float(np.nan_to_num(gaps, nan=math.inf, posinf=math.inf).max(initial=0))
     if a.dtype.kind in "iub":
-        return OutputDifference(key, largest, bool(np.array_equal(a, b)))
+        return OutputDifference(key=key, largest=largest, matches=bool(np.array_equal(a, b)))
     scale = float(np.abs(x[np.isfinite(x)]).max(initial=0))
     return OutputDifference(
-        key, largest, largest <= _TOLERANCES.get(a.dtype.name, _TOLERANCE) * scale
+        key=key,
+        largest=largest,
+        matches=largest <= _TOLERANCES.get(a.dtype.name, _TOLERANCE) * scale,
     )

@@ -12,7 +12,7 @@ import numpy as np
 from tb_modelview.formats.values import Array, plain
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Drawn:
     """Each element is one of `choices`. `picks` says which, in pieces and in row-major order."""
 
@@ -22,7 +22,11 @@ class Drawn:
 
     @classmethod
     def of(cls, array: Array) -> "Drawn":
-        return cls(array.shape, array.reshape(-1), lambda: iter([np.arange(array.size)]))
+        return cls(
+            shape=array.shape,
+            choices=array.reshape(-1),
+            picks=lambda: iter([np.arange(array.size)]),
+        )
 
     @property
     def size(self) -> int:

@@ -25,7 +25,7 @@ _TYPE_ATTRIBUTES: dict[Kind, tuple[str, ...]] = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Feature:
     key: str
     kind: Kind
@@ -36,7 +36,7 @@ class Feature:
     in_feature_list: bool  # of a SequenceExample
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ExampleSpec:
     input: str
     message: Literal["Example", "SequenceExample"]
@@ -82,7 +82,8 @@ def _parsed(
         upstream = tracer.body.upstream([node.inputs[0][0]])
         is_sequence = node.op in _SEQUENCE_PARSERS
         for key in (key for key, (name, _) in strings.items() if name in upstream):
-            sequences.update([key] * is_sequence)
+            if is_sequence:
+                sequences.add(key)
             for prefix in ("context_", "feature_list_") if is_sequence else ("",):
                 for feature in _features(meta, node, prefix, tracer.source_node):
                     known = features.setdefault(key, {})
@@ -90,9 +91,9 @@ def _parsed(
                         known[feature.key] = feature
     return tuple(
         ExampleSpec(
-            key,
-            "SequenceExample" if key in sequences else "Example",
-            tuple(found[k] for k in sorted(found)),
+            input=key,
+            message="SequenceExample" if key in sequences else "Example",
+            features=tuple(found[k] for k in sorted(found)),
         )
         for key, found in features.items()
     )
@@ -115,13 +116,31 @@ def _features(
         defaults = inputs.get(f"{prefix}dense_defaults", [])
         for index, (key, dtype) in enumerate(zip(keys, dtypes, strict=False)):
             if kind != "dense":
-                yield Feature(key, kind, dtype, (-1,), False, None, is_list)
+                yield Feature(
+                    key=key,
+                    kind=kind,
+                    dtype=dtype,
+                    shape=(-1,),
+                    required=False,
+                    default=None,
+                    in_feature_list=is_list,
+                )
                 continue
             shape = shapes[index] if index < len(shapes) else None
             default = _default(meta, source(defaults[index])) if index < len(defaults) else None
             is_padded = shape is not None and shape[:1] == (-1,)
-            required = False if is_padded else None if default is None else not default
-            yield Feature(key, kind, dtype, shape, required, default or None, is_list)
+            required = None if default is None else not default
+            if is_padded:
+                required = False
+            yield Feature(
+                key=key,
+                kind=kind,
+                dtype=dtype,
+                shape=shape,
+                required=required,
+                default=default or None,
+                in_feature_list=is_list,
+            )
 
 
 def _default(meta: MetaGraph, node: Node | None) -> tuple[Any, ...] | None:

@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from tb_modelview.analysis.calling.drawn import Drawn
@@ -20,7 +21,7 @@ from tb_modelview.shapes.inputs import Overrides
 _LONGEST_INLINE = 4000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Request:
     body: dict[str, Any]  # of a REST predict call
     curl: str
@@ -43,13 +44,13 @@ class _DrawnRequest(Request):
         return vars(self).setdefault("body", vars(self)["_drawn"].values())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Request, (self.body, self.curl, self.grpc)
+        return partial(Request, body=self.body, curl=self.curl, grpc=self.grpc), ()
 
     def body_pieces(self) -> Iterator[str]:
         yield from self._drawn.pieces()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class _Body:
     signature: str
     inputs: dict[str, Drawn]
@@ -80,19 +81,24 @@ def curl_command(meta: MetaGraph, data: str) -> str:
 
 
 def request_command(meta: MetaGraph, signature: Signature, command: str = "request") -> list[str]:
-    tags = ["--tags", ",".join(meta.tags)] * (
-        len(meta.siblings) > 1 and meta.model.kind == "saved_model"
-    )
-    key = [f"--signature={signature.key}"] * (not signature.inferred)
     path = str(meta.model)
-    return ["tb-modelview", command, f"./{path}" if path.startswith("-") else path, *tags, *key]
+    words = ["tb-modelview", command, f"./{path}" if path.startswith("-") else path]
+    if len(meta.siblings) > 1 and meta.model.kind == "saved_model":
+        words += ["--tags", ",".join(meta.tags)]
+    if not signature.inferred:
+        words.append(f"--signature={signature.key}")
+    return words
 
 
 def request(
     meta: MetaGraph, signature: Signature, seed: int = 0, shapes: Overrides = ()
 ) -> Request:
     inputs = drawn_inputs(meta, signature, seed, 1, shapes)
-    body = _Body(signature.key, inputs, {spec.input for spec in example_specs(meta, signature)})
+    body = _Body(
+        signature=signature.key,
+        inputs=inputs,
+        binary={spec.input for spec in example_specs(meta, signature)},
+    )
     grpc = grpc_client(meta, signature, inputs)
     if sum(value.size for value in inputs.values()) > _LONGEST_INLINE:
         return _DrawnRequest(body, curl_by_file(meta, signature), grpc)
@@ -100,7 +106,9 @@ def request(
     data = json.dumps(values)
     is_short = len(data) <= _LONGEST_INLINE
     return Request(
-        values, curl_command(meta, data) if is_short else curl_by_file(meta, signature), grpc
+        body=values,
+        curl=curl_command(meta, data) if is_short else curl_by_file(meta, signature),
+        grpc=grpc,
     )
 
 

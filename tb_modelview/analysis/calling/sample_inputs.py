@@ -27,7 +27,8 @@ _Pick = Callable[[np.random.Generator, int], Array]
 def filled_shape(spec: TensorSpec, batch: int) -> tuple[int, ...]:
     shape = (-1,) if spec.shape is None else spec.shape
     side = _IMAGE_SIDE if len(shape) == 4 else _LENGTH
-    return tuple(size if size >= 0 else side if axis else batch for axis, size in enumerate(shape))
+    fillers = (batch, *[side] * len(shape))
+    return tuple(size if size >= 0 else fillers[axis] for axis, size in enumerate(shape))
 
 
 def sample_inputs(
@@ -84,9 +85,11 @@ class _Maker:
             self._skipped = None
         if size <= _PIECE:
             picks = pick(self._random, size)
-            return Drawn(shape, choices, lambda: iter([picks]))
+            return Drawn(shape=shape, choices=choices, picks=lambda: iter([picks]))
         start, self._skipped = copy.deepcopy(self._random), (pick, size)
-        return Drawn(shape, choices, lambda: _pieces(copy.deepcopy(start), pick, size))
+        return Drawn(
+            shape=shape, choices=choices, picks=lambda: _pieces(copy.deepcopy(start), pick, size)
+        )
 
     def _choices(self, dtype: str) -> tuple[Array, _Pick]:
         if is_float(dtype) or "complex" in dtype:

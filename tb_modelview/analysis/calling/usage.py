@@ -16,14 +16,14 @@ from tb_modelview.phrases import shell_line
 _LARGEST_SHOWN = 600  # elements; a larger request is written by a command
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class SignatureUsage:
     signature: Signature
     examples: tuple[ExampleSpec, ...]
     snippets: dict[str, str]  # python, curl, grpc, command
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Signatures:
     signatures: tuple[SignatureUsage, ...]
     concrete_functions: tuple[ConcreteFunction, ...]
@@ -34,8 +34,13 @@ def signatures(meta: MetaGraph, key: str | None = None) -> Signatures:
     default = meta.signature(key)
     chosen = [default, *(s for s in meta.all_signatures() if s is not default and key is None)]
     chosen = [s for s in chosen if s.outputs or not s.inferred]
-    usages = (SignatureUsage(s, example_specs(meta, s), _snippets(meta, s)) for s in chosen)
-    return Signatures(tuple(usages), tuple(concrete_functions(meta.object_graph)))
+    usages = (
+        SignatureUsage(signature=s, examples=example_specs(meta, s), snippets=_snippets(meta, s))
+        for s in chosen
+    )
+    return Signatures(
+        signatures=tuple(usages), concrete_functions=tuple(concrete_functions(meta.object_graph))
+    )
 
 
 def _snippets(meta: MetaGraph, signature: Signature) -> dict[str, str]:
@@ -49,22 +54,18 @@ def _snippets(meta: MetaGraph, signature: Signature) -> dict[str, str]:
             key: requests.array_source(array, specs[key].dtype) for key, array in inputs.items()
         }
     preamble: list[str] = []
-    for spec in example_specs(meta, signature)[:1] if "..." not in sources.values() else ():
-        if spec.message == "Example" and inputs[spec.input].shape == (1,):
+    is_made_up = "..." not in sources.values()
+    for spec in example_specs(meta, signature)[:1]:
+        if is_made_up and spec.message == "Example" and inputs[spec.input].shape == (1,):
             preamble = _example_source(inputs[spec.input].first())
             sources[spec.input] = "[example.SerializeToString()]"
     snippets = {"python": _python(meta, signature, sources, preamble)}
-    if (
-        meta.model.kind == "saved_model"
-        and not signature.inferred
-        and "..." not in sources.values()
-    ):
+    if meta.model.kind == "saved_model" and not signature.inferred and is_made_up:
         size = sum(element_count(filled_shape(spec, 1)) or 0 for spec in specs.values())
-        snippets["curl"] = (
-            requests.request(meta, signature).curl
-            if size <= _LARGEST_SHOWN
-            else requests.curl_by_file(meta, signature)
-        )
+        if size <= _LARGEST_SHOWN:
+            snippets["curl"] = requests.request(meta, signature).curl
+        else:
+            snippets["curl"] = requests.curl_by_file(meta, signature)
         snippets["grpc"] = requests.grpc_client(meta, signature, inputs)
     snippets["command"] = shell_line(requests.request_command(meta, signature, "run"))
     return snippets

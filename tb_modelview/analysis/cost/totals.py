@@ -16,12 +16,12 @@ from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.refs import shared_scope
 from tb_modelview.phrases import counted, listed
 from tb_modelview.shapes.engine import Facts, Inference, fact_of
-from tb_modelview.shapes.facts import Call, Conflict, Undetermined
+from tb_modelview.shapes.facts import Call, Conflict, Fact, Undetermined
 from tb_modelview.shapes.inputs import Overrides
 from tb_modelview.transforms.extract import Flow
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class CostRow:
     """A node, an op type or a scope. Totals leave out what could not be costed."""
 
@@ -37,7 +37,7 @@ class CostRow:
     path: str  # as the explorer names it, or its last node: one of two calls has its own
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Cost:
     signature: str
     input_shapes: dict[str, Shape]
@@ -76,22 +76,22 @@ def _cost(meta: MetaGraph, subject: Subject, wanted: Overrides) -> Cost:
         for node in flow.body.ordered
         if node.op not in groups.WIRING
         or node.name in parameters
-        or _hides_work(meta, node, owners)
+        or _hides_work(node, node.name in owners)
     ]
     uncosted = [row for row in rows if row.uncosted_nodes]
     root = shared_scope([row.name for row in rows])
     by_op = sorted(_grouped(rows, lambda row: row.ops[0]), key=lambda row: -row.flops)
     return Cost(
-        meta.signature(subject.signature).key,
-        shapes,
-        sum(row.flops for row in rows),
-        sum(row.parameters for row in rows),
-        sum(row.activation_bytes for row in rows),
-        len(uncosted) / max(len(rows), 1),
-        _layers(rows, root),
-        tuple(by_op),
-        tuple(rows),
-        tuple(_findings(flow, uncosted, inference)),
+        signature=meta.signature(subject.signature).key,
+        input_shapes=shapes,
+        flops=sum(row.flops for row in rows),
+        parameters=sum(row.parameters for row in rows),
+        activation_bytes=sum(row.activation_bytes for row in rows),
+        uncosted_share=len(uncosted) / max(len(rows), 1),
+        layers=_layers(rows, root),
+        by_op=tuple(by_op),
+        by_node=tuple(rows),
+        findings=tuple(_findings(flow, uncosted, inference)),
     )
 
 
@@ -99,8 +99,8 @@ def _batch_of_one(shape: Shape) -> Shape:
     return (1, *shape[1:]) if shape and shape[0] < 0 else shape
 
 
-def _hides_work(meta: MetaGraph, node: Node, owners: set[str]) -> bool:
-    return node.name not in owners and (node.op in groups.CALLS or node.op in groups.BRANCHING)
+def _hides_work(node: Node, is_opened: bool) -> bool:
+    return not is_opened and (node.op in groups.CALLS or node.op in groups.BRANCHING)
 
 
 def _parameters(meta: MetaGraph, flow: Flow, facts: Facts) -> dict[str, int]:
@@ -118,17 +118,39 @@ def _parameters(meta: MetaGraph, flow: Flow, facts: Facts) -> dict[str, int]:
 
 def _row(meta: MetaGraph, node: Node, facts: Facts, parameters: int, is_opened: bool) -> CostRow:
     outputs, first = facts[node.name], fact_of(facts, (node.name, 0))
+    flops = _flops(meta, node, facts, is_opened)
+    memory = 0
+    if node.op not in groups.WIRING:
+        memory = sum(_bytes(fact) for fact in outputs)
+    return CostRow(
+        name=node.name,
+        ops=(node.op,),
+        output_dtype=first.dtype,
+        output_shape=first.shape,
+        flops=flops or 0,
+        parameters=parameters,
+        activation_bytes=memory,
+        uncosted_nodes=int(flops is None),
+        node=node.origin,
+        path=node.name,
+    )
+
+
+def _flops(meta: MetaGraph, node: Node, facts: Facts, is_opened: bool) -> int | None:
+    """None if they cannot be told."""
+    rule = COST_RULES.get(node.op)
+    if rule is None:
+        is_free = node.op in FREE and not _hides_work(node, is_opened)
+        return 0 if is_free else None
     inputs = [fact_of(facts, tensor) for tensor in node.inputs]
-    flops = 0 if node.op in FREE and (is_opened or not _hides_work(meta, node, set())) else None
-    if rule := COST_RULES.get(node.op):
-        try:
-            flops = rule(Call(meta.graph, node, inputs, ()), first.shape)
-        except (Undetermined, Conflict):
-            flops = None
-    sizes = ((element_count(fact.shape) or 0) * (item_size(fact.dtype) or 0) for fact in outputs)
-    memory = 0 if node.op in groups.WIRING else sum(sizes)
-    known = (flops or 0, parameters, memory, int(flops is None))
-    return CostRow(node.name, (node.op,), first.dtype, first.shape, *known, node.origin, node.name)
+    try:
+        return rule(Call(meta.graph, node, inputs, ()), fact_of(facts, (node.name, 0)).shape)
+    except (Undetermined, Conflict):
+        return None
+
+
+def _bytes(fact: Fact) -> int:
+    return (element_count(fact.shape) or 0) * (item_size(fact.dtype) or 0)
 
 
 def _layers(rows: list[CostRow], root: str) -> tuple[CostRow, ...]:
@@ -162,16 +184,18 @@ def _grouped(rows: Iterable[CostRow], name_of: Callable[[CostRow], str]) -> tupl
         grouped.setdefault(name_of(row), []).append(row)
     return tuple(
         CostRow(
-            name,
-            tuple(dict.fromkeys(row.ops[0] for row in sorted(members, key=lambda row: -row.flops))),
-            members[-1].output_dtype,
-            members[-1].output_shape,
-            sum(row.flops for row in members),
-            sum(row.parameters for row in members),
-            sum(row.activation_bytes for row in members),
-            sum(row.uncosted_nodes for row in members),
-            members[-1].node,
-            members[-1].path,
+            name=name,
+            ops=tuple(
+                dict.fromkeys(row.ops[0] for row in sorted(members, key=lambda row: -row.flops))
+            ),
+            output_dtype=members[-1].output_dtype,
+            output_shape=members[-1].output_shape,
+            flops=sum(row.flops for row in members),
+            parameters=sum(row.parameters for row in members),
+            activation_bytes=sum(row.activation_bytes for row in members),
+            uncosted_nodes=sum(row.uncosted_nodes for row in members),
+            node=members[-1].node,
+            path=members[-1].path,
         )
         for name, members in grouped.items()
     )
@@ -180,15 +204,23 @@ def _grouped(rows: Iterable[CostRow], name_of: Callable[[CostRow], str]) -> tupl
 def _findings(flow: Flow, uncosted: list[CostRow], inference: Inference) -> Iterable[Finding]:
     for node, conflict in list(inference.conflicts.items())[:20]:
         step = "Set input shapes that the model can take."
-        yield Finding("shape-conflict", "error", f"{node}: {conflict}.", (node,), step)
+        yield Finding(
+            "shape-conflict", "error", f"{node}: {conflict}.", nodes=(node,), next_step=step
+        )
     if uncosted:
         ops = listed(dict.fromkeys(row.ops[0] for row in uncosted), 8)
         message = (
             f"{counted(len(uncosted), 'node')} could not be costed ({ops}): the total is a floor."
         )
         step = "Set the input shapes. Some ops have no cost rule, or sizes that depend on the data."
-        yield Finding("uncosted-nodes", "info", message, tuple(row.node for row in uncosted), step)
+        yield Finding(
+            "uncosted-nodes",
+            "info",
+            message,
+            nodes=tuple(row.node for row in uncosted),
+            next_step=step,
+        )
     flowing = groups.BRANCHING.keys() | groups.ENTERS | groups.SWITCHES
     if control := tuple(node.origin for node in flow.body.listed if node.op in flowing):
         message = "Each loop body and each branch is counted once, however often it runs."
-        yield Finding("control-flow-counted-once", "info", message, control)
+        yield Finding("control-flow-counted-once", "info", message, nodes=control)

@@ -37,8 +37,10 @@ def constant_strings(meta: MetaGraph, node: Node | None) -> list[str]:
 def asset_holders(meta: MetaGraph, tracer: Tracer) -> dict[str, str]:
     """The nodes that hold an asset's path, with its file. TF2 passes it through a variable."""
     fed = {parse_tensor(asset.tensor)[0]: asset.filename for asset in meta.assets}
+    if not fed:
+        return {}
     assigned = {}
-    for source, user in tracer.uses(groups.VARIABLES) if fed else ():
+    for source, user in tracer.uses(groups.VARIABLES):
         if user.op in groups.ASSIGNS and tracer.source_node(user.inputs[0]) is source:
             value = tracer.source(user.inputs[-1])[0]
             if value in fed:

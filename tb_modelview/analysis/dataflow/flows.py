@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import TYPE_CHECKING
 
 from tb_modelview.errors import Refused
@@ -26,6 +26,7 @@ class Subject:
     """A signature (by default the serving one), one function, or the whole main graph."""
 
     signature: str | None = None
+    _: KW_ONLY
     function: str | None = None
     whole: bool = False
     plumbing: bool = False  # keep the saver, initializers and variable reads
@@ -191,14 +192,11 @@ def with_inferred_shapes(graph: Graph, signature: Signature) -> Signature:
     open_ends = [parse_tensor(spec.name)[0] for spec in specs if spec.name and spec.shape is None]
     facts = Inference(graph).infer(graph.main.pruned(open_ends))
 
-    def completed(side: dict[str, TensorSpec]) -> dict[str, TensorSpec]:
-        return {
-            key: replace(spec, shape=fact_of(facts, parse_tensor(spec.name)).shape)
-            if spec.name and spec.shape is None
-            else spec
-            for key, spec in side.items()
-        }
+    def completed(spec: TensorSpec) -> TensorSpec:
+        if not spec.name or spec.shape is not None:
+            return spec
+        return replace(spec, shape=fact_of(facts, parse_tensor(spec.name)).shape)
 
-    return replace(
-        signature, inputs=completed(signature.inputs), outputs=completed(signature.outputs)
-    )
+    inputs = {key: completed(spec) for key, spec in signature.inputs.items()}
+    outputs = {key: completed(spec) for key, spec in signature.outputs.items()}
+    return replace(signature, inputs=inputs, outputs=outputs)

@@ -39,4 +39,4 @@ def _merged(old: MetaGraph, new: MetaGraph, old_key: str, key: str) -> Picture:
         else:
             boxes[names[name]] = copy(box, names[name], links)
             boxes[names[name]].status = "removed"
-    return Picture(after.flow, boxes, after.folded, is_diff=True)
+    return Picture(flow=after.flow, boxes=boxes, folded=after.folded, is_diff=True)

@@ -11,7 +11,7 @@ from tb_modelview.phrases import tensor_type
 
 def _change(code: str, is_breaking: bool, message: str) -> Finding:
     step = "Update the callers before deploying." if is_breaking else None
-    return Finding(code, "breaking" if is_breaking else "info", message, (), step)
+    return Finding(code, "breaking" if is_breaking else "info", message, next_step=step)
 
 
 def _covers(wide: Shape, narrow: Shape) -> bool:
@@ -66,13 +66,12 @@ def feature_changes(
     before, after = ({f.key: f for spec in specs for f in spec.features} for specs in (old, new))
 
     def spelled(feature: Feature) -> str:
-        need = (
-            "required"
-            if feature.required
-            else f"default {list(feature.default)}"
-            if feature.default
-            else "optional"
-        )
+        if feature.required:
+            need = "required"
+        elif feature.default:
+            need = f"default {list(feature.default)}"
+        else:
+            need = "optional"
         return f"{feature.kind} {tensor_type(feature.dtype, feature.shape)} ({need})"
 
     for key in sorted(before.keys() | after.keys()):

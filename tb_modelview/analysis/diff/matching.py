@@ -5,6 +5,12 @@
 2. Pairs spread to equal neighbours, which covers what lies between two changes.
 3. Equal nodes that are the only ones with their surroundings, or with their name, are paired.
 4. What is left is paired, as changed, if it has the same op and a paired neighbour or one name.
+
+    old:  x -> Conv -> Relu ---------> Dense(10) -> y
+    new:  x -> Conv -> Relu -> Pool -> Dense(20) -> y
+
+Step 1 pairs x, Conv and Relu by their past, and y by its future. Step 4 pairs the two Dense nodes,
+as changed, since they have one op and the paired neighbour y. Pool is left over: it was added.
 """
 
 import re
@@ -12,7 +18,7 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Vertex:
     op: str
     label: Hashable  # equal for nodes that are the same
@@ -54,11 +60,9 @@ class _Side:
         return hashes
 
     def surroundings(self, name: str) -> Hashable:
-        labels = (
-            [hash(self.vertices[n].label) for n in side[name]]
-            for side in (self.sources, self.users)
-        )
-        return self.vertices[name].label, tuple(next(labels)), tuple(sorted(next(labels)))
+        before = [hash(self.vertices[source].label) for source in self.sources[name]]
+        after = [hash(self.vertices[user].label) for user in self.users[name]]
+        return self.vertices[name].label, tuple(before), tuple(sorted(after))
 
 
 Key = Callable[[_Side, str], Hashable]
@@ -80,11 +84,9 @@ class _Matcher:
                     groups.setdefault(key(side, name), ([], []))[index].append(name)
         paired = []
         for olds, news in groups.values():
-            for a, b in (
-                zip(olds, news, strict=False)
-                if not only_unique or len(olds) == len(news) == 1
-                else ()
-            ):
+            if only_unique and not len(olds) == len(news) == 1:
+                continue
+            for a, b in zip(olds, news, strict=False):
                 self.pairs[a] = b
                 del self.a.open[a], self.b.open[b]
                 paired.append(a)
@@ -94,12 +96,20 @@ class _Matcher:
         return self.pair(key, list(self.a.open), list(self.b.open), only_unique)
 
     def spread(self, start: Iterable[str], *keys: Key) -> None:
+        if not self.a.open or not self.b.open:
+            return
         pending = list(start)
-        for a in pending if self.a.open and self.b.open else ():
-            for edges in ("sources", "users"):
-                olds, news = getattr(self.a, edges)[a], getattr(self.b, edges)[self.pairs[a]]
+        for a in pending:
+            b = self.pairs[a]
+            sources = self.a.sources[a], self.b.sources[b]
+            users = self.a.users[a], self.b.users[b]
+            for olds, news in (sources, users):
                 for key in keys:
                     pending += self.pair(key, olds, news)
+
+
+def _both(first: Key, second: Key) -> Key:
+    return lambda side, name: (first(side, name), second(side, name))
 
 
 def match(old: dict[str, Vertex], new: dict[str, Vertex]) -> dict[str, str]:
@@ -114,15 +124,28 @@ def match(old: dict[str, Vertex], new: dict[str, Vertex]) -> dict[str, str]:
     def op(side: _Side, name: str) -> Hashable:
         return side.vertices[name].op
 
+    def past(side: _Side, name: str) -> Hashable:
+        return side.past[name]
+
+    def future(side: _Side, name: str) -> Hashable:
+        return side.future[name]
+
+    def same_name(_side: _Side, name: str) -> Hashable:
+        return name
+
+    def same_stem(_side: _Side, name: str) -> Hashable:
+        return stem(name)
+
     matcher = _Matcher(old, new)
     matcher.pair_all(lambda side, name: (side.past[name], side.future[name], stem(name)))
     matcher.pair_all(lambda side, name: (side.past[name], side.future[name]))
-    for hashes in ("past", "future"):
-        for extra in (lambda name: name, stem, lambda name: ""):
-            matcher.pair_all(lambda side, name: (getattr(side, hashes)[name], extra(name)), True)  # noqa: B023
+    for history in (past, future):
+        for likeness in (same_name, same_stem):
+            matcher.pair_all(_both(history, likeness), only_unique=True)
+        matcher.pair_all(history, only_unique=True)
     matcher.spread(matcher.pairs, named, label)
     for key in (_Side.surroundings, named):
         matcher.spread(matcher.pair_all(key, only_unique=True), named, label)
     matcher.spread(matcher.pairs, named, label, op)
-    matcher.spread(matcher.pair_all(lambda side, name: (op(side, name), name)), named, label, op)
+    matcher.spread(matcher.pair_all(_both(op, same_name)), named, label, op)
     return matcher.pairs

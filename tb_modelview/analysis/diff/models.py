@@ -21,14 +21,14 @@ from tb_modelview.findings import Finding, worst_first
 from tb_modelview.model.meta_graph import MetaGraph
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Figure:
     name: str
     before: Any
     after: Any
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Diff:
     old: str
     new: str
@@ -63,19 +63,8 @@ def structure(old: MetaGraph, new: MetaGraph, old_key: str, key: str) -> Structu
 
 
 def interface_changes(old: MetaGraph, new: MetaGraph) -> Iterator[Finding]:
-    tag_sets = [{meta.tags for meta in side.siblings} for side in (old, new)]
-    for tags in (
-        sorted(tag_sets[0] ^ tag_sets[1])
-        if old.model.kind == new.model.kind == "saved_model"
-        else ()
-    ):
-        is_gone = tags in tag_sets[0]
-        message = f'The tag set "{",".join(tags)}" is {"gone" if is_gone else "new"}.'
-        yield Finding(
-            f"tag-set-{'removed' if is_gone else 'added'}",
-            "breaking" if is_gone else "info",
-            message,
-        )
+    if old.model.kind == new.model.kind == "saved_model":
+        yield from _tag_set_changes(old, new)
     before, after = ({s.key: s for s in meta.all_signatures() if s.outputs} for meta in (old, new))
     yield from signature_changes(before, after)
     for key in sorted(before.keys() & after.keys()):
@@ -84,16 +73,27 @@ def interface_changes(old: MetaGraph, new: MetaGraph) -> Iterator[Finding]:
         )
 
 
+def _tag_set_changes(old: MetaGraph, new: MetaGraph) -> Iterator[Finding]:
+    before, after = ({meta.tags for meta in side.siblings} for side in (old, new))
+    for tags in sorted(before ^ after):
+        named = f'The tag set "{",".join(tags)}"'
+        if tags in before:
+            yield Finding("tag-set-removed", "breaking", f"{named} is gone.")
+        else:
+            yield Finding("tag-set-added", "info", f"{named} is new.")
+
+
 def _asset_changes(old: MetaGraph, new: MetaGraph) -> Iterator[Finding]:
     a, b = (
         {n: f for n, f in meta.model.files.items() if n.startswith("assets")} for meta in (old, new)
     )
     for name in sorted(a.keys() | b.keys()):
-        state = "added" if name not in a else "removed" if name not in b else None
-        if state or not a[name].has_bytes_of(b[name]):
-            yield Finding(
-                f"asset-{state or 'changed'}", "info", f"{name} was {state or 'changed'}."
-            )
+        if name not in a:
+            yield Finding("asset-added", "info", f"{name} was added.")
+        elif name not in b:
+            yield Finding("asset-removed", "info", f"{name} was removed.")
+        elif not a[name].has_bytes_of(b[name]):
+            yield Finding("asset-changed", "info", f"{name} was changed.")
     tables = [
         Counter(
             (t.size, t.entries, t.checksum)
@@ -149,16 +149,19 @@ def diff(old: MetaGraph, new: MetaGraph) -> Diff:
         for meta, key in zip((old, new), pairs[0], strict=True)
     ]
     return Diff(
-        str(old.model),
-        str(new.model),
-        not (findings or nodes or changed or definitions or used[0] != used[1]),
-        any(finding.severity == "breaking" for finding in findings),
-        findings,
-        tuple(Figure(name, value, facts[1][name]) for name, value in facts[0].items()),
-        tuple(sorted(used[1] - used[0])),
-        tuple(sorted(used[0] - used[1])),
-        definitions,
-        nodes,
-        dict(Counter(weight.status for weight in weights)),
-        tuple(changed),
+        old=str(old.model),
+        new=str(new.model),
+        identical=not (findings or nodes or changed or definitions or used[0] != used[1]),
+        breaking=any(finding.severity == "breaking" for finding in findings),
+        findings=findings,
+        figures=tuple(
+            Figure(name=name, before=value, after=facts[1][name])
+            for name, value in facts[0].items()
+        ),
+        ops_added=tuple(sorted(used[1] - used[0])),
+        ops_removed=tuple(sorted(used[0] - used[1])),
+        op_definitions=definitions,
+        nodes=nodes,
+        weight_counts=dict(Counter(weight.status for weight in weights)),
+        weights=tuple(changed),
     )

@@ -28,7 +28,7 @@ _LONGEST_SPELLED = 32
 Description = dict[str, str]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class NodeChange:
     signature: str
     status: Literal["added", "removed", "changed"]
@@ -37,7 +37,7 @@ class NodeChange:
     details: tuple[str, ...]
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Structure:
     changes: list[NodeChange] = field(default_factory=list)
     pairs: dict[str, str] = field(default_factory=dict)  # old box to new box
@@ -104,7 +104,7 @@ def _vertices(meta: MetaGraph, shown: Picture) -> tuple[dict[str, Vertex], dict[
     for name, box in shown.boxes.items():
         label: Hashable = frozenset(described[name].items())
         sources = tuple(link.source for link in box.links if link.port != CONTROL)
-        vertices[name] = Vertex(described[name]["op"] + box.key, label, sources)
+        vertices[name] = Vertex(op=described[name]["op"] + box.key, label=label, sources=sources)
     return vertices, described
 
 
@@ -135,7 +135,15 @@ def compare_pictures(
         ):
             details.append("its inputs are wired differently")
         if details:
-            result.changes.append(NodeChange(key, "changed", partner, now["op"], tuple(details)))
+            result.changes.append(
+                NodeChange(
+                    signature=key,
+                    status="changed",
+                    node=partner,
+                    op=now["op"],
+                    details=tuple(details),
+                )
+            )
         leaves = [
             [n for n in (box.node, *box.attached) if is_weight(n)]
             for box in (before.boxes[name], after.boxes[partner])
@@ -143,9 +151,13 @@ def compare_pictures(
         for x, y in zip(*leaves, strict=False):
             result.weights.setdefault(x.origin, y.origin)
     result.changes += [
-        NodeChange(key, "added", n, b_parts[n]["op"], ()) for n in b if n not in kept
+        NodeChange(signature=key, status="added", node=n, op=b_parts[n]["op"], details=())
+        for n in b
+        if n not in kept
     ]
     result.changes += [
-        NodeChange(key, "removed", n, a_parts[n]["op"], ()) for n in a if n not in result.pairs
+        NodeChange(signature=key, status="removed", node=n, op=a_parts[n]["op"], details=())
+        for n in a
+        if n not in result.pairs
     ]
     return result

@@ -17,7 +17,7 @@ from tb_modelview.phrases import tensor_type
 Status = Literal["unchanged", "changed", "reshaped", "new", "removed", "unknown"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class WeightChange:
     name: str
     status: Status
@@ -79,9 +79,23 @@ def weight_changes(
             status, largest, relative = (
                 ("reshaped", None, None) if before != after else _compare(old, a, new, b)
             )
-            yield WeightChange(b.name, status, b.role, before, after, largest, relative)
+            yield WeightChange(
+                name=b.name,
+                status=status,
+                role=b.role,
+                before=before,
+                after=after,
+                largest_difference=largest,
+                relative_difference=relative,
+            )
         elif only := a or b:
-            yield WeightChange(only.name, "removed" if a else "new", only.role, before, after)
+            yield WeightChange(
+                name=only.name,
+                status="removed" if a else "new",
+                role=only.role,
+                before=before,
+                after=after,
+            )
 
 
 def _checksums(store: WeightStore, weight: Weight) -> tuple[int, ...]:

@@ -39,11 +39,10 @@ def prepare(meta: MetaGraph, signature: Signature, bound: Mapping[str, Array]) -
                 f'The input "{key}" is the tensor "{spec.name}", which is not in the graph.'
             )
         spec = replace(spec, dtype=spec.dtype or graph.attr(nodes[name], "dtype"))
-        nodes[name] = (
-            constant(name, tensor_proto(bound[key], spec.dtype or ""))
-            if key in bound
-            else placeholder(name, spec)
-        )
+        if key in bound:
+            nodes[name] = constant(name, tensor_proto(bound[key], spec.dtype or ""))
+        else:
+            nodes[name] = placeholder(name, spec)
     inputs = {key: tensor for key, tensor in flow.inputs.items() if key not in bound}
     fed = {name for name, _ in inputs.values()}
     for name, node in nodes.items():

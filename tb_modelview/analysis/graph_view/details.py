@@ -1,12 +1,13 @@
 """The side panel: everything about one node or group."""
 
 from dataclasses import dataclass
+from itertools import chain, repeat
 
 from tb_modelview.analysis.dataflow.constants import constant_tensor
 from tb_modelview.analysis.dataflow.flows import Subject, flow_facts
 from tb_modelview.analysis.graph_view.locating import find_box
-from tb_modelview.analysis.graph_view.outline import Outline
-from tb_modelview.analysis.graph_view.picture import CONTROL
+from tb_modelview.analysis.graph_view.outline import Group, Outline
+from tb_modelview.analysis.graph_view.picture import CONTROL, Box, Link, Picture
 from tb_modelview.analysis.structure.op_list import op_parts
 from tb_modelview.analysis.weights.tensor_values import values_at
 from tb_modelview.errors import Refused, Unreadable, unknown
@@ -24,7 +25,7 @@ _PREVIEW = 12
 _MOST_LISTED = 200
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Port:
     role: str  # as the OpDef names it
     tensor: str
@@ -36,7 +37,7 @@ class Port:
     preview: str | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class NodeDetails:
     id: str
     op: str | None  # None for a group
@@ -61,75 +62,102 @@ def _preview(meta: MetaGraph, node: Node | None) -> str | None:
         shown = values_at(values, (), _PREVIEW)[1]
     except (Unreadable, Refused) as error:
         return str(error)
-    return ", ".join(map(repr, shown)) + ", …" * (values.size > _PREVIEW)
+    text = ", ".join(map(repr, shown))
+    return f"{text}, …" if values.size > _PREVIEW else text
 
 
 def details(
     meta: MetaGraph, subject: Subject, outline: Outline, name: str, wanted: Overrides
 ) -> NodeDetails:
-    shown, graph = outline.picture, meta.graph
     item = find_box(meta, outline, name)
     if item is None:
-        raise unknown("node", name, "this view", shown.boxes)
-    facts: Facts = flow_facts(meta, subject, wanted)[0]
+        raise unknown("node", name, "this view", outline.picture.boxes)
+    panel = _Panel(meta, outline.picture, flow_facts(meta, subject, wanted)[0])
+    if group := outline.groups.get(item):
+        return panel.of_group(group)
+    return panel.of_box(outline.picture.boxes[item])
 
-    def port(role: str, tensor: Tensor) -> Port:
-        source = shown.flow.tracer.source_node(tensor)
-        is_stored = source is not None and source.op in groups.HOLDERS
-        box, fact = shown.folded.get(tensor, tensor)[0], fact_of(facts, tensor)
-        held = fact.inner if fact.dtype == "resource" and is_stored and fact.inner else fact
-        label = source.name if source and is_stored else tensor_name(tensor)
-        weight = source.origin if source and is_stored else None
-        known = (held.dtype, held.shape, fact.stopped_by, weight, _preview(meta, source))
-        return Port(role, label, box if box in shown.boxes else None, *known)
 
-    group = outline.groups.get(item)
-    boxes = group.boxes if group else [shown.boxes[item]]
-    inside = {box.id for box in boxes}
-    leaving = [
-        (b.id, link)
-        for b in shown.boxes.values()
-        if b.id not in inside
-        for link in b.links
-        if link.source in inside
-    ]
-    consumers = tuple(dict.fromkeys(user for user, _ in leaving))[:_MOST_LISTED]
-    if group:
-        arriving = [
-            (n, p) for box in boxes for n, p in box.links if n not in inside and p != CONTROL
-        ]
-        arriving += [(n.name, 0) for box in boxes for n in box.attached if n.op in groups.VARIABLES]
-        results = [(n, p) for _, (n, p) in leaving if p != CONTROL]
-        inputs, outputs = (
-            [port("", t) for t in list(dict.fromkeys(side))[:_MOST_LISTED]]
-            for side in (arriving, results)
-        )
-        counts = dict(group.op_counts.most_common())
+class _Panel:
+    def __init__(self, meta: MetaGraph, shown: Picture, facts: Facts) -> None:
+        self._meta = meta
+        self._shown = shown
+        self._facts = facts
+
+    def of_group(self, group: Group) -> NodeDetails:
+        inside = {box.id for box in group.boxes}
+        links = [link for box in group.boxes for link in box.links if link.source not in inside]
+        attached = [node for box in group.boxes for node in box.attached]
+        variables = [Link(node.name, 0) for node in attached if node.op in groups.VARIABLES]
+        leaving = self._leaving(inside)
         return NodeDetails(
-            item, None, None, "", {}, tuple(inputs), tuple(outputs), (), consumers, (), None, counts
+            id=group.id,
+            op=None,
+            origin=None,
+            device="",
+            attributes={},
+            inputs=self._unnamed_ports(links + variables),
+            outputs=self._unnamed_ports([link for _, link in leaving]),
+            controls=(),
+            consumers=_users(leaving),
+            functions=(),
+            op_def=None,
+            op_counts=dict(group.op_counts.most_common()),
         )
-    box, node = boxes[0], boxes[0].node
-    roles = [role for role, _ in graph.input_names(node)] + [""] * len(node.inputs)
-    results = graph.output_names(node) or [("", 0)] * len(facts.get(box.id, ()))
-    definition = graph.op_def(node.op)
-    is_stored = box.role in ("node", "input") and box.status != "removed"
-    return NodeDetails(
-        item,
-        node.op,
-        node.origin if is_stored else None,
-        node.proto.device,
-        attr_texts(node.proto),
-        tuple(
-            port(role, tensor)
-            for role, tensor in zip(roles, node.inputs[:_MOST_LISTED], strict=False)
-        ),
-        tuple(
-            port(role, (box.id, index)) for index, (role, _) in enumerate(results[:_MOST_LISTED])
-        ),
-        tuple(link.source for link in box.links if link.port == CONTROL),
-        consumers,
-        tuple(graph.called_by([node.proto])),
-        op_parts(definition) if definition else None,
-        {},
-        box.changes,
-    )
+
+    def of_box(self, box: Box) -> NodeDetails:
+        graph, node = self._meta.graph, box.node
+        input_roles = chain((role for role, _ in graph.input_names(node)), repeat(""))
+        inputs = map(self._port, input_roles, node.inputs[:_MOST_LISTED])
+        output_roles = [role for role, _ in graph.output_names(node)]
+        output_roles = output_roles or [""] * len(self._facts.get(box.id, ()))
+        outputs = (
+            self._port(role, (box.id, i)) for i, role in enumerate(output_roles[:_MOST_LISTED])
+        )
+        definition = graph.op_def(node.op)
+        is_stored = box.role in ("node", "input") and box.status != "removed"
+        return NodeDetails(
+            id=box.id,
+            op=node.op,
+            origin=node.origin if is_stored else None,
+            device=node.proto.device,
+            attributes=attr_texts(node.proto),
+            inputs=tuple(inputs),
+            outputs=tuple(outputs),
+            controls=tuple(link.source for link in box.links if link.port == CONTROL),
+            consumers=_users(self._leaving({box.id})),
+            functions=tuple(graph.called_by([node.proto])),
+            op_def=op_parts(definition) if definition else None,
+            op_counts={},
+            changes=box.changes,
+        )
+
+    def _leaving(self, inside: set[str]) -> list[tuple[str, Link]]:
+        """Each link from these boxes to another, with that one."""
+        outside = (box for box in self._shown.boxes.values() if box.id not in inside)
+        return [(box.id, link) for box in outside for link in box.links if link.source in inside]
+
+    def _unnamed_ports(self, links: list[Link]) -> tuple[Port, ...]:
+        tensors = [link for link in dict.fromkeys(links) if link.port != CONTROL]
+        return tuple(self._port("", tensor) for tensor in tensors[:_MOST_LISTED])
+
+    def _port(self, role: str, tensor: Tensor) -> Port:
+        shown, fact = self._shown, fact_of(self._facts, tensor)
+        source = shown.flow.tracer.source_node(tensor)
+        holder = source if source and source.op in groups.HOLDERS else None
+        held = fact.inner if holder and fact.dtype == "resource" and fact.inner else fact
+        box = shown.folded.get(tensor, tensor)[0]
+        return Port(
+            role=role,
+            tensor=holder.name if holder else tensor_name(tensor),
+            box=box if box in shown.boxes else None,
+            dtype=held.dtype,
+            shape=held.shape,
+            stopped_by=fact.stopped_by,
+            weight=holder.origin if holder else None,
+            preview=_preview(self._meta, holder),
+        )
+
+
+def _users(leaving: list[tuple[str, Link]]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(user for user, _ in leaving))[:_MOST_LISTED]

@@ -14,7 +14,7 @@ from tb_modelview.model.names import OUTPUT_PREFIX, Meaning, Namespace
 from tb_modelview.model.refs import tensor_name
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Whereabouts:
     subject: Subject
     box: str
@@ -34,7 +34,7 @@ def subject_showing(meta: MetaGraph, name: str, signature: str | None = None) ->
     """A signature if one has the node; otherwise its own body, exactly as stored."""
     for subject, meaning in _views(meta, name, signature):
         if meaning and (box := _box_of(outline(meta, subject), meaning)):
-            return Whereabouts(subject, box)
+            return Whereabouts(subject=subject, box=box)
     raise NotFound(f'No view of {meta} shows "{name}".')
 
 

@@ -2,6 +2,11 @@
 
 Groups come from name scopes. A scope with one child is skipped, and a group with too many
 children is cut into sections along the flow of data.
+
+    net/a/MatMul  net/a/Relu  net/b/c/MatMul  net/b/c/Relu  net/d/Softmax
+
+gives the groups `a` and `b/c`, and the box `d/Softmax`. `net` holds everything, so it is no group;
+`b` holds only `c`, so the two are one; and `d` holds one box, which stands in its place.
 """
 
 from collections import Counter
@@ -20,6 +25,7 @@ _MOST_CHILDREN = 180
 _SECTION = 60
 _OPEN_BUDGET = 48  # more groups open by themselves while fewer things than this are shown
 _SMALL_GRAPH = 16
+_SMALL_LOOP = 150  # nodes; a recurrent layer, which stays closed
 _SEARCHED = 20_000  # for the first layer
 
 
@@ -62,7 +68,9 @@ class Group:
     @once
     def status(self) -> str:
         statuses = {box.status for box in self.boxes}
-        return statuses.pop() if len(statuses) == 1 else "changed" * bool(statuses)
+        if len(statuses) > 1:
+            return "changed"
+        return next(iter(statuses), "")
 
     @property
     def main_ops(self) -> list[str]:
@@ -113,11 +121,11 @@ class Outline:
     def _tidy(self) -> None:
         root = self.root
         # A scope that holds the whole model says nothing.
-        while (
-            len(inner := [c for c in root.children if isinstance(c, Group) or c.role == "node"])
-            == 1
-        ):
-            if not isinstance(only := inner[0], Group):
+        while True:
+            inner = [
+                item for item in root.children if isinstance(item, Group) or item.role == "node"
+            ]
+            if len(inner) != 1 or not isinstance(only := inner[0], Group):
                 break
             at = root.children.index(only)
             root.children[at : at + 1] = only.children
@@ -176,12 +184,10 @@ class Outline:
         path = path[path.index(root) + 1 :] if root in path else []
         for group in path:
             layers = sum(count for op, count in group.op_counts.items() if family_of(op) == "layer")
-            is_one_layer = not group.is_section and (
-                layers == 1 or (not group.has_groups and not layers)
-            )
-            if is_one_layer or (
-                any(op in groups.LOOPS for op in group.op_counts) and group.op_counts.total() < 150
-            ):
+            is_flat_without_layer = not group.has_groups and not layers
+            is_one_layer = not group.is_section and (layers == 1 or is_flat_without_layer)
+            has_loop = not groups.LOOPS.isdisjoint(group.op_counts)
+            if is_one_layer or (has_loop and group.op_counts.total() < _SMALL_LOOP):
                 break
             opened.add(group.id)
         shown = len(root.children) + sum(len(self.groups[name].children) for name in opened)
@@ -189,9 +195,8 @@ class Outline:
         pending = [root]
         for group in pending:
             for child in (child for child in group.children if isinstance(child, Group)):
-                is_container = sum(isinstance(c, Group) for c in child.children) * 2 > len(
-                    child.children
-                )
+                inner_groups = sum(isinstance(item, Group) for item in child.children)
+                is_container = inner_groups * 2 > len(child.children) * 2 > len(child.children)
                 if (
                     child.id not in opened
                     and (is_small or is_container)

@@ -26,13 +26,13 @@ class SceneValues:
     values: dict[str, float]  # by item
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class SearchHit:
     id: str
     op: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class SearchHits:
     total: int
     hits: tuple[SearchHit, ...]
@@ -100,5 +100,5 @@ def search(meta: MetaGraph, outline: Outline, text: str) -> SearchHits:
         group = outline.groups.get(meant)
         op = group.main_ops[0] if group else outline.picture.boxes[meant].node.op
         ops = {meant: op} | ops
-    hits = [SearchHit(name, op) for name, op in islice(ops.items(), _MOST_HITS)]
-    return SearchHits(len(ops), tuple(hits))
+    hits = [SearchHit(id=name, op=op) for name, op in islice(ops.items(), _MOST_HITS)]
+    return SearchHits(total=len(ops), hits=tuple(hits))

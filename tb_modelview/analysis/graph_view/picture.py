@@ -42,7 +42,7 @@ class Box:
         self.changes: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Picture:
     flow: Flow
     boxes: dict[str, Box]  # inputs before their consumers
@@ -108,7 +108,7 @@ class _Folder:
             )
             box.role, box.key = "output", key
         self._drop_idle_arguments()
-        return Picture(flow, self._boxes, self._moved)
+        return Picture(flow=flow, boxes=self._boxes, folded=self._moved)
 
     def _folds(self, node: Node, is_used: bool) -> bool:
         sources: list[Tensor] | None = None
@@ -141,7 +141,9 @@ class _Folder:
         names = [name for source, _ in inputs for name in carried.get(source, ())]
         for control in controls:
             source = self._moved.get((control, 0), (control, 0))[0]
-            names += [*carried.get(control, ()), *[source] * (source not in carried)]
+            names += carried.get(control, ())
+            if source not in carried:
+                names.append(source)
         return list(dict.fromkeys(names))[:_MOST_CARRIED] if names else names
 
     def _add(

@@ -7,7 +7,7 @@ from typing import Literal
 from tb_modelview.analysis.dataflow.constants import constant_tensor
 from tb_modelview.analysis.graph_view.families import family_of
 from tb_modelview.analysis.graph_view.locating import find_box
-from tb_modelview.analysis.graph_view.outline import Group, Outline, is_weighted
+from tb_modelview.analysis.graph_view.outline import Group, Outline, is_weighted, short_label
 from tb_modelview.analysis.graph_view.picture import CONTROL, Box
 from tb_modelview.analysis.weights.rule import is_noteworthy
 from tb_modelview.analysis.weights.variables import variable_type
@@ -20,7 +20,7 @@ _MOST_WEIGHTS = 4
 _MOST_LAYER_NODES = 150
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class SceneItem:
     id: str
     parent: str
@@ -35,7 +35,7 @@ class SceneItem:
     status: str  # in a diff
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class SceneEdge:
     source: str
     target: str
@@ -44,13 +44,13 @@ class SceneEdge:
     count: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Crumb:
     id: str
     label: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Scene:
     root: str
     breadcrumbs: tuple[Crumb, ...]
@@ -63,7 +63,7 @@ class Scene:
     truncated: bool  # some groups were left closed to keep the scene drawable
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Viewpoint:
     root: str = ""
     toggled: tuple[str, ...] = ()  # groups that are not as they are by default
@@ -98,26 +98,30 @@ def scene(meta: MetaGraph, outline: Outline, view: Viewpoint) -> Scene:
                 count += len(child.children)
     first, visible = outline.first_layer(root), {item.id for item in items}
     trail = [*(group.id for group in outline.ancestors(first.id)), first.id] if first else []
-    crumbs = [Crumb(group.id, group.label) for group in (*outline.ancestors(root.id), root)]
+    crumbs = [
+        Crumb(id=group.id, label=group.label) for group in (*outline.ancestors(root.id), root)
+    ]
     start = next((name for name in reversed(trail) if name in visible), None)
     boxes = len(outline.picture.boxes)
     return Scene(
-        root.id,
-        tuple(crumbs[1:]),
-        tuple(items),
-        tuple(edges),
-        start,
-        revealed,
-        tuple(sorted(opened ^ default)),
-        boxes,
-        truncated,
+        root=root.id,
+        breadcrumbs=tuple(crumbs[1:]),
+        items=tuple(items),
+        edges=tuple(edges),
+        start=start,
+        revealed=revealed,
+        toggled=tuple(sorted(opened ^ default)),
+        node_count=boxes,
+        truncated=truncated,
     )
 
 
 def _sibling_edges(group: Group) -> Iterator[SceneEdge]:
     for (source, target), links in group.edges.items():
         data = [(name, port) for name, port in links if port != CONTROL]
-        yield SceneEdge(source, target, not data, tuple(data[:3]), len(data))
+        yield SceneEdge(
+            source=source, target=target, control=not data, tensors=tuple(data[:3]), count=len(data)
+        )
 
 
 def _weight_text(meta: MetaGraph, node: Node) -> str:
@@ -141,16 +145,29 @@ def _weights(meta: MetaGraph, boxes: Iterable[Box]) -> tuple[str, ...]:
 
 def _box_item(meta: MetaGraph, box: Box, parent: Group) -> SceneItem:
     scope = parent.id.partition("§")[0]
-    label = box.key or (
-        box.id.removeprefix(scope) if f"{box.id}/" != scope else box.id.rpartition("/")[2]
-    )
-    if not scope and not box.key:
-        label = "/".join(label.split("/")[-2:])
+    if box.key:
+        label = box.key
+    elif not scope:
+        label = short_label(box)
+    elif scope == f"{box.id}/":  # an If or While, in the group of its bodies
+        label = box.id.rpartition("/")[2]
+    else:
+        label = box.id.removeprefix(scope)
     op, kind = box.node.op, box.role
     weights = _weights(meta, [box])
     device = box.node.proto.device
     return SceneItem(
-        box.id, parent.id, kind, label, (op,), family_of(op), device, weights, 1, False, box.status
+        id=box.id,
+        parent=parent.id,
+        kind=kind,
+        label=label,
+        ops=(op,),
+        family=family_of(op),
+        device=device,
+        weights=weights,
+        node_count=1,
+        open=False,
+        status=box.status,
     )
 
 
@@ -168,5 +185,16 @@ def _group_item(
     ops = list(dict.fromkeys(lookups + ops)) if is_embedding else ops
     family = "layer" if is_embedding else family_of(ops[0])
     kind: Literal["group", "section"] = "section" if group.is_section else "group"
-    summary = (tuple(ops[:3]), family, device, weights, count, is_open, status)
-    return SceneItem(group.id, parent.id, kind, group.label, *summary)
+    return SceneItem(
+        id=group.id,
+        parent=parent.id,
+        kind=kind,
+        label=group.label,
+        ops=tuple(ops[:3]),
+        family=family,
+        device=device,
+        weights=weights,
+        node_count=count,
+        open=is_open,
+        status=status,
+    )

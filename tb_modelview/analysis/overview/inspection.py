@@ -20,14 +20,14 @@ from tb_modelview.model.signatures import Signature
 from tb_modelview.model.stored import StoredModel
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Asset:
     filename: str
     tensor: str
     size: int | None  # None if the file is not there
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Sizes:
     graph: int
     variables: int
@@ -35,7 +35,7 @@ class Sizes:
     total: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class MetaGraphOverview:
     index: int
     label: str
@@ -52,7 +52,7 @@ class MetaGraphOverview:
     assets: tuple[Asset, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Overview:
     path: str
     kind: str
@@ -72,17 +72,17 @@ def overview(model: StoredModel, metas: list[MetaGraph]) -> Overview:
         if model.kind == "saved_model" and not meta.signatures:
             step = "Export it again with `signatures=` to serve it."
             findings.append(
-                Finding("no-signature", "warning", "The model has no signature.", (), step)
+                Finding("no-signature", "warning", "The model has no signature.", next_step=step)
             )
     return Overview(
-        str(model),
-        model.kind,
-        model.encoding,
-        model.is_hub_module,
-        sizes(model),
-        _fingerprint(model),
-        worst_first(findings),
-        tuple(map(_meta_graph, metas)),
+        path=str(model),
+        kind=model.kind,
+        encoding=model.encoding,
+        is_hub_module=model.is_hub_module,
+        sizes=sizes(model),
+        fingerprint=_fingerprint(model),
+        findings=worst_first(findings),
+        meta_graphs=tuple(map(_meta_graph, metas)),
     )
 
 
@@ -93,13 +93,19 @@ def sizes(model: ModelFiles) -> Sizes:
         return sum(file.size for name, file in model.files.items() if name.startswith(folder))
 
     variables = under("variables/") if model.folder else total - model.file.size
-    return Sizes(model.file.size, variables, under("assets/") + under("assets.extra/"), total)
+    return Sizes(
+        graph=model.file.size,
+        variables=variables,
+        assets=under("assets/") + under("assets.extra/"),
+        total=total,
+    )
 
 
 def assets(meta: MetaGraph) -> tuple[Asset, ...]:
     files = {ref: meta.model.asset(ref.filename) for ref in meta.assets}
     return tuple(
-        Asset(ref.filename, ref.tensor, file.size if file else None) for ref, file in files.items()
+        Asset(filename=ref.filename, tensor=ref.tensor, size=file.size if file else None)
+        for ref, file in files.items()
     )
 
 
@@ -116,17 +122,17 @@ def _fingerprint(model: StoredModel) -> dict[str, str] | None:
 def _meta_graph(meta: MetaGraph) -> MetaGraphOverview:
     graph = meta.graph
     return MetaGraphOverview(
-        meta.index,
-        meta.label,
-        meta.tags,
-        meta.head.meta_info_def.tensorflow_version or None,
-        graph.proto.versions.producer or None,
-        meta.signatures,
-        None if meta.signatures else meta.inferred_signature,
-        meta.stored_ops,
-        tuple(graph.used_ops),
-        graph.op_counts,
-        graph.node_count,
-        len(graph.functions),
-        assets(meta),
+        index=meta.index,
+        label=meta.label,
+        tags=meta.tags,
+        tensorflow_version=meta.head.meta_info_def.tensorflow_version or None,
+        graph_version=graph.proto.versions.producer or None,
+        signatures=meta.signatures,
+        inferred_signature=None if meta.signatures else meta.inferred_signature,
+        stored_ops=meta.stored_ops,
+        used_ops=tuple(graph.used_ops),
+        op_counts=graph.op_counts,
+        node_count=graph.node_count,
+        function_count=len(graph.functions),
+        assets=assets(meta),
     )

@@ -26,14 +26,14 @@ _MESSAGES = {
 _LONGEST = 2000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class CollectionItem:
     text: str
     node: str | None = None  # the tensor or node that the item is about
     message_type: str | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Collection:
     name: str
     kind: str  # node, bytes, int64, float or any; `saver` for the meta graph's own saver
@@ -47,9 +47,11 @@ def collections(meta: MetaGraph) -> tuple[Collection, ...]:
         field = collection.WhichOneof("kind") or "node_list"
         kind = field.removesuffix("_list")
         items = (_item(name, kind, value) for value in getattr(collection, field).value)
-        found.append(Collection(name, kind, tuple(items)))
+        found.append(Collection(name=name, kind=kind, items=tuple(items)))
     if meta.head.HasField("saver_def"):
-        found.append(Collection("(saver_def)", "saver", (_decoded(meta.head.saver_def),)))
+        found.append(
+            Collection(name="(saver_def)", kind="saver", items=(_decoded(meta.head.saver_def),))
+        )
     return tuple(found)
 
 
@@ -59,25 +61,29 @@ def _decoded(message: schema.Message) -> CollectionItem:
         filter(None, (getattr(about, n, "") for n in ("variable_name", "name", "restore_op_name"))),
         None,
     )
-    return CollectionItem(to_text(message)[:_LONGEST].strip(), node, message.DESCRIPTOR.name)
+    return CollectionItem(
+        text=to_text(message)[:_LONGEST].strip(), node=node, message_type=message.DESCRIPTOR.name
+    )
 
 
 def _item(collection: str, kind: str, value: Any) -> CollectionItem:
     if kind == "node":
-        return CollectionItem(value, value)
+        return CollectionItem(text=value, node=value)
     if kind == "any":
         if (payload := unpack_any(value)) is not None:
             return _decoded(payload)
         size = byte_size(len(value.value))
         return CollectionItem(
-            f"{size} of a type that is not known", None, value.type_url.rpartition("/")[2]
+            text=f"{size} of a type that is not known",
+            node=None,
+            message_type=value.type_url.rpartition("/")[2],
         )
     if kind != "bytes":
-        return CollectionItem(f"{value:.7g}" if kind == "float" else str(value))
+        return CollectionItem(text=f"{value:.7g}" if kind == "float" else str(value))
     if message_class := schema.message_class(_MESSAGES.get(collection, "")):
         with contextlib.suppress(DecodeError):  # it is then shown as bytes
             return _decoded(message_class.FromString(value))
-    return CollectionItem(value[:_LONGEST].decode("utf-8", "backslashreplace"))
+    return CollectionItem(text=value[:_LONGEST].decode("utf-8", "backslashreplace"))
 
 
 def variable_defs(meta: MetaGraph, collection: str) -> list[schema.VariableDef]:

@@ -14,7 +14,7 @@ from tb_modelview.model.registry import registered_ops
 from tb_modelview.phrases import counted, listed
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ListedOp:
     name: str
     # Of the stored list; `computed` means that the file has no list to compare with.
@@ -25,7 +25,7 @@ class ListedOp:
     nodes: tuple[str, ...]  # only for an op that has no definition
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class OpList:
     has_stored_list: bool
     ops: tuple[ListedOp, ...]
@@ -68,11 +68,9 @@ def op_list(meta: MetaGraph) -> OpList:
     for name in sorted(used | graph.stored_ops.keys()):
         registered, stored = registered_ops().get(name), graph.stored_ops.get(name)
         definition = registered or stored
-        changes = (
-            definition_changes(stored, registered, "stored", "registry")
-            if stored and registered
-            else []
-        )
+        changes = []
+        if stored and registered:
+            changes = definition_changes(stored, registered, "stored", "registry")
         status: Literal["same", "missing", "surplus", "different", "computed"] = "same"
         if name not in used:
             status = "surplus"
@@ -85,10 +83,15 @@ def op_list(meta: MetaGraph) -> OpList:
         parts = op_parts(definition) if definition else {}
         rows.append(
             ListedOp(
-                name, status, "registry" if registered else source, parts, tuple(changes), nodes
+                name=name,
+                status=status,
+                source="registry" if registered else source,
+                definition=parts,
+                differences=tuple(changes),
+                nodes=nodes,
             )
         )
-    return OpList(has_list, tuple(rows), tuple(op_findings(meta)))
+    return OpList(has_stored_list=has_list, ops=tuple(rows), findings=tuple(op_findings(meta)))
 
 
 def op_findings(meta: MetaGraph) -> Iterator[Finding]:
@@ -97,14 +100,20 @@ def op_findings(meta: MetaGraph) -> Iterator[Finding]:
     for name, nodes in graph.origins_by_op(custom).items():
         step = f"Load {provider_of(name) or 'the library that defines it'} before the model."
         if name in graph.stored_ops:
-            yield Finding("custom-op", "warning", f"{name} is not part of TensorFlow.", nodes, step)
+            yield Finding(
+                "custom-op",
+                "warning",
+                f"{name} is not part of TensorFlow.",
+                nodes=nodes,
+                next_step=step,
+            )
         else:
             message = f"{name} is not part of TensorFlow, and the model does not define it."
-            yield Finding("unknown-op", "warning", message, nodes, step)
+            yield Finding("unknown-op", "warning", message, nodes=nodes, next_step=step)
     missing = [name for name in graph.used_ops if name not in graph.stored_ops]
     if missing and meta.stored_ops is not None:
         message = (
             f"The stored op list lacks {counted(len(missing), 'used op')}: {listed(missing, 12)}."
         )
         step = "Trust the computed list; `convert --refresh-op-list` stores it."
-        yield Finding("stored-op-list-incomplete", "info", message, (), step)
+        yield Finding("stored-op-list-incomplete", "info", message, next_step=step)

@@ -22,14 +22,14 @@ if TYPE_CHECKING:
     from tb_modelview.shapes.facts import Fact
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class OpCounts:
     op_counts: dict[str, int]
     custom_ops: tuple[str, ...]
     functions: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class NodeRow:
     name: str
     op: str
@@ -41,13 +41,13 @@ class NodeRow:
     attributes: dict[str, str]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class NodeTable:
     total: int
     nodes: tuple[NodeRow, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TensorRow:
     name: str
     function: str | None
@@ -58,7 +58,7 @@ class TensorRow:
     stopped_by: str | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TensorTable:
     total: int
     tensors: tuple[TensorRow, ...]
@@ -81,7 +81,7 @@ def op_counts(meta: MetaGraph, signature: str | None = None) -> OpCounts:
         counts = meta.graph.count_ops([(node.proto for node in nodes if not _is_argument(node))])
         functions &= {node.function for node in nodes}
     custom = tuple(op for op in counts if op not in registered_ops())
-    return OpCounts(counts, custom, tuple(sorted(functions)))
+    return OpCounts(op_counts=counts, custom_ops=custom, functions=tuple(sorted(functions)))
 
 
 def node_text(node: Node) -> str:
@@ -92,14 +92,16 @@ def node_text(node: Node) -> str:
 
 def node_row(graph: Graph, node: Node) -> NodeRow:
     return NodeRow(
-        node.name,
-        node.op,
-        node.function,
-        node.proto.device,
-        (*map(tensor_name, node.inputs), *(f"^{name}" for name in node.controls)),
-        tuple(user.name for user in graph.body(node.function).consumers.get(node.name, ())),
-        graph.output_count(node),
-        attr_texts(node.proto),
+        name=node.name,
+        op=node.op,
+        function=node.function,
+        device=node.proto.device,
+        inputs=(*map(tensor_name, node.inputs), *(f"^{name}" for name in node.controls)),
+        consumers=tuple(
+            user.name for user in graph.body(node.function).consumers.get(node.name, ())
+        ),
+        output_count=graph.output_count(node),
+        attributes=attr_texts(node.proto),
     )
 
 
@@ -128,14 +130,20 @@ def node_table(
             "output_count": lambda node: graph.output_count(node) or 0,
         },
     )
-    return NodeTable(total, tuple(node_row(graph, node) for node in page))
+    return NodeTable(total=total, nodes=tuple(node_row(graph, node) for node in page))
 
 
 def tensor_row(graph: Graph, node: Node, port: int, fact: Fact) -> TensorRow:
     recorded = own_shape(graph, node, port)
     name = tensor_name((node.name, port))
     return TensorRow(
-        name, node.function, node.op, fact.dtype, fact.shape, recorded, fact.stopped_by
+        name=name,
+        function=node.function,
+        op=node.op,
+        dtype=fact.dtype,
+        shape=fact.shape,
+        recorded_shape=recorded,
+        stopped_by=fact.stopped_by,
     )
 
 
@@ -160,4 +168,6 @@ def tensor_table(
             "shape": lambda t: element_count(t[2].shape and tuple(map(abs, t[2].shape))) or 0,
         },
     )
-    return TensorTable(total, tuple(tensor_row(meta.graph, *tensor) for tensor in page))
+    return TensorTable(
+        total=total, tensors=tuple(tensor_row(meta.graph, *tensor) for tensor in page)
+    )

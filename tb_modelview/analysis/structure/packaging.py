@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tb_modelview.errors import Changed, ModelViewError
 from tb_modelview.findings import Finding
 from tb_modelview.formats.checkpoint.tensors import Checkpoint
-from tb_modelview.formats.kinds import KIND_NAMES
+from tb_modelview.formats.kinds import KIND_NAMES, LFS_POINTER
 from tb_modelview.model.layout import SAVED_MODEL_NAMES
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.op_groups import VARIABLES
@@ -20,36 +20,36 @@ def naming_findings(model: StoredModel) -> Iterator[Finding]:
     if model.folder and model.kind != "saved_model":
         message = f"{name} holds a {KIND_NAMES[model.kind]}, so TensorFlow cannot load this folder."
         step = "Wrap it: tb-modelview convert IN OUT --to saved_model"
-        yield Finding("misleading-name", "warning", message, (), step)
+        yield Finding("misleading-name", "warning", message, next_step=step)
     elif name.endswith({"text": ".pb", "binary": ".pbtxt"}.get(model.encoding, "/")):
         message = f"{name} is {model.encoding}, although its name says otherwise."
-        yield Finding("misleading-name", "warning", message, (), "Rename or convert it.")
+        yield Finding("misleading-name", "warning", message, next_step="Rename or convert it.")
     present = [other for other in SAVED_MODEL_NAMES if model.folder and other in model.parts]
     if len(present) > 1:
         message = (
             f"The folder has {' and '.join(present)}. This is {name}; TensorFlow reads the first."
         )
         yield Finding(
-            "several-graph-files", "warning", message, (), "Remove the one that is stale."
+            "several-graph-files", "warning", message, next_step="Remove the one that is stale."
         )
 
 
 def checkpoint_findings(checkpoint: Checkpoint) -> Iterator[Finding]:
     for name in checkpoint.files.missing[:100]:
         message = f"The shard {name} is missing, and with it the list of its tensors."
-        yield Finding("missing-shard", "error", message, (), _COPY_AGAIN)
+        yield Finding("missing-shard", "error", message, next_step=_COPY_AGAIN)
     for shard, needed in sorted(checkpoint.shard_sizes().items())[:100]:
         file, name = checkpoint.shard(shard), checkpoint.shard_location(shard).name
         if file is None:
             yield Finding(
-                "missing-shard", "error", f"The shard {name} is missing.", (), _COPY_AGAIN
+                "missing-shard", "error", f"The shard {name} is missing.", next_step=_COPY_AGAIN
             )
         elif file.size < needed:
-            is_pointer = file.read(0, 23) == b"version https://git-lfs"
+            is_pointer = file.read(0, len(LFS_POINTER)) == LFS_POINTER
             state = "a Git LFS pointer" if is_pointer else "truncated"
             message = f"The shard {name} is {state}: {byte_size(file.size)} of {byte_size(needed)}."
             step = "Run `git lfs pull`." if is_pointer else _COPY_AGAIN
-            yield Finding("truncated-shard", "error", message, (), step)
+            yield Finding("truncated-shard", "error", message, next_step=step)
 
 
 def variable_findings(meta: MetaGraph) -> Iterator[Finding]:
@@ -58,13 +58,13 @@ def variable_findings(meta: MetaGraph) -> Iterator[Finding]:
     except Changed:
         raise
     except ModelViewError as error:
-        yield Finding("unreadable-checkpoint", "error", str(error), (), _COPY_AGAIN)
+        yield Finding("unreadable-checkpoint", "error", str(error), next_step=_COPY_AGAIN)
         return
     if checkpoint:
         yield from checkpoint_findings(checkpoint)
     elif meta.model.kind == "saved_model" and not VARIABLES.isdisjoint(meta.graph.op_counts):
         message = "The graph has variables, but variables/ is missing: there are no values to load."
-        yield Finding("missing-variables", "error", message, (), _COPY_AGAIN)
+        yield Finding("missing-variables", "error", message, next_step=_COPY_AGAIN)
 
 
 def asset_findings(meta: MetaGraph) -> Iterator[Finding]:
@@ -73,7 +73,9 @@ def asset_findings(meta: MetaGraph) -> Iterator[Finding]:
             message = (
                 f'The asset "{filename}" leads outside the model\'s folder. It is not read here.'
             )
-            yield Finding("asset-outside-model", "high", message, (), "Ask who made the model why.")
+            yield Finding(
+                "asset-outside-model", "high", message, next_step="Ask who made the model why."
+            )
         elif meta.model.asset(filename) is None:
             message = f'The asset "{filename}" is missing from assets/.'
-            yield Finding("missing-asset", "warning", message, (), _COPY_AGAIN)
+            yield Finding("missing-asset", "warning", message, next_step=_COPY_AGAIN)

@@ -11,7 +11,7 @@ from tb_modelview.errors import Refused, unknown
 Row = TypeVar("Row")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Query:
     search: str = ""
     sort: str | None = None  # a column; with a leading minus, descending

@@ -39,14 +39,30 @@ def graph_findings(meta: MetaGraph) -> Iterator[Finding]:
             f"Dangling input on {counted(len(dangling), 'node')}: {pairs}, which does not exist."
         )
         yield Finding(
-            "dangling-input", "error", message, tuple(dangling), "Correct the input's name."
+            "dangling-input",
+            "error",
+            message,
+            nodes=tuple(dangling),
+            next_step="Correct the input's name.",
         )
     if duplicates:
         message = f"Duplicate node name: {listed(duplicates)}."
-        yield Finding("duplicate-name", "error", message, tuple(duplicates), "Rename one of each.")
+        yield Finding(
+            "duplicate-name",
+            "error",
+            message,
+            nodes=tuple(duplicates),
+            next_step="Rename one of each.",
+        )
     if without_op:
         message = f"No op is given for {listed(without_op)}."
-        yield Finding("node-without-op", "error", message, tuple(without_op), "Give each an op.")
+        yield Finding(
+            "node-without-op",
+            "error",
+            message,
+            nodes=tuple(without_op),
+            next_step="Give each an op.",
+        )
     yield from _missing_functions(graph)
     yield from _signature_findings(meta)
 
@@ -66,7 +82,13 @@ def _missing_functions(graph: Graph) -> Iterator[Finding]:
                 missing.setdefault(name, []).append(node.origin)
     for name, nodes in missing.items():
         message = f'The function "{name}" is called but is not in the library.'
-        yield Finding("missing-function", "error", message, tuple(nodes), "Restore the function.")
+        yield Finding(
+            "missing-function",
+            "error",
+            message,
+            nodes=tuple(nodes),
+            next_step="Restore the function.",
+        )
 
 
 def _signature_findings(meta: MetaGraph) -> Iterator[Finding]:
@@ -82,5 +104,5 @@ def _signature_findings(meta: MetaGraph) -> Iterator[Finding]:
                         f'"{spec.name}", which is missing from the graph.'
                     )
                     yield Finding(
-                        "signature-tensor-missing", "error", message, (), "Correct the name."
+                        "signature-tensor-missing", "error", message, next_step="Correct the name."
                     )

@@ -27,7 +27,7 @@ _ONLY_BLOCK_SERVING = (
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Check:
     target: str
     verdict: Literal["ok", "warning", "blocked"]
@@ -61,13 +61,13 @@ def check(meta: MetaGraph, target: str, device: str | None = None) -> Check:
                     "no-signature",
                     "blocker",
                     "There is no signature to convert.",
-                    (),
-                    "Export with `signatures=`.",
+                    next_step="Export with `signatures=`.",
                 )
             )
-        for signature, found in () if findings else converters.converter_support(meta, target):
-            support.append(signature)
-            findings += found
+        else:
+            for signature, found in converters.converter_support(meta, target):
+                support.append(signature)
+                findings += found
     elif family == "oplist" and argument:
         basis, findings = argument, op_list_findings(meta, locate(argument).open())
     else:
@@ -77,13 +77,13 @@ def check(meta: MetaGraph, target: str, device: str | None = None) -> Check:
     verdict = "blocked" if "blocker" in severities else verdict
     is_prediction = family not in ("tf", "oplist")
     return Check(
-        target,
-        verdict,
-        is_prediction,
-        basis,
-        oldest_release(meta),
-        worst_first(findings),
-        tuple(support),
+        target=target,
+        verdict=verdict,
+        prediction=is_prediction,
+        basis=basis,
+        oldest_tensorflow=oldest_release(meta),
+        findings=worst_first(findings),
+        signatures=tuple(support),
     )
 
 
@@ -99,19 +99,20 @@ def _tensorflow(meta: MetaGraph, release: Release, is_serving: bool) -> list[Fin
         blocks = is_serving or not (is_skipped or finding.code in _ONLY_BLOCK_SERVING)
         findings.append(replace(finding, severity="blocker" if blocks else "warning"))
     if is_serving:
-        is_strict = not release.ignores_unknown_attributes
-        findings = [
-            replace(f, severity="blocker")
-            if is_strict and f.code == "unknown-attribute-at-default"
-            else f
-            for f in findings
-        ]
+        if not release.ignores_unknown_attributes:
+            for index, finding in enumerate(findings):
+                if finding.code == "unknown-attribute-at-default":
+                    findings[index] = replace(finding, severity="blocker")
         return [*findings, *serving_findings(meta)]
     if callbacks := tuple(node.origin for node in meta.graph.nodes_with_op(PYTHON_CALLBACKS)):
         message = "The graph calls Python code that is not in the export: it loads, but cannot run."
         findings.append(
             Finding(
-                "python-callback", "warning", message, callbacks, "Rewrite it with TensorFlow ops."
+                "python-callback",
+                "warning",
+                message,
+                nodes=callbacks,
+                next_step="Rewrite it with TensorFlow ops.",
             )
         )
     return findings

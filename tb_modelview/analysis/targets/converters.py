@@ -62,7 +62,7 @@ _FALLBACKS = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class SignatureSupport:
     signature: str
     ops: dict[str, tuple[str, ...]]  # built_in, fallback, unsupported, unknown
@@ -97,7 +97,7 @@ def converter_support(
             for (kind, op), nodes in verdicts.items()
             if kind != "built_in"
         ]
-        yield SignatureSupport(signature.key, ops), findings
+        yield SignatureSupport(signature=signature.key, ops=ops), findings
 
 
 def _flows(meta: MetaGraph) -> Iterator[tuple[Joint, Facts]]:
@@ -105,7 +105,12 @@ def _flows(meta: MetaGraph) -> Iterator[tuple[Joint, Facts]]:
         yield from ((joint, joint_facts(meta, joint)) for joint in joints(meta))
     else:  # a converter is given the whole graph
         subject, signature = Subject(meta.signature().key), meta.signature()
-        whole = Joint([signature], shown_flow(meta, subject), {}, {signature.key: Ends({}, {})})
+        whole = Joint(
+            signatures=[signature],
+            flow=shown_flow(meta, subject),
+            specs={},
+            ends={signature.key: Ends(inputs={}, outputs={})},
+        )
         yield whole, flow_facts(meta, subject)[0]
 
 
@@ -159,12 +164,10 @@ def _folded(meta: MetaGraph, facts: Facts, body: Body) -> set[str]:
 
 def _support(meta: MetaGraph, facts: Facts, node: Node, target: str) -> tuple[Support, str]:
     table, op = generated_table("converters")[target], node.op
+    otherwise: Support = "fallback" if op in table["fallback"] else "unsupported"
     if target != "tflite":
         is_built_in = op in table["built_in"] or op in _REWRITTEN[target]
-        return "built_in" if is_built_in else "fallback" if op in table[
-            "fallback"
-        ] else "unsupported", op
-    otherwise: Support = "fallback" if op in table["fallback"] else "unsupported"
+        return "built_in" if is_built_in else otherwise, op
     if op in _STATIC_LISTS:
         held = facts[node.name][0].inner
         is_static = op != "TensorListReserve" or (
@@ -173,19 +176,22 @@ def _support(meta: MetaGraph, facts: Facts, node: Node, target: str) -> tuple[Su
         return "built_in" if is_static else otherwise, op
     if op in _REWRITTEN[target]:
         return "built_in", op
-    definition = meta.graph.op_def(op)
-    typed = {arg.type_attr for arg in definition.input_arg} if definition else set()
-    dtype = (
-        next((meta.graph.attr(node, a.name) for a in definition.attr if a.name in typed), "")
-        if definition
-        else ""
-    )
+    dtype = _input_dtype(meta, node)
     probed = table["probed"].get(op, {})
     if dtype in probed:
         label = f"{op} ({dtype})" if not probed[dtype] and any(probed.values()) else op
         return "built_in" if probed[dtype] else otherwise, label
     is_unprobed = op in table["probed"] and not probed and otherwise == "fallback"
     return "unknown" if is_unprobed or any(probed.values()) or op in _TF1_FLOW else otherwise, op
+
+
+def _input_dtype(meta: MetaGraph, node: Node) -> str | None:
+    """The first attribute that gives the type of an input; empty if the op has none."""
+    definition = meta.graph.op_def(node.op)
+    if definition is None:
+        return ""
+    typed = {arg.type_attr for arg in definition.input_arg}
+    return next((meta.graph.attr(node, a.name) for a in definition.attr if a.name in typed), "")
 
 
 def _finding(target: str, key: str, kind: Support, op: str, nodes: list[str]) -> Finding:
@@ -206,5 +212,9 @@ def _finding(target: str, key: str, kind: Support, op: str, nodes: list[str]) ->
     }
     code, severity, verb, step = wordings[kind]
     return Finding(
-        code, severity, f'"{key}" uses {op}, which {NAMES[target]} {verb}.', tuple(nodes), step
+        code,
+        severity,
+        f'"{key}" uses {op}, which {NAMES[target]} {verb}.',
+        nodes=tuple(nodes),
+        next_step=step,
     )

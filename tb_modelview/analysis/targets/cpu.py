@@ -39,22 +39,23 @@ def _findings(meta: MetaGraph, release: Release) -> Iterator[Finding]:
         if node.op in PYTHON_CALLBACKS:
             message = f"{node.op} cannot run: its Python code is not in the export."
             yield Finding(
-                "python-callback", severity, message, nodes, "Rewrite it with TensorFlow ops."
+                "python-callback",
+                severity,
+                message,
+                nodes=nodes,
+                next_step="Rewrite it with TensorFlow ops.",
             )
         elif node.op == "XlaCallModule":
-            names = (
-                [name.decode(errors="replace").upper() for name in platforms.list.s]
-                if platforms
-                else []
-            )
+            stated = platforms.list.s if platforms else ()
+            names = [name.decode(errors="replace").upper() for name in stated]
             if names and "CPU" not in names:
                 message = f"XlaCallModule was exported for {', '.join(names)} and not for the CPU."
                 yield Finding(
                     "xla-platform",
                     severity,
                     message,
-                    nodes,
-                    'Export with "cpu" among the platforms.',
+                    nodes=nodes,
+                    next_step='Export with "cpu" among the platforms.',
                 )
         elif (types := _without_kernel(release, definition, node)) is not None:
             message = f"TensorFlow {release.name} has no CPU kernel for {node.op}{types}."
@@ -62,15 +63,21 @@ def _findings(meta: MetaGraph, release: Release) -> Iterator[Finding]:
                 "no-cpu-kernel",
                 severity,
                 message,
-                nodes,
-                "Run it on a GPU, or export without this op.",
+                nodes=nodes,
+                next_step="Run it on a GPU, or export without this op.",
             )
         elif node.op in _CHANNELS_LAST_ONLY and layout is not None and layout.s.startswith(b"NC"):
             message = (
                 f"{node.op} is channels-first, which TensorFlow's own CPU kernel refuses; "
                 "only oneDNN runs it."
             )
-            yield Finding("channels-first", severity, message, nodes, "Export with channels last.")
+            yield Finding(
+                "channels-first",
+                severity,
+                message,
+                nodes=nodes,
+                next_step="Export with channels last.",
+            )
 
 
 def _without_kernel(release: Release, definition: schema.OpDef, node: schema.NodeDef) -> str | None:

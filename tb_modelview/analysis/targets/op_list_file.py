@@ -51,15 +51,27 @@ def _findings(
             continue
         if node.op not in available:
             step = "Add it to the runtime, or freeze the model to drop the saver's ops."
-            yield Finding("missing-op", "blocker", f"{name} has no op {node.op}.", nodes, step)
+            yield Finding(
+                "missing-op", "blocker", f"{name} has no op {node.op}.", nodes=nodes, next_step=step
+            )
         elif definition := available[node.op]:
             known = {attr.name for attr in definition.attr}
             for attr in sorted(a for a in node.attr if a not in known and not a.startswith("_")):
                 message = f'{name} does not know the attribute "{attr}" of {node.op}.'
                 if is_droppable(meta.graph, node, attr):
                     step = "It is harmless: convert with --strip-default-attrs."
-                    yield Finding("unknown-attribute-at-default", "warning", message, nodes, step)
+                    yield Finding(
+                        "unknown-attribute-at-default",
+                        "warning",
+                        message,
+                        nodes=nodes,
+                        next_step=step,
+                    )
                 else:
                     yield Finding(
-                        "unknown-attribute", "blocker", message, nodes, "Update the runtime."
+                        "unknown-attribute",
+                        "blocker",
+                        message,
+                        nodes=nodes,
+                        next_step="Update the runtime.",
                     )

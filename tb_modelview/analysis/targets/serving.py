@@ -27,7 +27,7 @@ _NOTABLE = groups.PYTHON_CALLBACKS | groups.RANDOM
 def serving_findings(meta: MetaGraph) -> Iterator[Finding]:
     yield from _layout(meta)
     for finding in asset_findings(meta):
-        yield Finding(finding.code, "blocker", finding.message, (), finding.next_step)
+        yield Finding(finding.code, "blocker", finding.message, next_step=finding.next_step)
     graph = meta.graph
     pinned = [
         qualified(node.name, function)
@@ -38,7 +38,11 @@ def serving_findings(meta: MetaGraph) -> Iterator[Finding]:
     if pinned:
         message = f"Nodes are pinned to a device that the server may lack: {listed(pinned)}."
         yield Finding(
-            "pinned-device", "warning", message, tuple(pinned), "Convert with --clear-devices."
+            "pinned-device",
+            "warning",
+            message,
+            nodes=tuple(pinned),
+            next_step="Convert with --clear-devices.",
         )
     reaching = Reaching(meta, lambda node: node.op in _NOTABLE or _is_training(meta, node))
     for signature in meta.signatures.values():
@@ -51,7 +55,10 @@ def _layout(meta: MetaGraph) -> Iterator[Finding]:
     if model.kind != "saved_model" or not model.folder:
         message = f"TF Serving loads a SavedModel folder; this is a lone {KIND_NAMES[model.kind]}."
         yield Finding(
-            "not-a-saved-model", "blocker", message, (), "Run `tb-modelview convert IN OUT/1`."
+            "not-a-saved-model",
+            "blocker",
+            message,
+            next_step="Run `tb-modelview convert IN OUT/1`.",
         )
         return
     if not any(other.tags == ("serve",) for other in meta.siblings):
@@ -59,15 +66,17 @@ def _layout(meta: MetaGraph) -> Iterator[Finding]:
             f'TF Serving loads the tag set "serve" by default; this is "{",".join(meta.tags)}".'
         )
         yield Finding(
-            "no-serve-tag", "blocker", message, (), "Export with it, or pass --saved_model_tags."
+            "no-serve-tag",
+            "blocker",
+            message,
+            next_step="Export with it, or pass --saved_model_tags.",
         )
     if not meta.signatures:
         yield Finding(
             "no-signature",
             "blocker",
             "There is no signature to call.",
-            (),
-            "Export with `signatures=`.",
+            next_step="Export with `signatures=`.",
         )
     elif "serving_default" not in meta.signatures:
         message = (
@@ -75,13 +84,13 @@ def _layout(meta: MetaGraph) -> Iterator[Finding]:
             f"{listed(meta.signatures)}."
         )
         yield Finding(
-            "no-default-signature", "info", message, (), "Convert with --rename-signature."
+            "no-default-signature", "info", message, next_step="Convert with --rename-signature."
         )
     if not posixpath.basename(model.folder.resolved()).isdecimal():
         message = (
             "The folder's name is not a version number, so TF Serving will not find the model."
         )
-        yield Finding("no-version-folder", "warning", message, (), "Deploy it as NAME/1/.")
+        yield Finding("no-version-folder", "warning", message, next_step="Deploy it as NAME/1/.")
 
 
 def _is_training(meta: MetaGraph, node: Node) -> bool:
@@ -95,7 +104,11 @@ def _signature_findings(
     if callbacks := tuple(node.origin for node in nodes if node.op in groups.PYTHON_CALLBACKS):
         message = f"{named} calls Python code, which is not in the export."
         yield Finding(
-            "python-callback", "blocker", message, callbacks, "Rewrite it with TensorFlow ops."
+            "python-callback",
+            "blocker",
+            message,
+            nodes=callbacks,
+            next_step="Rewrite it with TensorFlow ops.",
         )
     if random := [node for node in nodes if node.op in groups.RANDOM]:
         message = (
@@ -107,12 +120,18 @@ def _signature_findings(
             "random-op",
             "warning",
             message,
-            origins,
-            "If it is dropout, export with training=False.",
+            nodes=origins,
+            next_step="If it is dropout, export with training=False.",
         )
     if training := tuple(node.origin for node in nodes if _is_training(meta, node)):
         message = f"{named} runs batch normalization in training mode: results depend on the batch."
-        yield Finding("training-mode", "warning", message, training, "Export with training=False.")
+        yield Finding(
+            "training-mode",
+            "warning",
+            message,
+            nodes=training,
+            next_step="Export with training=False.",
+        )
     specs = [*signature.inputs.items(), *signature.outputs.items()]
     if composite := [key for key, spec in specs if spec.components is not None]:
         message = (
@@ -120,21 +139,25 @@ def _signature_findings(
             "which Predict cannot carry."
         )
         yield Finding(
-            "composite-tensor", "warning", message, (), "Take and return their components instead."
+            "composite-tensor",
+            "warning",
+            message,
+            next_step="Take and return their components instead.",
         )
     reasons = [
         f'"{key}" is {spec.composite or shape_text(spec.shape)}'
         for key, spec in specs
         if spec.composite or (spec.shape is not None and spec.shape[:1] != (-1,))
-    ] + ["it has no input"] * (not signature.inputs)
+    ]
+    if not signature.inputs:
+        reasons.append("it has no input")
     if reasons:
         message = f"{named} cannot be batched: {listed(reasons)}."
         yield Finding(
             "not-batchable",
             "info",
             message,
-            (),
-            "Batching needs an open first dimension on every tensor.",
+            next_step="Batching needs an open first dimension on every tensor.",
         )
     elif unknown := [key for key, spec in specs if spec.shape is None]:
         yield Finding(
@@ -144,9 +167,8 @@ def _signature_findings(
         )
     else:
         is_ragged = any(-1 in (spec.shape or ())[1:] for spec in signature.inputs.values())
-        yield Finding(
-            "batchable", "info", f"{named} can be batched{', if requests are padded' * is_ragged}."
-        )
+        condition = ", if requests are padded" if is_ragged else ""
+        yield Finding("batchable", "info", f"{named} can be batched{condition}.")
 
 
 def _warmup_findings(meta: MetaGraph) -> Iterator[Finding]:
@@ -161,9 +183,8 @@ def _warmup_findings(meta: MetaGraph) -> Iterator[Finding]:
             for i, log in enumerate(logs)
             if (fault := _warmup_fault(meta, log))
         ]
-        faults += [f"it has over {_MOST_WARMUP_RECORDS} records"] * (
-            len(logs) > _MOST_WARMUP_RECORDS
-        )
+        if len(logs) > _MOST_WARMUP_RECORDS:
+            faults.append(f"it has over {_MOST_WARMUP_RECORDS} records")
     except (wire.WireError, DecodeError) as error:
         logs, faults = [], [str(error)]
     if faults:
@@ -172,8 +193,7 @@ def _warmup_findings(meta: MetaGraph) -> Iterator[Finding]:
             "bad-warmup",
             "blocker",
             message,
-            (),
-            "Write a new one with `tb-modelview request --warmup`.",
+            next_step="Write a new one with `tb-modelview request --warmup`.",
         )
     else:
         yield Finding("warmup-valid", "info", f"The warmup file is valid ({len(logs)} in all).")
@@ -191,10 +211,8 @@ def _warmup_fault(meta: MetaGraph, log: schema.PredictionLog) -> str | None:
         return f'there is no signature "{key}"'
     if kinds[0] != "predict_log":
         return None
-    specs, given = (
-        dense_parts(meta.signatures[key].inputs),
-        {item.key: item.value for item in call.inputs},
-    )
+    specs = dense_parts(meta.signatures[key].inputs)
+    given = {item.key: item.value for item in call.inputs}
     if given.keys() | set(meta.head.signature_def[key].defaults) != specs.keys():
         return f"it gives the inputs {listed(given)} in place of {listed(specs)}"
     for name, tensor in given.items():

@@ -19,7 +19,7 @@ _REPAIR = "Run `tb-modelview convert IN OUT --for tf:{}`."
 _REPAIRABLE = ("unknown-attribute-at-default", "missing-hint-op")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Usage:
     """Nodes that use an op in the same way, as far as loading cares."""
 
@@ -29,7 +29,7 @@ class Usage:
     is_reachable: bool
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Oldest:
     release: str | None  # None if no release loads the model
     with_repairs: str | None  # after `convert --for`
@@ -51,7 +51,7 @@ def _usages(meta: MetaGraph) -> list[Usage]:
         declared = now.attr if now else ()
         ignored[op] = {a.name for a in declared if a.type in _UNCHECKED_TYPES and a.name in always}
     for function in (None, *graph.functions):
-        place = (function is not None, function in reachable)
+        in_function, is_reachable = function is not None, function in reachable
         for node in graph.node_protos(function):
             op, attrs = node.op, node.attr
             if op in ignored and op not in INTERNAL_OPS:
@@ -61,9 +61,11 @@ def _usages(meta: MetaGraph) -> list[Usage]:
                     for name in attrs
                     if name[:1] != "_"
                 ]
-                key = (op, place, frozenset(values))
+                key = (op, in_function, is_reachable, frozenset(values))
                 if key not in found:
-                    found[key] = Usage(node, [], *place)
+                    found[key] = Usage(
+                        sample=node, nodes=[], in_function=in_function, is_reachable=is_reachable
+                    )
                 found[key].nodes.append(qualified(node.name, function))
     return list(found.values())
 
@@ -119,7 +121,9 @@ def _oldest_release(meta: MetaGraph) -> Oldest:
             break
         last_blocked = release
     return Oldest(
-        oldest, repaired, tuple(blocking(load_findings(meta, last_blocked) if last_blocked else ()))
+        release=oldest,
+        with_repairs=repaired,
+        held_by=tuple(blocking(load_findings(meta, last_blocked) if last_blocked else ())),
     )
 
 
@@ -136,10 +140,12 @@ def _version_findings(meta: MetaGraph, release: Release) -> Iterator[Finding]:
             "or later that it does not bar; "
             f"TensorFlow {release.name} is version {release.graph_version}."
         )
-        yield Finding("graph-version", "blocker", message, (), "Use a newer release.")
+        yield Finding("graph-version", "blocker", message, next_step="Use a newer release.")
     if meta.model.encoding == "chunked":
         message = "The model is chunked (.cpb), which the TensorFlow wheels cannot read."
-        yield Finding("chunked-model", "warning", message, (), "Run `tb-modelview convert IN OUT`.")
+        yield Finding(
+            "chunked-model", "warning", message, next_step="Run `tb-modelview convert IN OUT`."
+        )
 
 
 def _usage_findings(meta: MetaGraph, release: Release, usage: Usage) -> Iterator[Finding]:
@@ -150,7 +156,11 @@ def _usage_findings(meta: MetaGraph, release: Release, usage: Usage) -> Iterator
     if definition is None:
         code = "missing-hint-op" if node.op in HINT_OPS else "missing-op"
         yield Finding(
-            code, severity, f"{where} has no op {node.op}.", nodes, _missing_step(node.op, release)
+            code,
+            severity,
+            f"{where} has no op {node.op}.",
+            nodes=nodes,
+            next_step=_missing_step(node.op, release),
         )
         return
     if (
@@ -158,7 +168,13 @@ def _usage_findings(meta: MetaGraph, release: Release, usage: Usage) -> Iterator
         and meta.graph.proto.versions.producer >= definition.deprecation.version
     ):
         message = f"{node.op} was removed in GraphDef version {definition.deprecation.version}."
-        yield Finding("removed-op", severity, message, nodes, definition.deprecation.explanation)
+        yield Finding(
+            "removed-op",
+            severity,
+            message,
+            nodes=nodes,
+            next_step=definition.deprecation.explanation,
+        )
     known = {attr.name: attr for attr in definition.attr}
     for name in sorted(
         name for name in node.attr if name not in known and not name.startswith("_")
@@ -169,13 +185,21 @@ def _usage_findings(meta: MetaGraph, release: Release, usage: Usage) -> Iterator
         if value is None and not attr.HasField("default_value"):
             message = f'{node.op} lacks the attribute "{name}", which {where} requires.'
             yield Finding(
-                "missing-attribute", severity, message, nodes, "Export with a matching release."
+                "missing-attribute",
+                severity,
+                message,
+                nodes=nodes,
+                next_step="Export with a matching release.",
             )
         elif value is not None and not _is_allowed(value, attr):
             code = "disallowed-dtype" if "type" in attr.type else "disallowed-value"
             message = f"{where} does not allow {name}={attr_text(value)} on {node.op}."
             yield Finding(
-                code, severity, message, nodes, "Use a newer release, or change the model."
+                code,
+                severity,
+                message,
+                nodes=nodes,
+                next_step="Use a newer release, or change the model.",
             )
 
 
@@ -185,11 +209,9 @@ def _missing_step(op: str, release: Release) -> str:
     if provider := provider_of(op):
         return f"Load {provider} before the model."
     having = [other.name for other in releases() if other.op_def(op)]
-    return (
-        f"It is in {having[0]} to {having[-1]}."
-        if having
-        else "Load the library that defines it first."
-    )
+    if having:
+        return f"It is in {having[0]} to {having[-1]}."
+    return "Load the library that defines it first."
 
 
 def _unknown_attribute(
@@ -199,12 +221,14 @@ def _unknown_attribute(
     said = f'TensorFlow {release.name} does not know the attribute "{name}" of {node.op}'
     if not is_droppable(meta.graph, node, name):
         if release.ignores_unknown_attributes:
-            said, severity = (
-                f"{said}. It loads the model but ignores the attribute, so results may differ",
-                "warning",
-            )
+            said += ". It loads the model but ignores the attribute, so results may differ"
+            severity = "warning"
         return Finding(
-            "unknown-attribute", severity, f"{said}.", nodes, "Use a release that knows it."
+            "unknown-attribute",
+            severity,
+            f"{said}.",
+            nodes=nodes,
+            next_step="Use a release that knows it.",
         )
     stored = meta.graph.stored_ops.get(node.op)
     if release.ignores_unknown_attributes:
@@ -215,7 +239,11 @@ def _unknown_attribute(
         said, severity = f"{said}. Python's loader drops it; the C++ loader fails on it", "warning"
     message = f"{said}. It is harmless: it is at its default, or only a label."
     return Finding(
-        "unknown-attribute-at-default", severity, message, nodes, _REPAIR.format(release.name)
+        "unknown-attribute-at-default",
+        severity,
+        message,
+        nodes=nodes,
+        next_step=_REPAIR.format(release.name),
     )
 
 
@@ -230,23 +258,25 @@ def _is_allowed(value: schema.AttrValue, attr: schema.OpDef.AttrDef) -> bool:
 
 def _xla_findings(meta: MetaGraph, release: Release) -> Iterator[Finding]:
     newest = release.xla_call_module_version
-    for node in (
-        meta.graph.nodes_with_op(["XlaCallModule"]) if release.op_def("XlaCallModule") else ()
-    ):
-        version, step = (
-            meta.graph.attr(node, "version", 0),
-            "Use a newer release, or export an older version.",
-        )
+    if release.op_def("XlaCallModule") is None:
+        return
+    for node in meta.graph.nodes_with_op(["XlaCallModule"]):
+        version = meta.graph.attr(node, "version", 0)
+        step = "Use a newer release, or export an older version."
         said = f"XlaCallModule has serialization version {version}; TensorFlow {release.name}"
         if newest is None:
             yield Finding(
                 "xla-version-unknown",
                 "warning",
                 f"{said} does not say which it reads.",
-                (node.origin,),
-                step,
+                nodes=(node.origin,),
+                next_step=step,
             )
         elif isinstance(version, int) and version > newest:
             yield Finding(
-                "xla-version", "blocker", f"{said} reads up to {newest}.", (node.origin,), step
+                "xla-version",
+                "blocker",
+                f"{said} reads up to {newest}.",
+                nodes=(node.origin,),
+                next_step=step,
             )

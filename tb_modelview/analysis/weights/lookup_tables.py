@@ -22,7 +22,7 @@ _SHOWN = 10
 _WHOLE_LINE, _LINE_NUMBER = -2, -1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class LookupTable:
     node: str
     key_dtype: str | None
@@ -51,7 +51,9 @@ def _lookup_tables(meta: MetaGraph) -> tuple[LookupTable, ...]:
 
     tables = {
         shared_name(node): LookupTable(
-            node.origin, graph.attr(node, "key_dtype"), graph.attr(node, "value_dtype")
+            node=node.origin,
+            key_dtype=graph.attr(node, "key_dtype"),
+            value_dtype=graph.attr(node, "value_dtype"),
         )
         for node in (*flow.body.listed, *graph.main.listed)
         if node.op in groups.TABLES
@@ -78,10 +80,8 @@ def _from_file(
     table = replace(table, source="asset" if filename else "unknown", asset=filename)
     if file is None:
         return table
-    delimiter, offset = (
-        meta.graph.attr(node, "delimiter") or "\t",
-        meta.graph.attr(node, "offset", 0),
-    )
+    delimiter = meta.graph.attr(node, "delimiter") or "\t"
+    offset = meta.graph.attr(node, "offset", 0)
 
     def cell(number: int, line: str, attribute: str) -> Any:
         column = meta.graph.attr(node, attribute, _WHOLE_LINE)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from tb_modelview.analysis.structure.collections import variable_defs
@@ -23,7 +23,7 @@ _ROLES_BY_NAME: tuple[tuple[Role, str], ...] = (
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Described:
     name: str
     role: Role
@@ -55,7 +55,7 @@ def describe_entries(checkpoint: Checkpoint, meta: MetaGraph | None) -> dict[str
         role = (
             "optimizer" if node_id in optimizer_ids else _role(entry.dtype, path, name, trainable)
         )
-        described[key] = Described(name, role, trainable)
+        described[key] = Described(name=name, role=role, trainable=trainable)
     return _with_duplicates(checkpoint, described)
 
 
@@ -69,8 +69,8 @@ def role_by_name(name: str, dtype: str | None) -> Role:
 
 
 def _role(dtype: str | None, path: str, name: str, trainable: bool | None) -> Role:
-    for role, pattern in () if trainable else _ROLES_BY_NAME:
-        if re.fullmatch(pattern, path) or re.fullmatch(pattern, name):
+    for role, pattern in _ROLES_BY_NAME:
+        if not trainable and (re.fullmatch(pattern, path) or re.fullmatch(pattern, name)):
             return role
     is_variable = "/.ATTRIBUTES/" not in path and not path.endswith(("-keys", "-values"))
     return "parameter" if is_variable and dtype not in ("string", "variant") else "state"
@@ -109,9 +109,5 @@ def _with_duplicates(
 
     copies = {key for key in described if key.startswith("_all_variables/")}
     originals = {identity(key) for key in described.keys() - copies}
-    return {
-        key: Described(about.name, "duplicate", about.trainable)
-        if key in copies and identity(key) in originals
-        else about
-        for key, about in described.items()
-    }
+    duplicates = [key for key in copies if identity(key) in originals]
+    return described | {key: replace(described[key], role="duplicate") for key in duplicates}

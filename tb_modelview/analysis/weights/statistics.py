@@ -11,7 +11,7 @@ _BINS = 40
 _FLOAT32_SAFE = 1e15  # squares of larger values overflow single precision
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Statistics:
     """`min`, `max`, `mean` and `std` are of the finite values; of a complex one, its magnitude.
 
@@ -27,7 +27,7 @@ class Statistics:
     inf_count: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Histogram:
     edges: tuple[float, ...]
     counts: tuple[int, ...]
@@ -71,16 +71,31 @@ def statistics(values: Values) -> Statistics | None:
             centre = array.dtype.type(array[:256].mean())
             centred = array - centre
             offset = float(centred.sum()) / len(array)
-            own_squares = float(np.square(centred, out=centred).sum()) - offset * offset * len(
-                array
-            )
+            about_centre = float(np.square(centred, out=centred).sum())
+            own_squares = about_centre - offset * offset * len(array)
             size, shift = len(array) * times, float(centre) + offset - mean
             squares += own_squares * times + shift * shift * count * size / (count + size)
             count += size
             mean += shift * size / count
     if not count:
-        return Statistics(None, None, None, None, zeros, nans, infs)
-    return Statistics(low, high, mean, math.sqrt(max(squares, 0) / count), zeros, nans, infs)
+        return Statistics(
+            min=None,
+            max=None,
+            mean=None,
+            std=None,
+            zero_count=zeros,
+            nan_count=nans,
+            inf_count=infs,
+        )
+    return Statistics(
+        min=low,
+        max=high,
+        mean=mean,
+        std=math.sqrt(max(squares, 0) / count),
+        zero_count=zeros,
+        nan_count=nans,
+        inf_count=infs,
+    )
 
 
 def histogram(values: Values, stats: Statistics | None) -> Histogram | None:
@@ -92,4 +107,4 @@ def histogram(values: Values, stats: Statistics | None) -> Histogram | None:
     for stored, times in values.runs():
         array = as_numbers(stored)
         counts += np.histogram(array[np.isfinite(array)], edges)[0] * times
-    return Histogram(tuple(edges.tolist()), tuple(counts.tolist()))
+    return Histogram(edges=tuple(edges.tolist()), counts=tuple(counts.tolist()))

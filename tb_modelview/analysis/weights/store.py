@@ -40,7 +40,7 @@ _SMALL_BYTES = 1024
 _WORTH_A_THREAD = 2**16  # bytes; over smaller tensors, threads only fight for the interpreter
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Weight:
     key: str  # as in the checkpoint; for a constant, its node
     name: str
@@ -65,7 +65,7 @@ class Weight:
     error: str | None = field(default=None, metadata=OPTIONAL)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Weights:
     parameter_count: int | None  # None if the list of tensors is missing, or part of it
     elements_by_role: dict[str, int]
@@ -75,7 +75,7 @@ class Weights:
     findings: tuple[Finding, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class WeightStore:
     """The listing, and a way to each tensor's values."""
 
@@ -107,7 +107,9 @@ class WeightStore:
 def checkpoint_weights(checkpoint: Checkpoint) -> WeightStore:
     tensors = list(_saved(checkpoint, None, {}))
     listing = _summed(tensors, (), list(checkpoint_findings(checkpoint)), _lists_all(checkpoint))
-    return WeightStore(listing, _checkpoint_readers(checkpoint), checkpoint)
+    return WeightStore(
+        listing=listing, readers=_checkpoint_readers(checkpoint), checkpoint=checkpoint
+    )
 
 
 def model_weights(meta: MetaGraph) -> WeightStore:
@@ -156,10 +158,10 @@ def _model_weights(meta: MetaGraph) -> WeightStore:
         roles = listed(dict.fromkeys(tensor.role for tensor in unserved))
         message = f"No signature uses {size_text} in {counted(len(unserved), 'tensor')} ({roles})."
         step = "Export without the optimizer, or freeze the model."
-        findings.append(Finding("unused-weights", "info", message, (), step))
+        findings.append(Finding("unused-weights", "info", message, next_step=step))
     is_known = _lists_all(checkpoint) if checkpoint else not has_variables(meta)
     listing = _summed(tensors, lookup_tables(meta), findings, is_known)
-    return WeightStore(listing, readers, checkpoint)
+    return WeightStore(listing=listing, readers=readers, checkpoint=checkpoint)
 
 
 def _constant(
@@ -193,7 +195,8 @@ def _saved(
 ) -> Iterator[Weight]:
     holders: dict[str, list[str]] = {}
     served = variables.served_variables(meta) if meta and meta.signatures else None
-    for node, key in variables.loading(meta).keys.items() if meta else ():
+    restored = variables.loading(meta).keys if meta else {}
+    for node, key in restored.items():
         holders.setdefault(key, []).append(node)
     described = describe_entries(checkpoint, meta)
     for key, about in sorted(described.items(), key=lambda item: _natural_order(item[0])):
@@ -201,9 +204,19 @@ def _saved(
         used_by = tuple(dict.fromkeys(user for node in nodes for user in users.get(node, ())))
         is_served = not served.isdisjoint(nodes) if served is not None and nodes else None
         count = element_count(entry.shape) or 0
-        stored = (entry.dtype, entry.shape, count, entry.size, entry.size)
         yield Weight(
-            key, about.name, about.role, *stored, about.trainable, is_served, tuple(nodes), used_by
+            key=key,
+            name=about.name,
+            role=about.role,
+            dtype=entry.dtype,
+            shape=entry.shape,
+            elements=count,
+            bytes=entry.size,
+            stored_bytes=entry.size,
+            trainable=about.trainable,
+            served=is_served,
+            nodes=tuple(nodes),
+            used_by=used_by,
         )
 
 
@@ -220,7 +233,14 @@ def _summed(
         elements[tensor.role] = elements.get(tensor.role, 0) + tensor.elements
         sizes[tensor.role] = sizes.get(tensor.role, 0) + tensor.bytes
     count = elements.get("parameter", 0) if is_known else None
-    return Weights(count, elements, sizes, tuple(tensors), tables, worst_first(findings))
+    return Weights(
+        parameter_count=count,
+        elements_by_role=elements,
+        bytes_by_role=sizes,
+        tensors=tuple(tensors),
+        lookup_tables=tables,
+        findings=worst_first(findings),
+    )
 
 
 def with_statistics(store: WeightStore) -> Weights:
@@ -250,13 +270,17 @@ def with_statistics(store: WeightStore) -> Weights:
         ("inf-weights", [t for t in tensors if t.inf_count], "Inf", "Check that it is meant."),
     ):
         if faulty:
-            names, nodes = (
-                sorted(t.name for t in faulty),
-                sorted(n for t in faulty for n in t.nodes),
-            )
+            names = sorted(tensor.name for tensor in faulty)
+            nodes = sorted(node for tensor in faulty for node in tensor.nodes)
             message = f"{fault} in {counted(len(faulty), 'tensor')}: {listed(names)}."
             is_certain = code != "inf-weights"
             findings.append(
-                Finding(code, "error" if is_certain else "warning", message, tuple(nodes), step)
+                Finding(
+                    code,
+                    "error" if is_certain else "warning",
+                    message,
+                    nodes=tuple(nodes),
+                    next_step=step,
+                )
             )
     return replace(store.listing, tensors=tensors, findings=worst_first(findings))

@@ -18,7 +18,7 @@ from tb_modelview.phrases import shape_text
 _MOST_SHOWN = 4096
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TensorValues:
     dtype: str
     shape: tuple[int, ...]
@@ -84,7 +84,12 @@ def tensor_values(
     full, shown = values_at(values, index, count)
     measured = statistics(values) if stats else None
     return TensorValues(
-        values.dtype, values.shape, full, tuple(shown), measured, histogram(values, measured)
+        dtype=values.dtype,
+        shape=values.shape,
+        index=full,
+        values=tuple(shown),
+        statistics=measured,
+        histogram=histogram(values, measured),
     )
 
 

@@ -18,7 +18,7 @@ from tb_modelview.phrases import counted, listed, shape_text, tensor_type
 from tb_modelview.transforms.extract import Flow
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Loading:
     """What the restore and init ops do to the main graph's variables."""
 
@@ -80,7 +80,7 @@ def _loading(meta: MetaGraph) -> Loading:
                     sliced.add(variable)
     if not meta.head.HasField("saver_def"):  # a Hub module: variables are restored by name
         keys = {n.name: n.name for n in meta.graph.main.listed if n.op in groups.VARIABLES} | keys
-    return Loading(keys, frozenset(sliced), frozenset(touched | keys.keys()))
+    return Loading(keys=keys, sliced=frozenset(sliced), touched=frozenset(touched | keys.keys()))
 
 
 def served_variables(meta: MetaGraph) -> set[str]:
@@ -106,7 +106,9 @@ def never_restored(meta: MetaGraph) -> Iterator[Finding]:
             f"{listed(names)}. TF Serving and the C++ API fail on it, even if Python does not."
         )
         step = "Export a Keras 3 model with model.export() or ExportArchive.track()."
-        yield Finding("variable-never-restored", "error", message, tuple(names), step)
+        yield Finding(
+            "variable-never-restored", "error", message, nodes=tuple(names), next_step=step
+        )
 
 
 def uninitialized_tables(meta: MetaGraph) -> Iterator[Finding]:
@@ -114,7 +116,13 @@ def uninitialized_tables(meta: MetaGraph) -> Iterator[Finding]:
     if is_export and meta.has_loose_table_initializers:
         message = "No init op fills the lookup tables. Python's loader does; TF Serving does not."
         step = "Export with main_op=tf.tables_initializer(), or freeze the model."
-        yield Finding("tables-not-initialized", "warning", message, tuple(meta.init_nodes), step)
+        yield Finding(
+            "tables-not-initialized",
+            "warning",
+            message,
+            nodes=tuple(meta.init_nodes),
+            next_step=step,
+        )
 
 
 def mismatches(meta: MetaGraph, checkpoint: Checkpoint) -> Iterator[Finding]:
@@ -127,7 +135,11 @@ def mismatches(meta: MetaGraph, checkpoint: Checkpoint) -> Iterator[Finding]:
         if entry is None and meta.head.HasField("saver_def"):
             message = f'"{name}" is restored from the key "{key}", which the checkpoint lacks.'
             yield Finding(
-                "missing-checkpoint-key", "error", message, (name,), "Use its own checkpoint."
+                "missing-checkpoint-key",
+                "error",
+                message,
+                nodes=(name,),
+                next_step="Use its own checkpoint.",
             )
         elif (
             entry
@@ -139,7 +151,9 @@ def mismatches(meta: MetaGraph, checkpoint: Checkpoint) -> Iterator[Finding]:
                 f"{tensor_type(entry.dtype, entry.shape)} in the checkpoint."
             )
             step = "Editing the graph does not resize the weights: write a checkpoint to match."
-            yield Finding("checkpoint-shape-mismatch", "error", message, (name,), step)
+            yield Finding(
+                "checkpoint-shape-mismatch", "error", message, nodes=(name,), next_step=step
+            )
 
 
 def restore_findings(meta: MetaGraph) -> list[Finding]:

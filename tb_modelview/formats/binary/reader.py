@@ -39,11 +39,11 @@ class BinarySource(Source):
     def _part(self, kind: str, span: Span, label: str = "") -> Part:
         if kind == "graph_def":
             return Part(
-                schema.MetaGraphDef(),
-                partial(self._graph, [span]),
-                schema.SavedObjectGraph,
-                lambda: schema.MetaGraphDef(graph_def=self._parse(schema.GraphDef, [span])),
-                label,
+                head=schema.MetaGraphDef(),
+                graph=partial(self._graph, [span]),
+                object_graph=schema.SavedObjectGraph,
+                whole=lambda: schema.MetaGraphDef(graph_def=self._parse(schema.GraphDef, [span])),
+                label=label,
             )
         lazy: dict[int, list[Span]] = {_GRAPH: [], _OBJECT_GRAPH: []}
         head: list[Span] = []
@@ -54,11 +54,11 @@ class BinarySource(Source):
                 joins = bool(head) and head[-1][1] == field.tag_start
                 head.append((head.pop()[0] if joins else field.tag_start, field.end))
         return Part(
-            self._parse(schema.MetaGraphDef, head),
-            partial(self._graph, lazy[_GRAPH]),
-            partial(self._parse, schema.SavedObjectGraph, lazy[_OBJECT_GRAPH]),
-            partial(self._parse, schema.MetaGraphDef, [span]),
-            label,
+            head=self._parse(schema.MetaGraphDef, head),
+            graph=partial(self._graph, lazy[_GRAPH]),
+            object_graph=partial(self._parse, schema.SavedObjectGraph, lazy[_OBJECT_GRAPH]),
+            whole=partial(self._parse, schema.MetaGraphDef, [span]),
+            label=label,
         )
 
     def _parse(self, message_class: type[AnyMessage], spans: list[Span]) -> AnyMessage:

@@ -21,7 +21,7 @@ _DATA_SHARD = re.compile(r"\.data-\d+-of-\d+")
 Siblings = Mapping[str, Stat]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class CheckpointFiles:
     prefix: Location
     pattern: str  # the name that TensorFlow's restore op is given
@@ -41,7 +41,7 @@ def find_checkpoint(prefix: Location, siblings: Siblings | None = None) -> Check
     if match := _OLD_SHARD.fullmatch(prefix.name):
         return _old_shards(match[1], int(match[3]), folder)
     if table := folder.file(prefix.name):
-        return CheckpointFiles(prefix, prefix.name, (table,))
+        return CheckpointFiles(prefix=prefix, pattern=prefix.name, tables=(table,))
     counts = {
         int(match[3]): folder.listing[name].modified or 0
         for name in folder.listing
@@ -98,7 +98,9 @@ def _bundle(index: File, folder: _Folder) -> CheckpointFiles:
             file := folder.file(data_shard_name(prefix, len(data), count))
         ):
             data.append(file)
-    return CheckpointFiles(folder.location / prefix, prefix, (index,), tuple(data))
+    return CheckpointFiles(
+        prefix=folder.location / prefix, pattern=prefix, tables=(index,), data=tuple(data)
+    )
 
 
 def _shard_count(index: File) -> int:
@@ -121,4 +123,10 @@ def _old_shards(prefix: str, count: int, folder: _Folder) -> CheckpointFiles | N
     if not found:
         return None
     pattern = f"{prefix}-?????-of-{count:05d}"
-    return CheckpointFiles(folder.location / prefix, pattern, tuple(found), (), tuple(missing))
+    return CheckpointFiles(
+        prefix=folder.location / prefix,
+        pattern=pattern,
+        tables=tuple(found),
+        data=(),
+        missing=tuple(missing),
+    )

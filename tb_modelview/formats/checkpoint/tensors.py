@@ -19,6 +19,7 @@ from tb_modelview.formats import checksum, schema, wire
 from tb_modelview.formats.checkpoint.files import CheckpointFiles, data_shard_name
 from tb_modelview.formats.checkpoint.table import read_table
 from tb_modelview.formats.dtypes import dtype_name, element_count, item_size, shape_of
+from tb_modelview.formats.kinds import LFS_POINTER
 from tb_modelview.memo import once
 from tb_modelview.storage.location import STREAM_BYTES, File, Location
 
@@ -29,7 +30,7 @@ OBJECT_GRAPH_KEY = "_CHECKPOINTABLE_OBJECT_GRAPH"
 _BIG_ENDIAN = 1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Piece:
     """A tensor's bytes, or those of one slice of it."""
 
@@ -39,7 +40,7 @@ class Piece:
     tensor: schema.TensorProto | None = None  # only in the older form
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Entry:
     key: str
     dtype: str | None
@@ -71,7 +72,7 @@ class Checkpoint:
             else:
                 raise wire.WireError("it is an index among the shards of another checkpoint")
         except (wire.WireError, DecodeError) as error:
-            is_pointer = table.read(0, 23) == b"version https://git-lfs"
+            is_pointer = table.read(0, len(LFS_POINTER)) == LFS_POINTER
             cause = "it is a Git LFS pointer; run `git lfs pull`" if is_pointer else error
             raise Unreadable(f"The checkpoint {table} cannot be read: {cause}.") from error
 
@@ -91,12 +92,17 @@ class Checkpoint:
                 if (stored := rows.get(_slice_key(key, part))) is None:
                     raise wire.WireError(f"a slice of {key!r} is missing")
                 pieces.append(_piece(part, shape, schema.BundleEntryProto.FromString(stored)))
-            pieces = pieces or [Piece((0,) * len(shape), shape, entry)]
+            pieces = pieces or [Piece(corner=(0,) * len(shape), shape=shape, entry=entry)]
             name = key.decode(errors="backslashreplace")
             size = sum(piece.entry.size for piece in pieces)
             checksums = tuple(piece.entry.crc32c for piece in pieces)
             self.entries[name] = Entry(
-                name, dtype_name(entry.dtype), shape, tuple(pieces), size, checksums
+                key=name,
+                dtype=dtype_name(entry.dtype),
+                shape=shape,
+                pieces=tuple(pieces),
+                size=size,
+                checksums=checksums,
             )
 
     def _read_older_form(self, rows: dict[bytes, bytes]) -> None:
@@ -114,7 +120,9 @@ class Checkpoint:
             if earlier := self.entries.get(meta.name):  # its other slices are in another shard
                 pieces = earlier.pieces + pieces
             size = (element_count(shape) or 0) * (item_size(dtype) or 0)
-            self.entries[meta.name] = Entry(meta.name, dtype, shape, pieces, size, ())
+            self.entries[meta.name] = Entry(
+                key=meta.name, dtype=dtype, shape=shape, pieces=pieces, size=size, checksums=()
+            )
 
     def shard_location(self, shard: int) -> Location:
         prefix = self.files.prefix
@@ -125,8 +133,10 @@ class Checkpoint:
 
     def shard_sizes(self) -> dict[int, int]:
         """How many bytes each shard must have."""
+        if not self.shard_count:
+            return {}
         needed: dict[int, int] = {}
-        for entry in self.entries.values() if self.shard_count else ():
+        for entry in self.entries.values():
             for stored in (piece.entry for piece in entry.pieces):
                 end = stored.offset + stored.size
                 needed[stored.shard_id] = max(end, needed.get(stored.shard_id, 0))
@@ -206,7 +216,7 @@ def _piece(
         raise wire.WireError("a slice has the wrong rank")
     sizes = zip(part.extent, full_shape, strict=True)
     shape = tuple(extent.length if extent.HasField("length") else full for extent, full in sizes)
-    return Piece(tuple(extent.start for extent in part.extent), shape, entry)
+    return Piece(corner=tuple(extent.start for extent in part.extent), shape=shape, entry=entry)
 
 
 def _slice_key(name: bytes, part: schema.TensorSliceProto) -> bytes:

@@ -45,4 +45,11 @@ class _EventSource(BinarySource):
         def graph() -> schema.GraphDef:
             return merged([self._graph([span]) for span in spans])
 
-        return Part(schema.MetaGraphDef(), graph, schema.SavedObjectGraph, whole, label, True)
+        return Part(
+            head=schema.MetaGraphDef(),
+            graph=graph,
+            object_graph=schema.SavedObjectGraph,
+            whole=whole,
+            label=label,
+            is_trace=True,
+        )

@@ -34,8 +34,10 @@ def parse_text(data: bytes, message_class: type[AnyMessage], name: str) -> AnyMe
     structure, contents = _lift_contents(data)
     limits.require(len(structure), limits.TEXT_STRUCTURE_BYTES, f"Bytes of text in {name}")
     message = _parse(structure, message_class, name, data)
+    if not contents:
+        return message
     restored = 0
-    for tensor in tensors_in(message) if contents else ():
+    for tensor in tensors_in(message):
         if (content := tensor.tensor_content).startswith(_TOKEN):
             index = int(content[len(_TOKEN) : _TOKEN_SIZE])
             tensor.tensor_content = contents[index] + content[_TOKEN_SIZE:]

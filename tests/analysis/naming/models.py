@@ -25,7 +25,9 @@ class Generated(tf.Module):
         self._first = self._block("first")
 
     def _block(self, label):
-        kinds = ["sin", "scale", "split", "cond", "clash"] + ["call"] * 3 * bool(self._blocks)
+        kinds = ["sin", "scale", "split", "cond", "clash"]
+        if self._blocks:
+            kinds += ["call"] * 3
         steps = [
             (self._random.choice(kinds), self._random.randrange(len(self._blocks) or 1))
             for _ in range(4)

@@ -24,7 +24,7 @@ from tb_modelview.model.signatures import Signature, read_signature, tensor_name
 Kind = Literal["restore", "init", "save", "signature", "python", "spare"]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, kw_only=True)
 class Occasion:
     kind: Kind
     main: set[str]
@@ -84,7 +84,9 @@ def _occasion(
     main = graph.main.upstream(parse_tensor(name)[0] for name in roots)
     protos = [graph.main.nodes[name].proto for name in main] if graph.functions else []
     protos += [schema.NodeDef(op=name) for name in entered]
-    return Occasion(kind, main, set(graph.reachable_functions(protos)), entered=entered)
+    return Occasion(
+        kind=kind, main=main, functions=set(graph.reachable_functions(protos)), entered=entered
+    )
 
 
 def _spare(

@@ -22,7 +22,7 @@ _SAVER_DEFAULT = "model"
 _IN_PLACE = groups.ops("InplaceUpdate _ParallelConcatUpdate")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Given:
     """The texts that some inputs of a node can hold, on each occasion on which it runs."""
 
@@ -83,12 +83,12 @@ class Prover:
         sources = self._sources
         running = [occasion for occasion in self._occasions if occasion.runs(node)]
         if sources is None or not running:
-            return Given(node.op, {"signature": {ANYTHING}}, is_traced=False)
+            return Given(op=node.op, texts={"signature": {ANYTHING}}, is_traced=False)
         texts = {
             occasion.kind: {text for t in tensors for text in sources.at(occasion, node, t)}
             for occasion in running
         }
-        return Given(node.op, texts)
+        return Given(op=node.op, texts=texts)
 
 
 def _defies_proof(graph: Graph) -> bool:
