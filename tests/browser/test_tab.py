@@ -81,6 +81,15 @@ def test_the_explorer_opens_searches_traces_and_restores_from_its_url(server, pa
     expect(page.locator(".panel h2")).to_have_text("Sigmoid")
 
 
+def test_a_layer_in_cost_and_a_signature_s_tensor_lead_to_their_boxes(server, page):
+    page.goto(address(server, model="recurrent", view="cost"))
+    page.get_by_role("link", name="dense", exact=True).click()
+    expect(page.locator(".item.selected")).to_contain_text("kernel 3×2")
+    page.get_by_placeholder("Find a name").fill("dense_1:0")
+    page.locator(".hits button").first.click()
+    expect(page.locator(".item.selected.output")).to_contain_text("dense_1")
+
+
 def test_the_explorer_works_by_keyboard(server, page):
     page.goto(address(server, model="network/5", view="graph"))
     page.get_by_role("application").focus()

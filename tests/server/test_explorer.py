@@ -79,3 +79,15 @@ def test_a_diff_is_drawn_with_removed_nodes_put_back(routes):
         item["status"] for item in routes("graph", model="network/1", base="network/4")["items"]
     ]
     assert [status for status in statuses if status] == ["removed"]
+
+
+def test_groups_that_mostly_hold_other_groups_open_by_themselves(routes_of, tmp_path):
+    nodes, last = [source()], "x"
+    for block in ("first", "second"):
+        for layer in ("a", "b", "c"):
+            for step in range(4):
+                nodes.append(node(f"{block}/{layer}/relu{step}", "Relu", last))
+                last = nodes[-1].name
+    write_graph(tmp_path / "blocks.pb", *nodes)
+    items = routes_of(tmp_path)("graph", model="blocks.pb")["items"]
+    assert {item["id"] for item in items if item["open"]} == {"first/", "second/"}

@@ -1,6 +1,6 @@
 """The side panel: everything about one node or group."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, repeat
 
 from tb_modelview.analysis.dataflow.constants import constant_tensor
@@ -111,9 +111,10 @@ class _Panel:
         inputs = map(self._port, input_roles, node.inputs[:_MOST_LISTED])
         output_roles = [role for role, _ in graph.output_names(node)]
         output_roles = output_roles or [""] * len(self._facts.get(box.id, ()))
-        outputs = (
-            self._port(role, (box.id, i)) for i, role in enumerate(output_roles[:_MOST_LISTED])
-        )
+        outputs = [
+            replace(self._port(role, (box.id, index)), tensor=tensor_name((box.id, index)))
+            for index, role in enumerate(output_roles[:_MOST_LISTED])
+        ]
         definition = graph.op_def(node.op)
         is_stored = box.role in ("node", "input") and box.status != "removed"
         return NodeDetails(

@@ -196,7 +196,7 @@ class Outline:
         for group in pending:
             for child in (child for child in group.children if isinstance(child, Group)):
                 inner_groups = sum(isinstance(item, Group) for item in child.children)
-                is_container = inner_groups * 2 > len(child.children) * 2 > len(child.children)
+                is_container = inner_groups * 2 > len(child.children)
                 if (
                     child.id not in opened
                     and (is_small or is_container)
