@@ -91,7 +91,7 @@ def run(
     reading = [*meta.model.parts.values(), input_file(options.inputs)]
     output = None if out is None else FileOutput(out, force, reading)
     resolver = Resolver(meta, signature.key)
-    fetch = {name: _fetchable(resolver, name) for name in options.fetch}
+    fetch = _labelled(signature, {name: _fetchable(resolver, name) for name in options.fetch})
     running = resolver.holding(list(fetch.values()))
     if options.first_nan:
         running = with_calls_inlined(meta, signature.key)
@@ -132,6 +132,17 @@ def run(
         findings=findings,
         arrays=arrays,
     )
+
+
+def _labelled(signature: Signature, fetched: dict[str, Tensor]) -> dict[str, Tensor]:
+    """A node may have the name of an output's key, and must not take that output's place."""
+    outputs = {key: parse_tensor(s.name or "") for key, s in dense_parts(signature.outputs).items()}
+    labelled = {}
+    for label, tensor in fetched.items():
+        while outputs.get(label, tensor) != tensor:
+            label += ":0"
+        labelled[label] = tensor
+    return labelled
 
 
 def _fetchable(resolver: Resolver, name: str) -> Tensor:

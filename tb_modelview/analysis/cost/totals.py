@@ -108,11 +108,11 @@ def _parameters(meta: MetaGraph, flow: Flow, facts: Facts) -> dict[str, int]:
     counts: dict[str, int] = {}
     seen: set[str] = set()
     for holder, user in flow.tracer.uses(groups.HOLDERS):
-        if holder.name not in seen and is_parameter(meta, holder):
+        if holder.origin not in seen and is_parameter(meta, holder):
             fact = fact_of(facts, (holder.name, 0))
             elements = element_count((fact.inner or fact).shape) or 0
             counts[user.name] = counts.get(user.name, 0) + elements
-        seen.add(holder.name)
+        seen.add(holder.origin)
     return counts
 
 

@@ -76,9 +76,14 @@ def _constant_conditions(graph: Graph, flow: Flow) -> dict[str, int]:
 
 def _refuse_what_cannot_freeze(meta: MetaGraph, flow: Flow) -> None:
     graph, nodes = meta.graph, flow.body.nodes
-    for key, (name, _) in flow.outputs.items():
+    for key, (name, port) in flow.outputs.items():
         if name not in nodes:
             raise Refused(f'The output "{key}" is the node "{name}", which is not in the graph.')
+        if graph.output_dtype(nodes[name], port) == "resource":
+            raise Refused(
+                f'The output "{key}" is the handle of a variable or table, not a value. '
+                "Name a node that reads it."
+            )
     assets = asset_holders(meta, Tracer(graph.main))
     fed = {name for name, _ in flow.inputs.values()}
     for name, node in nodes.items():

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from tb_modelview.analysis.dataflow.flows import Subject
 from tb_modelview.analysis.graph_view.outline import Outline, outline
 from tb_modelview.analysis.naming.resolver import Resolver
+from tb_modelview.analysis.weights.rule import has_variables
+from tb_modelview.analysis.weights.store import model_weights
 from tb_modelview.errors import NotFound
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.names import OUTPUT_PREFIX, Meaning, Namespace
@@ -27,6 +29,9 @@ def find_box(meta: MetaGraph, shown: Outline, name: str) -> str | None:
     names = _namespace(meta, shown)
     # A saved link may hold an inlined node's name without the suffix that sets it apart.
     meaning = names.find(name) or names.exact(f"{name}_0")
+    if meaning is None and has_variables(meta):
+        holders = [node for weight in model_weights(meta).listed_as(name) for node in weight.nodes]
+        meaning = next(filter(None, map(names.exact, holders)), None)
     return _box_of(shown, meaning) if meaning else None
 
 
@@ -69,8 +74,10 @@ def _box_of(shown: Outline, meaning: Meaning) -> str | None:
     picture = shown.picture
     if meaning.output_key is not None:
         return OUTPUT_PREFIX + meaning.output_key
-    if meaning.scope in shown.groups:
-        return meaning.scope
+    # A scope that holds nothing but another is drawn as that one.
+    within = [name for name in shown.groups if meaning.scope and name.startswith(meaning.scope)]
+    if within:
+        return min(within, key=len)
     for tensor in reversed(meaning.tensors) if meaning.scope else meaning.tensors:
         source = picture.folded.get(tensor, tensor)[0]
         if source in picture.boxes:

@@ -85,7 +85,8 @@ class Resolver:
             function = found.meaning.stored[0].function
             raise Refused(f'"{text}" is in the function "{function}", but no signature runs it.')
         is_inner = any(name not in self._graph.main.nodes for name, _ in tensors)
-        if is_inner and found.signature != self.key:
+        is_keyed = found.meaning.output_key is not None
+        if (is_inner or is_keyed) and found.signature != self.key:
             raise InOtherSignature(text, found.signature or "", self.key)
         reachable = self.holding(tensors).graph.main.nodes
         if any(name not in reachable for name, _ in tensors):

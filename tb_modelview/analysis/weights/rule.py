@@ -2,7 +2,7 @@
 
 A *weight* is a variable, or a floating-point or quantized constant of rank 1 or more. Variables
 are *parameters* unless they are an optimizer's, a metric's or other state. Constants are
-parameters only in a graph without variables, since elsewhere they are mostly initial values.
+parameters only where no variable is one, since elsewhere they are mostly initial values.
 """
 
 from tb_modelview.analysis.dataflow.constants import constant_tensor
@@ -36,9 +36,19 @@ def has_variables(meta: MetaGraph) -> bool:
     return not groups.VARIABLES.isdisjoint(meta.graph.op_counts)
 
 
+def has_variable_parameters(meta: MetaGraph) -> bool:
+    """A frozen graph may still have a step counter."""
+
+    def search() -> bool:
+        nodes = meta.graph.nodes_with_op(groups.VARIABLES)
+        return any(is_parameter(meta, node) for node in nodes)
+
+    return has_variables(meta) and meta.memo.only("has variable parameters", search)
+
+
 def is_parameter(meta: MetaGraph, node: Node) -> bool:
     if node.op not in groups.VARIABLES:
-        return is_weight(node) and not has_variables(meta)
+        return is_weight(node) and not has_variable_parameters(meta)
     role = meta.memo.only("variable roles", lambda: _saved_roles(meta)).get(node.origin)
     role = role or role_by_name(node.proto.name, meta.graph.attr(node, "dtype"))
     return role in ("parameter", "duplicate")  # a graph may read either copy of a weight

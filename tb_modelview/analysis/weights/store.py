@@ -14,7 +14,12 @@ from tb_modelview.analysis.structure.packaging import checkpoint_findings, varia
 from tb_modelview.analysis.weights import variables
 from tb_modelview.analysis.weights.lookup_tables import LookupTable, lookup_tables
 from tb_modelview.analysis.weights.roles import Role, describe_entries
-from tb_modelview.analysis.weights.rule import has_variables, is_noteworthy, is_parameter
+from tb_modelview.analysis.weights.rule import (
+    has_variable_parameters,
+    has_variables,
+    is_noteworthy,
+    is_parameter,
+)
 from tb_modelview.analysis.weights.statistics import statistics
 from tb_modelview.analysis.weights.tensor_values import StoredValues
 from tb_modelview.errors import Refused, Unreadable, unknown
@@ -118,15 +123,14 @@ def model_weights(meta: MetaGraph) -> WeightStore:
 
 def parameter_count(meta: MetaGraph) -> int | None:
     """The same as in the listing, but without inlining anything if there is a checkpoint."""
-    if not has_variables(meta):
-        return model_weights(meta).listing.parameter_count
-    if (checkpoint := meta.model.checkpoint) is None or not _lists_all(checkpoint):
+    checkpoint = meta.model.checkpoint if has_variables(meta) else None
+    if checkpoint is not None and _lists_all(checkpoint):
+        described = describe_entries(checkpoint, meta)
+        if keys := [key for key in described if described[key].role == "parameter"]:
+            return sum(element_count(checkpoint.entries[key].shape) or 0 for key in keys)
+    if has_variable_parameters(meta):
         return None
-    described = describe_entries(checkpoint, meta)
-    shapes = (
-        checkpoint.entries[key].shape for key in described if described[key].role == "parameter"
-    )
-    return sum(element_count(shape) or 0 for shape in shapes)
+    return model_weights(meta).listing.parameter_count
 
 
 def _lists_all(checkpoint: Checkpoint) -> bool:
@@ -159,7 +163,7 @@ def _model_weights(meta: MetaGraph) -> WeightStore:
         message = f"No signature uses {size_text} in {counted(len(unserved), 'tensor')} ({roles})."
         step = "Export without the optimizer, or freeze the model."
         findings.append(Finding("unused-weights", "info", message, next_step=step))
-    is_known = _lists_all(checkpoint) if checkpoint else not has_variables(meta)
+    is_known = _lists_all(checkpoint) if checkpoint else not has_variable_parameters(meta)
     listing = _summed(tensors, lookup_tables(meta), findings, is_known)
     return WeightStore(listing=listing, readers=readers, checkpoint=checkpoint)
 

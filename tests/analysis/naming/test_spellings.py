@@ -8,6 +8,7 @@ import tb_modelview
 from tb_modelview import ModelViewError
 from tests.graphs import call_in_session, constant, node, run_graph, source, write_graph
 from tests.server.conftest import Routes
+from tests.zoo import export
 
 ROWS = np.array([[1.0, -2.0, 3.0, 0.5]], "float32")
 
@@ -138,6 +139,7 @@ def test_a_weight_is_found_by_its_node_and_a_node_by_its_weight(model):
         ("net", "probs:0", "output:probs"),
         ("net", "dense/Relu:0", "model/dense/Relu"),
         ("net", "serving_default_x:0", "serving_default_x"),
+        ("net", "gain/.ATTRIBUTES/VARIABLE_VALUE", "model/dense/mul"),
         ("plain.pb", "probs:0", "probs"),
         ("plain.pb", "split:1", "split"),
     ],
@@ -148,3 +150,39 @@ def test_the_explorer_finds_a_tensor(logdir, path, name, box):
     assert routes("graph", model=path, reveal=name)["revealed"] == box
     assert routes("graph_node", model=path, node=name)["id"] == box
     assert routes("graph_locate", model=path, node=name)["box"] == box
+
+
+def test_a_fetched_node_does_not_replace_the_output_of_the_same_name(tmp_path):
+    def ranked(x):
+        return {"top": tf.math.top_k(x, 2, name="top").indices}
+
+    export(tmp_path / "m", ranked, x=tf.TensorSpec([None, 4]))
+    result = tb_modelview.open(tmp_path / "m").run({"x": ROWS}, fetch=["top"])
+    values, indices = tf.math.top_k(ROWS, 2)
+    np.testing.assert_array_equal(result.arrays["top"], indices)
+    np.testing.assert_array_equal(result.arrays["top:0"], values)
+    assert not result.findings
+
+
+def test_the_handle_of_a_variable_is_no_output_to_freeze(model, tmp_path):
+    with pytest.raises(ModelViewError, match="handle of a variable"):
+        model.freeze(tmp_path / "frozen.pb", outputs=["gain"])
+
+
+def test_an_output_key_of_another_signature_picks_that_signature(tmp_path):
+    rows, module = tf.TensorSpec([None, 4]), tf.Module()
+    module.first = tf.function(lambda x: {"a": tf.sin(x)}, input_signature=[rows])
+    module.second = tf.function(lambda x: {"b": tf.cos(x)}, input_signature=[rows])
+    signatures = {"serving_default": module.first, "other": module.second}
+    tf.saved_model.save(module, str(tmp_path / "m"), signatures)
+    model = tb_modelview.open(tmp_path / "m")
+    frozen = model.freeze(tmp_path / "f.pb", outputs=["b"], bind={"x": ROWS}, verify=False)
+    assert frozen.inputs == {}
+    found = run_graph((tmp_path / "f.pb").read_bytes(), frozen.outputs["b"], {})
+    np.testing.assert_allclose(found, np.cos(ROWS), rtol=1e-6)
+
+
+def test_a_scope_that_holds_only_another_stands_for_that_group(tmp_path):
+    inner = [node("norm/inner/a", "Relu", "x"), node("norm/inner/b", "Tanh", "norm/inner/a")]
+    write_graph(tmp_path / "g.pb", source(), *inner, node("y", "Relu", "norm/inner/b"))
+    assert Routes(tmp_path)("graph_locate", model="g.pb", node="norm/")["box"] == "norm/inner/"

@@ -4,7 +4,7 @@ import pytest
 import tb_modelview
 from tb_modelview.formats import schema
 from tb_modelview.formats.dtypes import shape_proto
-from tests.graphs import FLOAT, codes, constant, node, write_graph
+from tests.graphs import FLOAT, codes, constant, function, node, source, write_graph
 
 
 def test_the_parameter_count_is_keras_own_with_the_optimizer_apart(zoo):
@@ -93,3 +93,22 @@ def test_cost_leaves_an_optimizers_slots_out_of_the_parameters(tmp_path, has_che
     assert "ResourceApplyAdam" in {row.name for row in model.cost().by_op}
     assert model.cost().parameters == trainable
     assert model.weights().parameter_count == (trainable if has_checkpoint else None)
+
+
+def parameter_counts(path):
+    model = tb_modelview.open(path)
+    return {model.cost().parameters, model.weights().parameter_count}
+
+
+def test_a_constant_in_a_function_that_is_called_twice_counts_once(tmp_path):
+    kernel, product = constant("w", np.ones((4, 4))), node("product", "MatMul", "x", "w:output:0")
+    dense = function("dense", kernel, product, returns="product:product:0")
+    calls = [schema.NodeDef(name=name, op="dense", input=[x]) for name, x in ("ax", "ba")]
+    path = write_graph(tmp_path / "g.pb", source(), *calls, functions=[dense])
+    assert parameter_counts(path) == {16}
+
+
+def test_a_step_counter_leaves_the_constants_of_a_frozen_graph_its_parameters(tmp_path):
+    step = node("global_step", "VariableV2", dtype={"type": 9}, shape={"shape": shape_proto(())})
+    nodes = [source(), constant("w", np.ones((4, 4))), node("y", "MatMul", "x", "w"), step]
+    assert parameter_counts(write_graph(tmp_path / "g.pb", *nodes)) == {16}
