@@ -88,6 +88,7 @@ def freeze(
             imports=options.imports,
             inlined=inlined,
             verify=reason is None,
+            unnamed_inputs=chosen.unnamed_inputs,
         )
         save_arrays(scratch / "inputs", inputs)
         save_arrays(scratch / "bound", bound)

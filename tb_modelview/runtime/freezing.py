@@ -40,7 +40,7 @@ def freeze(meta: MetaGraph, job: Job) -> dict[str, Any]:
         limits.PROTO_BYTES,
         "Bytes of weights for one GraphDef",
     )
-    proto, frozen = finish(meta, flow, job.signature, values, tables)
+    proto, frozen = finish(meta, flow, job.signature, values, tables, job.options["unnamed_inputs"])
     values.clear()
     Path(FROZEN).write_bytes(proto.SerializeToString(deterministic=True))
     answer: dict[str, Any] = {

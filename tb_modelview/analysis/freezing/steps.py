@@ -1,6 +1,6 @@
 """The steps of freezing that need no TensorFlow, so that refusals come before it starts."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from tb_modelview.analysis.dataflow.constants import asset_holders
@@ -135,10 +135,15 @@ def finish(
     signature: Signature,
     values: Mapping[str, schema.TensorProto],
     tables: TableContents,
+    unnamed_inputs: Sequence[str],
 ) -> tuple[schema.GraphDef, Flow]:
     graph = Graph(meta.graph.proto, meta.graph.stored_ops.values())
     body = freeze_tables(Freezer(graph).freeze(flow.body, values), tables)
-    flow = named_ends(graph, clean(graph, replace(flow, body=body)), signature)
+    flow = clean(graph, replace(flow, body=body))
+    needed = flow.body.upstream(name for name, _ in flow.outputs.values())
+    idle = [key for key in unnamed_inputs if flow.inputs.get(key, ("",))[0] not in needed]
+    inputs = {key: tensor for key, tensor in flow.inputs.items() if key not in idle}
+    flow = named_ends(graph, replace(flow, inputs=inputs).pruned(), signature)
     proto = assemble_graph(graph, without_hints(flow.body))
     meta.model.source.restore_tensors(proto)
     clear_devices(proto)

@@ -23,6 +23,7 @@ class Chosen:
     meta: MetaGraph  # if a tensor is in a function, with the calls inlined that lead to it
     signature: Signature
     resolver: Resolver
+    unnamed_inputs: tuple[str, ...] = ()  # added beside named ones, since the results wait for them
 
 
 def chosen_ends(
@@ -64,7 +65,8 @@ def _chosen(
         inputs=input_specs,
         outputs=output_specs,
     )
-    return Chosen(meta=holder, signature=signature, resolver=resolver)
+    unnamed = tuple(label for label in input_specs if fed and label not in fed)
+    return Chosen(meta=holder, signature=signature, resolver=resolver, unnamed_inputs=unnamed)
 
 
 def _named(

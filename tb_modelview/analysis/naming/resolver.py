@@ -11,10 +11,11 @@ from dataclasses import dataclass
 
 from tb_modelview.analysis.dataflow.flows import Subject, shown_flow, with_calls_inlined
 from tb_modelview.errors import NotFound, Refused, unknown
+from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Node
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.names import Meaning, Namespace
-from tb_modelview.model.refs import Tensor, parse_name, parse_tensor, tensor_name
+from tb_modelview.model.refs import Tensor, parse_name, parse_tensor, scope_of, tensor_name
 from tb_modelview.model.signatures import dense_parts
 from tb_modelview.phrases import listed
 from tb_modelview.transforms.extract import Flow
@@ -46,7 +47,9 @@ class Resolver:
             yield key, flow
 
     def find(self, text: str) -> Found:
-        found = self._node(text) or self._weight(text) or self._in_functions(text)
+        found = self._node(text)
+        if found is None or self._is_scope_of_variables(found):
+            found = self._weight(text) or found or self._in_functions(text)
         if found is None:
             raise self._unknown(text)
         return found
@@ -89,13 +92,14 @@ class Resolver:
         if (is_inner or is_keyed) and found.signature != self.key:
             raise InOtherSignature(text, found.signature or "", self.key)
         reachable = self.holding(tensors).graph.main.nodes
-        if any(name not in reachable for name, _ in tensors):
+        usable = [tensor for tensor in tensors if tensor[0] in reachable]
+        if not usable:
             raise Refused(
                 f'"{text}" is in the body of an If or While, or no output needs it. '
                 "Name the outputs of that If or While instead."
             )
         if len(tensors) > 1:
-            choices = listed(map(tensor_name, tensors), 8)
+            choices = listed(map(tensor_name, usable), 8)
             raise Refused(f'"{text}" stands for several tensors. Name one of: {choices}.')
         return tensors[0]
 
@@ -131,13 +135,24 @@ class Resolver:
         meaning = main.find(text)
         return Found(meaning=meaning, signature=None) if meaning else None
 
+    def _is_scope_of_variables(self, found: Found) -> bool:
+        """The parts of a partitioned weight are in a scope of its name."""
+        scope, nodes = found.meaning.scope, self._graph.main.listed
+        return scope is not None and any(
+            node.op in groups.VARIABLES and scope_of(node.name) == scope for node in nodes
+        )
+
     def _weight(self, text: str) -> Found | None:
         """By its key in the checkpoint, or by the name that its author gave it."""
+        from tb_modelview.analysis.weights import variables
         from tb_modelview.analysis.weights.store import model_weights
 
         if parse_name(text)[1] is not None:
             return None
         for weight in model_weights(self._meta).listed_as(text):
+            if variables.loading(self._meta).sliced.intersection(weight.nodes):
+                parts = tuple((name, 0) for name in weight.nodes)
+                return Found(meaning=Meaning(tensors=parts), signature=None)
             if weight.nodes:
                 return self._node(weight.nodes[0]) or self._in_functions(weight.nodes[0])
             raise Refused(f'"{text}" is in the checkpoint, but no node of the graph holds it.')

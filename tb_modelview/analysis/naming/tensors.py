@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from tb_modelview.analysis.naming.resolver import Resolver
 from tb_modelview.analysis.weights.store import model_weights
+from tb_modelview.analysis.weights.variables import loading
 from tb_modelview.errors import NotFound, Refused
 from tb_modelview.model.meta_graph import MetaGraph
 
@@ -17,6 +18,8 @@ def weight_key(meta: MetaGraph, name: str) -> str:
     except NotFound:
         return store.find(name).key  # its error names the nearest weights, not the nearest nodes
     holders = [weight for weight in store.listing.tensors if node.origin in weight.nodes]
+    if holders and len(holders[0].nodes) > 1 and node.origin in loading(meta).sliced:
+        raise Refused(f'"{name}" is one part of a weight. Name the whole: {holders[0].key}.')
     if holders:
         return holders[0].key
     operands = [weight.name for weight in store.listing.tensors if node.origin in weight.used_by]

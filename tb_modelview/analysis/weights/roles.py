@@ -14,7 +14,8 @@ from tb_modelview.model.objects import object_paths
 Role = Literal["parameter", "optimizer", "rng", "metric", "state", "duplicate", "constant"]
 _VALUE_SUFFIX = "/.ATTRIBUTES/VARIABLE_VALUE"
 _TF1_SLOT = r"(Adam|Adagrad|Adadelta|Momentum|RMSProp|Ftrl|ExponentialMovingAverage|AdamW)(_\d+)?"
-_TF1_OPTIMIZER = r"beta[12]_power(_\d+)?|(.*/)?training(_\d+)?/.*|(Adam|SGD|RMSprop)/.*"
+_KERAS_OPTIMIZER = r"(Adam|Adamax|Nadam|Adagrad|Adadelta|Ftrl|SGD|RMSprop|TFOptimizer)(_\d+)?"
+_TF1_OPTIMIZER = rf"beta[12]_power(_\d+)?|((.*/)?training(_\d+)?/)?{_KERAS_OPTIMIZER}/.*"
 _ROLES_BY_NAME: tuple[tuple[Role, str], ...] = (
     ("optimizer", rf".*\.OPTIMIZER_SLOT.*|(.*/)?_?optimizer/.*|.*/{_TF1_SLOT}|{_TF1_OPTIMIZER}"),
     ("rng", r".*seed_generator_state.*|.*/_state_var|(.*/)?StateVar"),
@@ -63,9 +64,10 @@ def _key_of(path: str) -> str:
     return path.replace(".", "..") + _VALUE_SUFFIX
 
 
-def role_by_name(name: str, dtype: str | None) -> Role:
-    """For a variable of which nothing else is known."""
-    return _role(dtype, name, name, None)
+def role_by_name(meta: MetaGraph, name: str, dtype: str | None) -> Role:
+    """For a variable that no checkpoint describes."""
+    trainable = meta.memo.only("trainable variables", lambda: _trainable_in_collection(meta))
+    return _role(dtype, name, name, trainable is not None and name in trainable)
 
 
 def _role(dtype: str | None, path: str, name: str, trainable: bool | None) -> Role:

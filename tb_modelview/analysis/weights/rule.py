@@ -50,7 +50,7 @@ def is_parameter(meta: MetaGraph, node: Node) -> bool:
     if node.op not in groups.VARIABLES:
         return is_weight(node) and not has_variable_parameters(meta)
     role = meta.memo.only("variable roles", lambda: _saved_roles(meta)).get(node.origin)
-    role = role or role_by_name(node.proto.name, meta.graph.attr(node, "dtype"))
+    role = role or role_by_name(meta, node.proto.name, meta.graph.attr(node, "dtype"))
     return role in ("parameter", "duplicate")  # a graph may read either copy of a weight
 
 

@@ -186,3 +186,44 @@ def test_a_scope_that_holds_only_another_stands_for_that_group(tmp_path):
     inner = [node("norm/inner/a", "Relu", "x"), node("norm/inner/b", "Tanh", "norm/inner/a")]
     write_graph(tmp_path / "g.pb", source(), *inner, node("y", "Relu", "norm/inner/b"))
     assert Routes(tmp_path)("graph_locate", model="g.pb", node="norm/")["box"] == "norm/inner/"
+
+
+def test_a_partitioned_weight_is_never_taken_for_one_of_its_parts(tmp_path):
+    v1 = tf.compat.v1
+    with tf.Graph().as_default(), v1.Session() as session:
+        table = v1.get_variable("table", [6, 2], partitioner=v1.fixed_size_partitioner(2))
+        ids = v1.placeholder(tf.int32, [None])
+        rows = v1.nn.embedding_lookup(table, ids)
+        session.run(v1.global_variables_initializer())
+        v1.saved_model.simple_save(session, str(tmp_path / "m"), {"ids": ids}, {"rows": rows})
+    model = tb_modelview.open(tmp_path / "m")
+    with pytest.raises(ModelViewError, match="table/part_0:0, table/part_1:0"):
+        model.extract(tmp_path / "g.pb", outputs=["table"])
+    with pytest.raises(ModelViewError, match="Name the whole: table"):
+        model.weight("table/part_1")
+    assert model.weight("table").shape == (6, 2)
+
+
+def test_a_graph_frozen_from_an_inner_tensor_has_no_idle_input(tmp_path):
+    table = tf.Variable(np.eye(4, dtype="float32"))
+
+    def call(ids):
+        return {"y": tf.exp(tf.tanh(tf.gather(table, ids), name="hidden"))}
+
+    export(tmp_path / "m", call, [table], ids=tf.TensorSpec([None], tf.int32))
+    frozen = tb_modelview.open(tmp_path / "m").freeze(tmp_path / "f.pb", inputs=["hidden"])
+    assert (list(frozen.inputs), frozen.verified) == (["hidden"], True)
+
+
+def test_a_function_that_also_runs_in_a_loop_is_refused_with_the_usable_choices(tmp_path):
+    inner = tf.function(lambda x: tf.tanh(x, name="squashed"))
+
+    def call(x):
+        looped = tf.while_loop(lambda i, _: i < 2, lambda i, y: (i + 1, inner(y)), (0, x))[1]
+        return {"y": inner(looped)}
+
+    export(tmp_path / "m", call)
+    model = tb_modelview.open(tmp_path / "m")
+    (stored,) = model.nodes(op="Tanh").nodes
+    with pytest.raises(ModelViewError, match=r"several tensors. Name one of: squashed:0\.$"):
+        model.extract(tmp_path / "g.pb", outputs=[f"squashed@{stored.function}"])

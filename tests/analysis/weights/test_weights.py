@@ -112,3 +112,12 @@ def test_a_step_counter_leaves_the_constants_of_a_frozen_graph_its_parameters(tm
     step = node("global_step", "VariableV2", dtype={"type": 9}, shape={"shape": shape_proto(())})
     nodes = [source(), constant("w", np.ones((4, 4))), node("y", "MatMul", "x", "w"), step]
     assert parameter_counts(write_graph(tmp_path / "g.pb", *nodes)) == {16}
+
+
+def test_a_scope_named_training_does_not_make_its_variables_an_optimizers(tmp_path):
+    def variable(name):
+        return node(name, "VariableV2", dtype=FLOAT, shape={"shape": shape_proto((4, 4))})
+
+    nodes = [source(), variable("training/w"), node("h", "MatMul", "x", "training/w")]
+    nodes += [variable("training/Adam/m"), node("y", "MatMul", "h", "training/Adam/m")]
+    assert tb_modelview.open(write_graph(tmp_path / "g.pb", *nodes)).cost().parameters == 16
