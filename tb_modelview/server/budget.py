@@ -19,6 +19,7 @@ from tb_modelview.errors import Busy
 from tb_modelview.server import memory
 
 WAIT_SECONDS = 120.0
+_SHARE_FOR_MODELS = 7 / 8  # the rest is for what no model is charged: threads, answers, the listing
 _LARGE_SHARE = 8  # a claim of over an eighth of the budget takes its turn
 _REQUESTS_PER_LARGE_MODEL = 3  # each has working memory of its own
 
@@ -39,7 +40,8 @@ class Tenant:
 
 class Budget:
     def __init__(self, limit: int) -> None:
-        self._limit = limit
+        memory.use_one_heap()
+        self._limit = limit * _SHARE_FOR_MODELS
         self._tenants: OrderedDict[Hashable, Tenant] = OrderedDict()  # the latest used is last
         self._turns: list[object] = []
         self._changed = threading.Condition()

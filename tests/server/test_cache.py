@@ -68,7 +68,7 @@ class Process:
 
 
 def test_models_are_closed_by_their_measured_size_and_the_least_recent_first(monkeypatch):
-    process = Process(monkeypatch, 100)
+    process = Process(monkeypatch, 115)  # of which 100 are for models
     for key in "abca":
         process.use(key, 40)
     assert process.held() == "abc"
