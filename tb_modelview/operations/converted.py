@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from tb_modelview.analysis.dataflow.flows import with_inferred_shapes
-from tb_modelview.analysis.naming.ends import chosen_ends
 from tb_modelview.errors import Refused
 from tb_modelview.formats import elision, schema
 from tb_modelview.formats.traversal import copied, meta_graphs_in, unknown_field_names
@@ -156,6 +155,8 @@ def _edit_meta_graph(
 def _add_signature(
     meta: MetaGraph, holder: schema.MetaGraphDef, kind: str, options: ConvertOptions
 ) -> list[str]:
+    from tb_modelview.analysis.naming.ends import chosen_ends
+
     chosen = chosen_ends(meta, None, options.inputs, options.outputs)
     if meta.object_graph.nodes and kind == "saved_model":
         raise Refused(

@@ -21,7 +21,9 @@ def test_reading_text_leaves_the_warning_filters_alone(tmp_path, monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
-@pytest.mark.parametrize("escape", [r"\\q", r"\\\u00e9", r"\\\\u00e9", r"\x41", r"\x4_", r"\47"])
+@pytest.mark.parametrize(
+    "escape", r"\q \\q \\\u00e9 \\\\u00e9 \x41 \x4_ \47 \134 \\ \" \\\"".split()
+)
 def test_each_escape_in_a_long_tensor_means_what_it_does_to_protobuf(tmp_path, escape):
     tensor = f'tensor {{ tensor_content: "{"a" * 300}{escape}" }}'
     text = f'node {{ name: "w" op: "Const" attr {{ key: "value" value {{ {tensor} }} }} }}'

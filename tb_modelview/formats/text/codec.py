@@ -21,8 +21,10 @@ _LONG = 256
 _TOKEN = os.urandom(12).hex().encode()
 _TOKEN_SIZE = len(_TOKEN) + 8
 _CONTENT_START = re.compile(rb'tensor_content[ \t]*:[ \t]*"')
-# A backslash before what Python's decoder does not know, unless it is plainly the second of two.
-_ODD_ESCAPE = re.compile(rb"""\\[^0-3abfnrtvx'"\\](?<![^\\]\\\\.)""")
+# Passes over the many quotes that are plainly escaped.
+_MAYBE_CLOSING = re.compile(rb'"(?<![^\\]\\")')
+# What the library decodes and Python leaves as it is. The bytes are searched, being fewer.
+_CHARACTER_ESCAPE = re.compile(rb"\\(?:[uU][0-9a-fA-F]{4}|N\{)")
 _ESCAPE_BYTES = 2**20
 
 
@@ -65,12 +67,15 @@ def _lift_contents(data: bytes) -> tuple[bytes, list[bytes]]:
 
 def _unescaped(data: bytes, start: int, end: int) -> bytes | None:
     """None for an escape that only the library knows, or a wrong one that it will report."""
-    if any(_is_escaped(data, odd.end() - 1) for odd in _ODD_ESCAPE.finditer(data, start, end)):
-        return None
     try:
-        return codecs.escape_decode(data[start:end])[0]
-    except ValueError:
+        content = codecs.escape_decode(data[start:end])[0]
+    except (ValueError, DeprecationWarning):
         return None
+    if not _CHARACTER_ESCAPE.search(content):
+        return content
+    # Such letters may also follow an escaped backslash by chance.
+    is_chance = content.count(b"\\") == data.count(b"\\\\", start, end)
+    return content if is_chance else None
 
 
 def _is_escaped(data: bytes, position: int) -> bool:
@@ -81,11 +86,9 @@ def _is_escaped(data: bytes, position: int) -> bool:
 
 
 def _string_end(data: bytes, start: int) -> int:
-    position = start
-    while (quote := data.find(b'"', position)) >= 0:
-        if not _is_escaped(data, quote):
-            return quote
-        position = quote + 1
+    for quote in _MAYBE_CLOSING.finditer(data, start):
+        if not _is_escaped(data, quote.start()):
+            return quote.start()
     return len(data)
 
 
