@@ -34,26 +34,20 @@ def _end_with(lifeline: Connection) -> None:
     threading.Thread(target=wait, daemon=True).start()
 
 
-@contextlib.contextmanager
-def _without_interrupts() -> Iterator[None]:
-    """Processes started here never see Ctrl+C, which a terminal sends to them all."""
-    if not hasattr(signal, "pthread_sigmask"):
-        yield
-        return
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+def _block_interrupts() -> None:
+    """Processes that this thread starts never see Ctrl+C, which a terminal sends to them all."""
+    if hasattr(signal, "pthread_sigmask"):
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
 
 
 class _Processes:
-    def __init__(self, pool: futures.Executor) -> None:
+    def __init__(self, pool: futures.Executor, starter: futures.Executor) -> None:
         self._pool = pool
+        self._starter = starter
 
     def submit(self, work: Callable[[Any], T], batch: Any) -> futures.Future[T]:
-        with _without_interrupts():
-            return self._pool.submit(work, batch)
+        # A signal raises in the main thread, where it could leave a worker half started.
+        return self._starter.submit(self._pool.submit, work, batch).result()
 
     def finished(self, pending: Collection[futures.Future[T]]) -> Iterator[futures.Future[T]]:
         return futures.as_completed(pending)
@@ -65,7 +59,8 @@ def local_workers() -> Iterator[Workers]:
     lifeline, held = context.Pipe(duplex=False)
     pool = futures.ProcessPoolExecutor(None, context, _end_with, (lifeline,))
     try:
-        yield _Processes(pool)
+        with futures.ThreadPoolExecutor(1, initializer=_block_interrupts) as starter:
+            yield _Processes(pool, starter)
         pool.shutdown()
     except futures.BrokenExecutor as error:
         raise Refused("A worker was killed, perhaps for lack of memory.") from error

@@ -197,3 +197,24 @@ def test_a_scan_that_loses_a_worker_says_so(many_models):
 def test_a_scan_stops_when_its_reader_leaves(many_models, closed_pipe):
     done = command("scan", many_models, stdout=closed_pipe)
     assert (done.returncode, is_one_line(messages(done.stderr))) == (0, True), done.stderr
+
+
+def test_a_signal_while_a_worker_starts_gives_one_line(many_models):
+    code = """
+import os, signal, sys, time
+from multiprocessing import util
+from tb_modelview.cli.main import main
+
+def spawn_and_signal(path, words, files, spawn=util.spawnv_passfds):
+    pid = spawn(path, words, files)
+    if "--multiprocessing-fork" in words:
+        os.kill(os.getpid(), signal.SIGTERM)
+        time.sleep(0.5)
+    return pid
+
+util.spawnv_passfds = spawn_and_signal
+sys.exit(main(sys.argv[1:]))
+"""
+    process = start(sys.executable, "-c", code, "scan", many_models)
+    said = process.communicate(timeout=60)[1]
+    assert (process.returncode, is_one_line(messages(said))) == (143, True), said
