@@ -15,6 +15,7 @@ from tb_modelview.shapes.facts import (
     Result,
     is_small,
     join,
+    known,
 )
 from tb_modelview.shapes.math_rules import FOLDED_TYPES
 
@@ -102,6 +103,37 @@ def list_stack(c: Call) -> Result:
     gathers = c.node.op == "TensorListGather"
     length = c.dims(1, 1)[0] if gathers else max(c.attr("num_elements", -1), _length(c))
     return None if element is None else (length, *element)
+
+
+def list_pop(c: Call) -> list[Result]:
+    return [_handle(c.attr("element_dtype"), held(c), None, _written_items(c)), list_item(c)]
+
+
+def list_element_shape(c: Call) -> Result:
+    """Of an unknown rank it is the scalar -1, so it is told only where the list declares one."""
+    return None if held(c) is None else (len(held(c) or ()),)
+
+
+def tensor_array(c: Call) -> list[Result]:
+    length = None if c.attr("dynamic_size") else c.size(0)
+    return [_handle(c.attr("dtype"), c.attr("element_shape"), length)._replace(shape=(2,)), ()]
+
+
+def stored_count(c: Call) -> Result:
+    return () if _length(c) < 0 else known(_length(c))
+
+
+def stored_item(c: Call) -> Fact:
+    """Of a TF1 stack or tensor array, to whose handle the engine adds what is written there."""
+    items = _written_items(c) or Fact()
+    declared = most_specific(held(c), c.attr("element_shape"))
+    is_stack = c.node.op.startswith("Stack")  # an array gives zeros for what was never written
+    return Fact(shape=most_specific(declared, items.shape), value=items.value if is_stack else None)
+
+
+def stored_items(c: Call) -> Result:
+    shape = stored_item(c).shape
+    return None if shape is None else (c.dims(1, 1)[0], *shape)
 
 
 def sparse(rank: int, count: int = -1) -> list[Result]:

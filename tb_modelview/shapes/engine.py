@@ -21,7 +21,9 @@ from tb_modelview.shapes.facts import (
     join,
     require,
 )
+from tb_modelview.shapes.restoring import restored_shapes
 from tb_modelview.shapes.rules import rule_for
+from tb_modelview.shapes.stores import POPS, Write, writes_by_reader
 
 Facts = dict[str, list[Fact]]
 _MOST_ROUNDS = 12
@@ -33,13 +35,25 @@ def fact_of(facts: Facts, tensor: Tensor) -> Fact:
     return outputs[tensor[1]] if tensor[1] < len(outputs) else UNKNOWN
 
 
+def _with_items(handle: Fact, writes: list[Write], facts: Facts) -> Fact:
+    """What is not written yet in this round will be in the next."""
+    items = []
+    for write in writes:
+        if write.value[0] in facts:
+            fact = fact_of(facts, write.value)
+            items.append(Fact(shape=fact.shape and fact.shape[1:]) if write.is_many else fact)
+    held = (handle.inner or UNKNOWN)._replace(inner=reduce(join, items or [UNKNOWN]))
+    return handle._replace(inner=held)
+
+
 class Inference:
     """`functions` gathers, for each function, what holds at every call that was seen."""
 
     def __init__(self, graph: Graph, use_recorded: bool = True) -> None:
         self.graph = graph
         self.functions: dict[str, Facts] = {}
-        self.conflicts: dict[str, str] = {}
+        self.conflicts: dict[str, str] = {}  # by origin
+        self.conflicts_here: dict[str, str] = {}  # by name, in the bodies that `infer` was given
         self._use_recorded = use_recorded
         self._calls: dict[Any, list[Fact]] = {}
         self._active: list[str] = []
@@ -62,16 +76,27 @@ class Inference:
         """A TF1 loop is gone over until what comes round its back edges changes nothing."""
         facts: Facts = {}
         has_loop = any(node.op in groups.BACK_EDGES for node in body.listed)
+        writes = writes_by_reader(body) if has_loop else {}
+        # Until the last round, a pop seems to give what the first pass of the loop pushed.
+        doubted = body.downstream(name for name in writes if body.nodes[name].op in POPS)
         narrowed = {name for name, _ in given}
         for round_number in range(_MOST_ROUNDS + 1):
+            for name in doubted if self.conflicts else ():
+                self.conflicts.pop(body.nodes[name].origin, None)
+                self.conflicts_here.pop(name, None)
             before = {name: [*map(fact_key, known)] for name, known in facts.items()}
             self._steps += len(body.nodes)
             further = 0  # inlining may have multiplied those of the file
             for node in body.ordered:
                 if node.op in groups.MERGES:
                     outputs = self._merge(node, body, facts, round_number == _MOST_ROUNDS)
+                elif node.op == "RestoreV2":
+                    stated = [Fact(shape=shape) for shape in restored_shapes(body, node)]
+                    outputs = self._completed(node, [], stated, self._dtypes(node))
                 else:
                     inputs = [fact_of(facts, tensor) for tensor in node.inputs]
+                    if node.name in writes:
+                        inputs[0] = _with_items(inputs[0], writes[node.name], facts)
                     outputs = self._node(
                         node, [arguments[node.name]] if node.name in arguments else inputs
                     )
@@ -98,14 +123,21 @@ class Inference:
         outputs = [Fact(stopped_by=node.origin) if give_up else merged, Fact(shape=())]
         return self._completed(node, [], outputs, self.graph.output_dtypes(node) or [])
 
-    def _node(self, node: Node, inputs: list[Fact]) -> list[Fact]:
+    def _dtypes(self, node: Node) -> Sequence[str | None]:
         dtypes = self.graph.output_dtypes(node)
-        if dtypes is None:
-            dtypes = [None] * max(1, len(self.graph.recorded_shapes(node)))
+        return [None] * max(1, len(self.graph.recorded_shapes(node))) if dtypes is None else dtypes
+
+    def _node(self, node: Node, inputs: list[Fact]) -> list[Fact]:
+        dtypes, earlier = self._dtypes(node), len(self.conflicts)
         try:
             result = self._apply(Call(self.graph, node, inputs, dtypes))
+            if len(self.conflicts) > earlier and not self._active and self.graph.callee(node):
+                inner, text = next(reversed(self.conflicts.items()))
+                self.conflicts_here[node.name] = f"In {inner}, {text}"
         except Conflict as conflict:
             self.conflicts[node.origin] = f"{node.op}: {conflict}"
+            if not self._active:
+                self.conflicts_here[node.name] = self.conflicts[node.origin]
             result = None
         except Undetermined:
             result = None

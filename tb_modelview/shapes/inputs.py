@@ -68,7 +68,9 @@ def with_shapes(signature: Signature, wanted: Overrides) -> Signature:
 
 def given_tensors(meta: MetaGraph, wanted: Overrides) -> dict[Tensor, Shape]:
     """The shapes that were asked for, at the tensors of every signature that has such an input."""
-    signatures = meta.all_signatures() if wanted else []
+    if not wanted:
+        return {}
+    signatures = list(meta.signatures.values()) or [meta.whole_signature]
     _require_inputs(wanted, signatures, str(meta))
     return {
         parse_tensor(spec.name or ""): spec.shape

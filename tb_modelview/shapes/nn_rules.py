@@ -89,7 +89,7 @@ def batch_norm(c: Call) -> list[Result]:
 
 
 def batch_norm_gradient(c: Call) -> list[Result]:
-    return [merge(c.shape(0), c.shape(1)), c.shape(2), c.shape(2)]
+    return [merge(c.shape(0), c.shape(1)), c.shape(2), c.shape(2), (0,), (0,)]
 
 
 def resize(c: Call) -> Result:
@@ -126,3 +126,15 @@ def real_fft(c: Call) -> Result:
     length = c.sizes(1, 1)[0]
     size = length if c.node.op == "IRFFT" or length <= 0 else length // 2 + 1
     return replaced(c.dims(0), -1, size)
+
+
+def fused_steps(c: Call) -> list[Result]:
+    """Each gate and state of a `BlockLSTM`, at each step."""
+    return [(*c.dims(1, 3)[:2], c.dims(2, 2)[1])] * len(c.dtypes)
+
+
+def cudnn_rnn(c: Call) -> list[Result]:
+    directions = 2 if c.attr("direction") == "bidirectional" else 1
+    state = c.dims(1, 3)
+    cell = c.shape(2) if c.attr("rnn_mode") == "lstm" else None
+    return [(*c.dims(0, 3)[:2], product([state[2], directions])), state, cell]

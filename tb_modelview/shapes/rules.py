@@ -7,11 +7,11 @@ unknown shapes, unless the file records them.
 from tb_modelview.model import op_groups as groups
 from tb_modelview.shapes import array_rules as arrays
 from tb_modelview.shapes import data_rules as data
+from tb_modelview.shapes import gradient_rules as gradients
 from tb_modelview.shapes import math_rules as maths
 from tb_modelview.shapes import nn_rules as nn
 from tb_modelview.shapes.facts import (
     Call,
-    Fact,
     Result,
     Rule,
     broadcast,
@@ -81,13 +81,13 @@ _ROWS: list[tuple[str | frozenset[str], Rule]] = [
     ("Equal NotEqual", maths.compare),
     (
         """AddN AccumulateNV2 ApproximateEqual ReluGrad Relu6Grad EluGrad SeluGrad LeakyReluGrad
-        SigmoidGrad TanhGrad SqrtGrad RsqrtGrad ReciprocalGrad SoftplusGrad""",
+        SigmoidGrad TanhGrad SqrtGrad RsqrtGrad ReciprocalGrad SoftplusGrad SoftsignGrad InvGrad""",
         arrays.same_shape,
     ),
     (
         """Softmax LogSoftmax LRN IsNan IsInf IsFinite ZerosLike OnesLike Invert Real Imag Conj
         ComplexAbs Angle ClipByValue Cumsum Cumprod Reverse ReverseV2 ReverseSequence Roll
-        MatrixBandPart MatrixInverse Cholesky InvertPermutation RandomShuffle Bucketize Dequantize
+        MatrixBandPart MatrixInverse Cholesky RandomShuffle Bucketize Dequantize
         FakeQuantWithMinMaxArgs FakeQuantWithMinMaxVars FakeQuantWithMinMaxVarsPerChannel
         QuantizeAndDequantizeV2 QuantizeAndDequantizeV3 QuantizeAndDequantizeV4 AssignAdd AssignSub
         ScatterAdd ScatterSub ScatterUpdate ApplyGradientDescent ApplyAdam ApplyMomentum
@@ -96,7 +96,9 @@ _ROWS: list[tuple[str | frozenset[str], Rule]] = [
         StringToHashBucketStrong StringLower StringUpper StringStrip StringLength RegexReplace
         StaticRegexReplace RegexFullMatch StaticRegexFullMatch DecodeBase64 EncodeBase64 Substr
         AdjustContrastv2 AdjustHue AdjustSaturation RGBToHSV HSVToRGB FFT IFFT FFT2D IFFT2D
-        MaxPoolGrad MatrixSetDiagV3 DataFormatVecPermute DestroyTemporaryVariable""",
+        MaxPoolGrad MaxPoolGradV2 MaxPool3DGrad LRNGrad MatrixSetDiagV3 DataFormatVecPermute
+        DestroyTemporaryVariable ApplyAdadelta ApplyAdagradV2 ApplyAdaMax ApplyCenteredRMSProp
+        ApplyFtrlV2 SparseApplyAdagrad SparseApplyMomentum""",
         _first,
     ),
     ("Select", lambda c: merge(c.shape(1), c.shape(2))),
@@ -104,11 +106,11 @@ _ROWS: list[tuple[str | frozenset[str], Rule]] = [
     ("BoostedTreesBucketize", lambda c: [c.shape(i) for i in range(len(c.dtypes))]),
     (
         """VarIsInitializedOp IsVariableInitialized L2Loss LookupTableSize LookupTableSizeV2
-        TensorListLength ShardedFilename ShardedFilespec ReadFile StringFormat ScalarSummary
+        ShardedFilename ShardedFilespec ReadFile StringFormat ScalarSummary
         HistogramSummary ImageSummary MergeSummary TensorSummaryV2 Timestamp EncodeJpeg
         OptionalFromValue OptionalNone OptionalHasValue IteratorV2 OneShotIterator QueueSizeV2
-        IteratorToStringHandle FIFOQueueV2 PaddingFIFOQueueV2 RandomShuffleQueueV2 StackV2
-        TensorArraySizeV3 TensorArrayWriteV3 TensorArrayScatterV3 SummaryWriter CountUpTo""",
+        IteratorToStringHandle FIFOQueueV2 PaddingFIFOQueueV2 RandomShuffleQueueV2
+        TensorArraySplitV3 TensorArrayWriteV3 TensorArrayScatterV3 SummaryWriter CountUpTo""",
         lambda c: (),
     ),
     # Arrays
@@ -120,7 +122,7 @@ _ROWS: list[tuple[str | frozenset[str], Rule]] = [
     ("Squeeze", arrays.squeeze),
     ("Transpose ConjugateTranspose", arrays.transpose),
     ("Concat ConcatV2", arrays.concat),
-    ("ConcatOffset", lambda c: [fact.shape for fact in c.inputs[1:]]),
+    ("ConcatOffset", gradients.concat_offsets),
     ("Pack", arrays.pack),
     ("Unpack", arrays.unpack),
     ("Split", arrays.split),
@@ -142,19 +144,22 @@ _ROWS: list[tuple[str | frozenset[str], Rule]] = [
     ("Bitcast", arrays.bitcast),
     ("Where", lambda c: (-1, c.rank(0))),
     ("Unique UniqueWithCounts", lambda c: [(-1,), c.dims(0, 1), (-1,)]),
-    ("BroadcastGradientArgs ListDiff", lambda c: [(-1,), (-1,)]),
+    ("InvertPermutation", gradients.inverse_permutation),
+    ("ListDiff", lambda c: [(-1,), (-1,)]),
+    ("BroadcastGradientArgs", gradients.broadcast_axes),
     ("BroadcastArgs", lambda c: arrays.shape_vector(broadcast(c.sizes(0), c.sizes(1)))),
     ("MatrixDiag", lambda c: (*c.dims(0), c.dims(0, least=1)[-1])),
     (
         """RandomUniform RandomUniformInt RandomStandardNormal TruncatedNormal Empty
         StatelessRandomUniform StatelessRandomNormal StatelessRandomUniformV2
         StatelessRandomNormalV2 StatelessTruncatedNormalV2 StatelessRandomUniformIntV2
-        StridedSliceGrad Conv2DBackpropInput Conv3DBackpropInputV2 AvgPoolGrad
+        StridedSliceGrad Conv2DBackpropInput Conv3DBackpropInputV2 AvgPoolGrad AvgPool3DGrad
         DepthwiseConv2dNativeBackpropInput""",
         lambda c: c.sizes(0),
     ),
     (
-        "BroadcastTo SparseToDense Conv2DBackpropFilter DepthwiseConv2dNativeBackpropFilter",
+        """BroadcastTo SparseToDense Conv2DBackpropFilter Conv3DBackpropFilterV2
+        DepthwiseConv2dNativeBackpropFilter""",
         lambda c: c.sizes(1),
     ),
     ("ScatterNd", lambda c: c.sizes(2)),
@@ -195,6 +200,11 @@ _ROWS: list[tuple[str | frozenset[str], Rule]] = [
     ("NonMaxSuppression NonMaxSuppressionV2 NonMaxSuppressionV3", lambda c: (-1,)),
     ("CombinedNonMaxSuppression", nn.combined_nms),
     ("RFFT IRFFT", nn.real_fft),
+    ("ResizeBilinearGrad ResizeBicubicGrad", lambda c: c.shape(1)),
+    ("ResizeNearestNeighborGrad", nn.resize),
+    ("LSTMBlockCell GRUBlockCell", lambda c: [c.dims(1, 2)] * len(c.dtypes)),
+    ("BlockLSTM BlockLSTMV2", nn.fused_steps),
+    ("CudnnRNN CudnnRNNV2 CudnnRNNV3", nn.cudnn_rnn),
     # Quantized
     ("QuantizeV2 Requantize QuantizeDownAndShrinkRange", _with_range(_first)),
     ("QuantizedRelu QuantizedRelu6 QuantizedBiasAdd", _with_range(_first)),
@@ -210,8 +220,15 @@ _ROWS: list[tuple[str | frozenset[str], Rule]] = [
     ("TensorListSetItem TensorListPushBack", data.list_change),
     ("TensorListGetItem", data.list_item),
     ("TensorListStack TensorListGather", data.list_stack),
-    ("TensorArrayV3", lambda c: [Fact(None, (2,), None, Fact(None, c.attr("element_shape"))), ()]),
-    ("TensorArrayReadV3", data.held),
+    ("TensorListPopBack", data.list_pop),
+    ("TensorListElementShape", data.list_element_shape),
+    ("TensorArrayV3", data.tensor_array),
+    ("TensorArrayGradV3", lambda c: [c.input(0)._replace(shape=(2,)), ()]),
+    ("TensorArraySizeV3 TensorListLength", data.stored_count),
+    ("TensorArrayReadV3 StackPop StackPopV2", data.stored_item),
+    ("TensorArrayGatherV3", data.stored_items),
+    ("Stack StackV2", lambda c: (2,)),
+    ("StackPush StackPushV2", lambda c: c.input(1)),
     ("ParseExample ParseExampleV2 ParseSingleExample", data.parse_example),
     ("DecodeRaw", lambda c: (*c.dims(0), -1)),
     ("DecodeCSV", lambda c: [c.shape(0)] * len(c.dtypes)),

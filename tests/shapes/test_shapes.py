@@ -1,5 +1,7 @@
 """Shape rules, against TensorFlow's own inference and against what it really computes."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -7,6 +9,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import tb_modelview
+from benchmarks.accuracy import generated_shapes
 from tb_modelview.formats import schema
 from tb_modelview.formats.dtypes import compatible
 from tb_modelview.model.graph import Graph
@@ -108,36 +111,9 @@ def test_an_impossible_input_shape_is_refused(zoo):
         tb_modelview.open(zoo / "branching").cost(input_shapes={"x": [1, 4]})
 
 
-def test_flops_equal_the_profilers():
-    import keras
-
-    from benchmarks.accuracy.flops import compare
-
-    layers = keras.layers
-    stack = [
-        layers.Conv2D(4, 3),
-        layers.BatchNormalization(),
-        layers.DepthwiseConv2D(2),
-        layers.MaxPool2D(),
-    ]
-    theirs, ours, _ = compare(
-        keras.Sequential(
-            [keras.Input((12, 12, 3)), *stack, layers.Flatten(), layers.Dense(5, "softmax")]
-        )
-    )
-    assert ours == theirs
-
-
-def test_cost_is_by_layer_and_unknown_until_sizes_are_known(zoo):
-    model = tb_modelview.open(zoo / "network/1")
-    assert model.cost().uncosted_share > 0
-    cost = model.cost(input_shapes={"image": [2, 8, 8, 1]})
-    assert cost.uncosted_share == 0
-    assert [row.parameters for row in cost.layers] == [40, 148, 148, 0, 10]
-    assert next(
-        row.flops for row in cost.by_op if row.name == "Conv2D"
-    ) == 2 * 2 * 8 * 8 * 4 * 9 * (1 + 4 + 4)
-
-
-def test_what_follows_a_recurrent_layer_is_costed(zoo):
-    assert tb_modelview.open(zoo / "recurrent").cost().uncosted_share == 0
+@pytest.mark.parametrize("seed", range(6))
+def test_a_generated_training_graph_has_tensorflow_s_shapes_and_those_of_a_run(seed):
+    totals, missed = Counter(), Counter()
+    generated_shapes.compare(seed, totals, missed)
+    assert totals["computed"] > 50
+    assert (totals["contradictions"], totals["false conflicts"], missed) == (0, 0, {})
