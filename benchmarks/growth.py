@@ -47,6 +47,7 @@ COMMANDS = {
     "op-list": "op-list {model}",
     "collections": "collections {model}",
     "weights": "weights {model} --stats",
+    "summary": "summary {model}",
     "cost": "cost {model}",
     "check tf": "check {model} --target tf:2.15 --device cpu",
     "check serving": "check {model} --target serving:2.15",

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from tb_modelview.analysis.audit.auditor import Audit
     from tb_modelview.analysis.calling.requests import Request
     from tb_modelview.analysis.calling.usage import Signatures
+    from tb_modelview.analysis.cost.summary import Summary
     from tb_modelview.analysis.cost.totals import Cost
     from tb_modelview.analysis.diff.models import Diff
     from tb_modelview.analysis.overview.inspection import Overview
@@ -222,6 +223,20 @@ class Model:
         from tb_modelview.analysis.weights.store import model_weights
 
         return model_weights(self._meta).values(weight_key(self._meta, name)).whole()
+
+    def summary(
+        self,
+        signature: str | None = None,
+        *,
+        depth: int | None = None,
+        input_shapes: InputShapes = None,
+    ) -> Summary:
+        """The layers as their author wrote them. One that lies `depth` deep is a single row."""
+        from tb_modelview.analysis.cost.summary import summary
+        from tb_modelview.analysis.dataflow.flows import Subject
+
+        subject = Subject(self._meta.signature(signature).key)
+        return summary(self._meta, subject, self._shapes(signature, input_shapes), depth)
 
     def cost(self, signature: str | None = None, *, input_shapes: InputShapes = None) -> Cost:
         """FLOPs, parameters and activation bytes of one call. An open batch size counts as 1."""

@@ -22,6 +22,9 @@ OUTPUTS_PER_NODE = 100_000
 FURTHER_OUTPUTS = 1_000_000  # of all nodes together, beyond the first of each
 TEXT_VIEW_BYTES = 8 * 2**20
 GRAPHS_TAB_NODES = 250_000
+# Above these the explorer looks for repeats, and for layers, only when asked. Each is about 0.3 s.
+FOLDED_BOXES = 8_000
+LAYERED_BOXES = 40_000
 MADE_UP_ELEMENTS = 50_000_000
 RUN_BYTES = 2**31 - 1  # of a run's outputs, and of the constants that it has to fill in
 REGEX_SECONDS = 2.0

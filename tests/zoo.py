@@ -11,6 +11,8 @@ import tf_keras
 from google.protobuf.any_pb2 import Any
 from tensorflow.core.protobuf.meta_graph_pb2 import AssetFileDef
 
+from benchmarks.accuracy import keras_models
+
 v1 = tf.compat.v1
 ROW = tf.TensorSpec([None, 3], tf.float32)
 
@@ -217,6 +219,26 @@ def classic(folder):
     v1.enable_control_flow_v2()
 
 
+def transformer(folder):
+    keras_models.transformer(keras, blocks=3).export(str(folder), verbose=False)
+
+
+def training(folder):
+    """TF1: two layers with their gradients, an optimizer, a summary and a saver."""
+    with tf.Graph().as_default() as graph:
+        x = v1.placeholder(tf.float32, [None, 3], name="x")
+        for name, shape in (("hidden", [3, 5]), ("logits", [5, 2])):
+            with v1.variable_scope(name):
+                x = tf.nn.relu(x @ v1.get_variable("w", shape) + v1.get_variable("b", shape[1:]))
+        loss = tf.reduce_mean(x, name="loss")
+        v1.summary.scalar("loss_summary", loss)
+        v1.train.AdamOptimizer().minimize(loss, v1.train.create_global_step())
+        v1.train.ExponentialMovingAverage(0.9).apply(v1.trainable_variables())
+        v1.global_variables_initializer()
+        v1.train.Saver()
+    tf.io.write_graph(graph, str(folder), "graph.pbtxt")
+
+
 MAKERS = [
     affine,
     branching,
@@ -234,6 +256,8 @@ MAKERS = [
     recurrent,
     network,
     classic,
+    transformer,
+    training,
 ]
 
 if __name__ == "__main__":

@@ -113,7 +113,14 @@ GROUPS: dict[str, tuple[FindingCode, ...]] = {
             "uncosted-nodes", ("info",), "Some nodes have no known cost, so the total is a floor."
         ),
         FindingCode(
-            "control-flow-counted-once", ("info",), "Each loop body and branch is counted once."
+            "control-flow-counted-once",
+            ("info",),
+            "A loop's trips are not known, and one is counted.",
+        ),
+        FindingCode(
+            "dearest-branch-counted",
+            ("info",),
+            "Of the branches that the data chooses among, the dearest is counted.",
         ),
     ),
     "TensorFlow releases": (

@@ -15,11 +15,13 @@ OUT = Path(__file__).parents[1] / "frontend" / "src" / "results.gen.ts"
 ROOTS = {
     "analysis.audit.auditor": "Audit",
     "analysis.structure.collections": "Collection",
-    "analysis.cost.totals": "Cost",
+    "analysis.cost.pages": "CostPage",
+    "analysis.cost.summary": "Summary",
     "analysis.diff.models": "Diff",
     "analysis.graph_view.details": "NodeDetails",
     "analysis.graph_view.locating": "Whereabouts",
-    "analysis.graph_view.overlays": "SceneShapes SceneValues SearchHits",
+    "analysis.graph_view.overlays": "SceneShapes SceneValues",
+    "analysis.graph_view.search": "SearchHits",
     "analysis.graph_view.scene": "Scene",
     "analysis.structure.op_list": "OpList",
     "analysis.structure.ops": "OpCounts NodeTable TensorTable",
@@ -55,8 +57,10 @@ def spelled(kind: Any, pending: list[type]) -> str:
         return " | ".join(parts)
     if origin is dict:
         return f"Record<string, {parts[1]}>"
+    if origin is tuple and ... in arguments:
+        return f"({parts[0]})[]" if " | " in parts[0] else f"{parts[0]}[]"
     if origin is tuple:
-        return f"{parts[0]}[]" if ... in arguments else f"[{', '.join(parts)}]"
+        return f"[{', '.join(parts)}]"
     if dataclasses.is_dataclass(kind):
         if kind not in pending:
             pending.append(kind)

@@ -42,6 +42,12 @@ EXTRA = {
         (5, "i32", "int32"),
         (6, "i64", "int64"),
     ],
+    "KerasMetadata": [(1, "nodes", "*KerasObject")],
+    "KerasObject": [
+        (3, "node_path", "bytes"),
+        (4, "identifier", "bytes"),
+        (5, "metadata", "bytes"),
+    ],
     "PredictionLog": [
         (1, "classify_log", "OtherLog"),
         (2, "regress_log", "OtherLog"),

@@ -70,6 +70,11 @@ def show_diff(diff: Diff, markdown: bool) -> None:
         ("Figures", ("Figure", "Old>", "New>"), figures),
         ("Ops", ("Change", "Op"), ops + [("redefined", change) for change in diff.op_definitions]),
         (
+            "Layers",
+            ("Change", "Layer", "Kind", "Signature", "Nodes>"),
+            [(c.status, c.name, c.kind, c.signature, c.node_count) for c in diff.changed_layers],
+        ),
+        (
             "Graph",
             ("Change", "Node", "Op", "Signature", "Details"),
             [(n.status, n.node, n.op, n.signature, "; ".join(n.details)) for n in diff.nodes],

@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from tb_modelview.cli.console import findings, note, say, say_code, table
 from tb_modelview.formats.kinds import KIND_NAMES
-from tb_modelview.phrases import byte_size, counted, listed, shape_text, tensor_type
+from tb_modelview.phrases import byte_size, counted, listed, tensor_type
 
 if TYPE_CHECKING:
     from tb_modelview.analysis.calling.usage import Signatures
-    from tb_modelview.analysis.cost.totals import Cost
     from tb_modelview.analysis.overview.inspection import Overview
     from tb_modelview.analysis.structure.op_list import OpList
     from tb_modelview.analysis.structure.ops import NodeTable, OpCounts, TensorTable
@@ -191,30 +190,3 @@ def tensor(result: TensorValues) -> None:
     if result.statistics:
         table(("", ">"), vars(result.statistics).items(), "  ")
     say(f"From {list(result.index)}: {list(result.values)}")
-
-
-def cost(result: Cost, by: str) -> None:
-    chosen = {"layer": result.layers, "op": result.by_op, "node": result.by_node}[by]
-    rows = (
-        (
-            row.name,
-            listed(row.ops, 2) if by != "op" else "",
-            tensor_type(row.output_dtype, row.output_shape) if by != "op" else "",
-            row.parameters,
-            f"{row.flops:,}+?" if row.uncosted_nodes else f"{row.flops:,}",
-            byte_size(row.activation_bytes),
-        )
-        for row in chosen
-    )
-    detail = ("", "") if by == "op" else ("Ops", "Output")
-    table((by.title(), *detail, "Parameters>", "FLOPs>", "Activations>"), rows)
-    inputs = ", ".join(f"{key}{shape_text(shape)}" for key, shape in result.input_shapes.items())
-    say(
-        "",
-        f"{result.signature}({inputs})",
-        f"Parameters: {result.parameters:,}",
-        f"FLOPs: {result.flops:,}",
-        f"Activations: {byte_size(result.activation_bytes)}",
-        f"Nodes not costed: {result.uncosted_share:.1%}",
-    )
-    findings(result.findings)

@@ -6,7 +6,7 @@ import sys
 from typing import Any
 
 from tb_modelview import api
-from tb_modelview.cli import console, reports
+from tb_modelview.cli import console, cost_reports, reports
 from tb_modelview.cli.arguments import MODEL, Arguments, command, model_of, shapes_of
 from tb_modelview.cli.console import emit, note, say_code
 from tb_modelview.cli.streams import has_no_reader
@@ -45,6 +45,9 @@ def register(commands: Any) -> None:
     parser.add_argument("--tensor", metavar="NAME", help="show one tensor's values")
     parser.add_argument("--index", default="", metavar="I,J", help="where in it to start")
     parser.add_argument("--out", metavar="FILE.npy", help="save that tensor")
+    parser = command(commands, "summary", summary, f"{MODEL} signature shapes")
+    parser.add_argument("--depth", type=int, metavar="N", help="list a layer N deep as one row")
+    parser.add_argument("--expand", action="store_true", help="list each of several equal blocks")
     parser = command(commands, "cost", cost, f"{MODEL} signature shapes")
     parser.add_argument("--by", choices=("layer", "op", "node"), default="layer")
 
@@ -151,11 +154,17 @@ def weights(arguments: Arguments) -> None:
     )
 
 
+def summary(arguments: Arguments) -> None:
+    """List the layers as their author wrote them: output shapes, parameters and FLOPs."""
+    result = model_of(arguments).summary(
+        arguments.signature, depth=arguments.depth, input_shapes=shapes_of(arguments)
+    )
+    emit(arguments.json, result, lambda found: cost_reports.summary(found, arguments.expand))
+    cost_reports.note_errors(arguments.json, result.findings)
+
+
 def cost(arguments: Arguments) -> None:
-    """Summarise the layers: output shapes, parameters and FLOPs."""
+    """Show the FLOPs and activation bytes of one call, by layer, op or node."""
     result = model_of(arguments).cost(arguments.signature, input_shapes=shapes_of(arguments))
-    emit(arguments.json, result, lambda found: reports.cost(found, arguments.by))
-    if arguments.json:
-        console.findings(
-            (finding for finding in result.findings if finding.severity == "error"), note
-        )
+    emit(arguments.json, result, lambda found: cost_reports.cost(found, arguments.by))
+    cost_reports.note_errors(arguments.json, result.findings)

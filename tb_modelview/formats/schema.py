@@ -94,7 +94,8 @@ else:
         return globals().setdefault(name, _CLASSES[f"tensorflow.{name}"])
 
 
-# These two are in no TensorFlow wheel, so there are no types for them.
+# There are no types for these.
+KerasMetadata: Any = _CLASSES["modelview.KerasMetadata"]
 ChunkMetadata: Any = _CLASSES["modelview.ChunkMetadata"]
 PredictionLog: Any = _CLASSES["modelview.PredictionLog"]
 

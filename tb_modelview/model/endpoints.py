@@ -11,7 +11,7 @@ from tb_modelview.model.tracing import Tracer
 
 INFERRED_KEY = "inferred"
 _SETUP = groups.TABLE_INITIALIZERS | groups.ops("VarIsInitializedOp IsVariableInitialized")
-_NOT_RESULTS = groups.PLACEHOLDERS | groups.ops("""
+NOT_RESULTS = groups.PLACEHOLDERS | groups.ops("""
     NoOp Const Assert _Retval MergeSummary ScalarSummary HistogramSummary ImageSummary Switch Merge
     Assign AssignAdd AssignSub ControlTrigger
 """)
@@ -77,20 +77,28 @@ def _is_initial(node: Node) -> bool:
 def useful_sinks(body: Body, known_housekeeping: Iterable[str] = ()) -> list[Node]:
     """Nodes that nothing consumes, other than housekeeping and bare reads of variables."""
     housekeeping = _housekeeping(body, known_housekeeping)
+    return [node for node in active_ends(body) if node.name not in housekeeping]
+
+
+def active_ends(body: Body) -> list[Node]:
+    """Nodes that nothing consumes, other than bare reads of variables."""
     tracer = Tracer(body)
 
-    def is_useful(node: Node) -> bool:
+    def is_idle(node: Node) -> bool:
         source = tracer.source_node((node.name, 0)) or node
-        is_idle = source.op in groups.VARIABLES or (node.op == "NoOp" and not node.controls)
-        return node.name not in housekeeping and not is_idle
+        if source.op in groups.VARIABLES or (node.op == "NoOp" and not node.controls):
+            return True
+        # A saver leaves one beside each read, and nothing waits for it.
+        return node.op == "DisableCopyOnRead"
 
-    return [node for node in body.ends if is_useful(node)]
+    return [node for node in body.ends if not is_idle(node)]
 
 
 def infer_signature(graph: Graph, sinks: list[Node]) -> Signature:
     """Inputs are placeholders; outputs are the sinks, and if possible those that use an input."""
     body = graph.main
-    results = [node for node in sinks if node.op not in _NOT_RESULTS]
+    results = [n for n in sinks if n.op not in NOT_RESULTS and not is_branch_marker(n, body)]
+    results = results or [node for node in sinks if node.op in groups.MERGES]
     results = results or [node for node in sinks if node.op in groups.CONSTANTS]
     results += [body.nodes[n.inputs[0][0]] for n in sinks if _returns(n, body)]
     fed = [node for node in body.nodes.values() if node.op in _INPUTS]
@@ -101,13 +109,35 @@ def infer_signature(graph: Graph, sinks: list[Node]) -> Signature:
         fed = [node for node in fed if node.name in needed]
     outputs = {}
     for node in results:
-        count = graph.output_count(node)
+        count = 1 if node.op in groups.MERGES else graph.output_count(node)
         for port in range(min(1 if count is None else count, _MOST_OUTPUTS_PER_NODE)):
             outputs[f"{node.name}:{port}" if port else node.name] = tensor_spec(graph, node, port)
     inputs = {node.name: tensor_spec(graph, node, 0) for node in fed}
     return Signature(
         key=INFERRED_KEY, method_name=None, inputs=inputs, outputs=outputs, inferred=True
     )
+
+
+def is_branch_marker(node: Node, body: Body) -> bool:
+    """TF1's `cond` leaves a `switch_t` and a `switch_f`, which only copy its condition."""
+    source = body.nodes.get(node.inputs[0][0]) if node.op == "Identity" and node.inputs else None
+    return source is not None and source.op in groups.SWITCHES and len(set(source.inputs)) == 1
+
+
+def step_inputs(graph: Graph, sinks: list[Node], signature: Signature) -> dict[str, TensorSpec]:
+    """The placeholders that no output needs, but a training step or a summary does."""
+    body = graph.main
+    others = [n for n in body.listed if n.op == "Placeholder" and n.name not in signature.inputs]
+    if not others:
+        return {}
+    # Keras gives each weight a placeholder, to set it through.
+    needed = body.upstream(sink.name for sink in sinks if sink.controls or not _sets(sink, body))
+    return {node.name: tensor_spec(graph, node, 0) for node in others if node.name in needed}
+
+
+def _sets(node: Node, body: Body) -> bool:
+    values = [body.nodes.get(name) for name, _ in node.inputs[1:]]
+    return node.op in groups.ASSIGNS and any(v and v.op == "Placeholder" for v in values)
 
 
 def _returns(node: Node, body: Body) -> bool:

@@ -52,6 +52,8 @@ class Graph:
         self.stored_ops = {op.name: op for op in stored_ops}
         self.node_count = len(proto.node) + sum(len(f.node_def) for f in proto.library.function)
         limits.require(self.node_count, limits.NODES, "Nodes in the graph")
+        self._counted_bodies: set[str | None] = set()
+        self._further_outputs = 0
         self._ops: dict[str, _Op | None] = {}
         self._bodies: dict[str, Body] = {}
         self._callees: dict[str | None, list[str]] = {}
@@ -111,7 +113,7 @@ class Graph:
         op = self._op(node.op)
         if op is None:
             return None
-        self._limit_outputs(op)
+        self._limit_outputs(node, op)
         return [dtype for slot in op.outputs for dtype in self._dtypes(node, slot)]
 
     def output_count(self, node: Node) -> int | None:
@@ -119,7 +121,7 @@ class Graph:
         op = self._op(node.op)
         if op is None:
             return None
-        self._limit_outputs(op)
+        self._limit_outputs(node, op)
         return self._output_count(node, op)
 
     def _output_count(self, node: Node, op: _Op) -> int:
@@ -137,20 +139,22 @@ class Graph:
             port -= length
         return None
 
-    def _limit_outputs(self, op: _Op) -> None:
-        """The whole graph's are counted when the first node is met that may have several."""
-        if op.output_lists or len(op.outputs) > 1:
-            require_few_outputs(self._further_outputs)
+    def _limit_outputs(self, node: Node, op: _Op) -> None:
+        """A body's are counted when its first node is met that may have several."""
+        if not op.output_lists and len(op.outputs) < 2:
+            return
+        if node.function not in self._counted_bodies:
+            count = self._further_outputs_in(node.function)
+            self._counted_bodies.add(node.function)
+            self._further_outputs += count
+        require_few_outputs(self._further_outputs)
 
-    @once
-    def _further_outputs(self) -> int:
+    def _further_outputs_in(self, function: str | None) -> int:
         total = 0
-        for function in (None, *self.functions):
-            for proto in self.node_protos(function):
-                op = self._op(proto.op)
-                if op and (op.output_lists or len(op.outputs) > 1):
-                    node = Node.unwired(proto, function)
-                    total += max(self._output_count(node, op) - 1, 0)
+        for proto in self.node_protos(function):
+            op = self._op(proto.op)
+            if op and (op.output_lists or len(op.outputs) > 1):
+                total += max(self._output_count(Node.unwired(proto, function), op) - 1, 0)
         return total
 
     def _slot_names(self, node: Node, slots: list[_Slot]) -> Iterator[tuple[str, int]]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tb_modelview.model.refs import Tensor
 
@@ -17,6 +17,7 @@ class Branch:
     arguments: list[str]
     outer: list[Tensor]
     results: list[Tensor]
+    nodes: list[str] = field(default_factory=list)  # without those of the bodies within it
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,7 @@ from tb_modelview.formats.source import Part
 from tb_modelview.memo import Results, once
 from tb_modelview.model.assets import AssetRef, assets_of
 from tb_modelview.model.body import Node
-from tb_modelview.model.endpoints import INFERRED_KEY, infer_signature, useful_sinks
+from tb_modelview.model.endpoints import INFERRED_KEY, infer_signature, step_inputs, useful_sinks
 from tb_modelview.model.files import ModelFiles
 from tb_modelview.model.graph import Graph
 from tb_modelview.model.refs import Tensor, parse_tensor
@@ -80,6 +80,13 @@ class MetaGraph:
     @once
     def inferred_signature(self) -> Signature:
         return infer_signature(self.graph, self.sinks)
+
+    @once
+    def whole_signature(self) -> Signature:
+        """The inferred one, with every input that any part of the graph needs."""
+        inferred = self.inferred_signature
+        others = step_inputs(self.graph, self.sinks, inferred)
+        return replace(inferred, inputs=inferred.inputs | others)
 
     def signature(self, key: str | None = None, must_be_clear: bool = False) -> Signature:
         """With no key, the one that a user most likely means.

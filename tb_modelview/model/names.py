@@ -8,7 +8,7 @@ With a signature whose output `probs` comes from the function `f`, all of these 
     Softmax:softmax:0@f      as the file has it, in `f`; also `Softmax:0@f` and `Softmax@f`
     probs                    the signature's key; also `probs:0` and `output:probs`
 
-An exact name comes before a key, and a key before a shortened name.
+An exact name comes before a key, a key before a layer, and a layer before a shortened name.
 """
 
 from __future__ import annotations
@@ -61,11 +61,13 @@ class Namespace:
         body: Body,
         inputs: Mapping[str, Tensor] | None = None,
         outputs: Mapping[str, Tensor] | None = None,
+        layer_named: Callable[[str], Meaning | None] = lambda _: None,
     ) -> None:
         self._graph = graph
         self._body = body
         self._inputs = inputs or {}
         self._outputs = outputs or {}
+        self._layer_named = layer_named
 
     def find(self, text: str) -> Meaning | None:
         if exact := self.exact(text):
@@ -76,7 +78,9 @@ class Namespace:
         stored = self._graph.body(self._body.function).nodes.get(reference.node)
         if stored and self._graph.port_of(stored, reference) is not None:
             return None  # it is that node's name, though the node is not here
-        return self._key(text) or self._shortened(reference) or self._stored(reference, _any)
+        if meaning := self._key(text) or self._layer_named(text):
+            return meaning
+        return self._shortened(reference) or self._stored(reference, _any)
 
     def exact(self, text: str) -> Meaning | None:
         reference, function = parse_name(text)

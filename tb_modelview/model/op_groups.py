@@ -15,6 +15,8 @@ REF_VARIABLES = ops("Variable VariableV2 AutoReloadVariable")
 VARIABLES = REF_VARIABLES | ops("VarHandleOp")
 HOLDERS = VARIABLES | CONSTANTS  # what a value is stored in
 ASSIGNS = ops("Assign AssignVariableOp")
+UPDATES = ASSIGNS | ops("AssignAdd AssignSub AssignAddVariableOp AssignSubVariableOp")
+MEASURING = ops("Shape ShapeN Size Rank VariableShape")
 IDENTITIES = ops("Identity RefIdentity IdentityN")
 READS = IDENTITIES | ops("ReadVariableOp")
 SWITCHES = ops("Switch RefSwitch")
@@ -55,3 +57,10 @@ WIRING = frozenset().union(
     PASSING, READS, HOLDERS, PLACEHOLDERS, TABLES, CALLS, MERGES, BRANCHING,
     ops("NoOp _Arg _Retval Reshape ExpandDims Squeeze LoopCond Assert"),
 )  # fmt: skip
+
+DATASET_RUNNERS = ops("ReduceDataset DatasetToSingleElement SaveDataset SaveDatasetV2")
+
+
+def describes_a_dataset(op: str) -> bool:
+    """Such an op does none of the dataset's work."""
+    return op.rstrip("V0123456789").endswith("Dataset") and op not in DATASET_RUNNERS

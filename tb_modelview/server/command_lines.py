@@ -4,8 +4,8 @@ from tb_modelview.errors import unknown
 from tb_modelview.phrases import shell_line
 from tb_modelview.server.call import Call
 
-_COMMANDS = ("run", "freeze", "request", "cost", "convert", "check", "audit")
-_ABOUT_A_SIGNATURE = ("run", "freeze", "request", "cost")
+_COMMANDS = ("run", "freeze", "request", "summary", "cost", "convert", "check", "audit")
+_ABOUT_A_SIGNATURE = ("run", "freeze", "request", "summary", "cost")
 
 
 def fetched(call: Call) -> list[str]:

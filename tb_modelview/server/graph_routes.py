@@ -6,23 +6,31 @@ from typing import Any
 from tb_modelview.analysis.dataflow.flows import Subject
 from tb_modelview.analysis.graph_view import overlays
 from tb_modelview.analysis.graph_view.locating import subject_showing
-from tb_modelview.analysis.graph_view.outline import Outline, outline
+from tb_modelview.analysis.graph_view.outline import Folding, Outline, outline, with_all_sides
 from tb_modelview.analysis.graph_view.scene import Scene, Viewpoint, scene
+from tb_modelview.analysis.graph_view.trace import traced
 from tb_modelview.server.call import Call
 from tb_modelview.shapes.inputs import overrides
+
+_FOLDINGS: dict[str, Folding] = {"0": "off", "all": "on"}
 
 
 def _subject(call: Call) -> Subject:
     key = call.meta().signature(call.text("signature")).key
     if call.text("base"):
         return Subject(key)
-    return Subject(
+    subject = Subject(
         key,
         function=call.text("function"),
         whole=call.flag("whole"),
         plumbing=call.flag("plumbing"),
         inlined=not call.flag("calls"),
     )
+    return subject if _folding(call) == "off" else with_all_sides(call.meta(), subject)
+
+
+def _folding(call: Call) -> Folding:
+    return _FOLDINGS.get(call.text("fold") or "", "if quick")
 
 
 def _outline(call: Call) -> Outline:
@@ -30,7 +38,7 @@ def _outline(call: Call) -> Outline:
         from tb_modelview.analysis.diff.drawing import diff_outline
 
         return diff_outline(call.meta("base"), call.meta(), call.text("signature"))
-    return outline(call.meta(), _subject(call))
+    return outline(call.meta(), _subject(call), _folding(call))
 
 
 def graph(call: Call) -> Scene:
@@ -43,13 +51,14 @@ def graph(call: Call) -> Scene:
 
 
 def shapes(call: Call) -> overlays.SceneShapes:
-    return overlays.edge_shapes(call.meta(), _subject(call), graph(call), overrides(call.shapes()))
+    wanted = overrides(call.shapes())
+    return overlays.scene_shapes(call.meta(), _subject(call), _outline(call), graph(call), wanted)
 
 
 def costs(call: Call) -> overlays.SceneValues:
-    from tb_modelview.analysis.cost.totals import cost
+    from tb_modelview.analysis.cost.nodes import node_costs
 
-    rows = cost(call.meta(), _subject(call), overrides(call.shapes())).by_node
+    rows = node_costs(call.meta(), _subject(call), overrides(call.shapes())).rows.values()
     measure = (
         call.text("measure") if call.text("measure") in ("parameters", "activation_bytes") else None
     )
@@ -59,10 +68,14 @@ def costs(call: Call) -> overlays.SceneValues:
 
 
 def trace(call: Call) -> overlays.SceneValues:
-    reached = overlays.traced(
-        _outline(call), call.text("node") or "", call.text("direction") == "down"
-    )
+    reached = traced(_outline(call), call.text("node") or "", call.text("direction") == "down")
     return overlays.summed(_outline(call), graph(call), reached)
+
+
+def find(call: Call) -> Any:
+    from tb_modelview.analysis.graph_view.search import search
+
+    return search(call.meta(), _outline(call), call.text("search") or "")
 
 
 def node(call: Call) -> Any:
@@ -88,9 +101,7 @@ ROUTES: dict[str, Callable[[Call], Any]] = {
     "graph_shapes": shapes,
     "graph_cost": costs,
     "graph_trace": trace,
-    "graph_search": lambda call: overlays.search(
-        call.meta(), _outline(call), call.text("search") or ""
-    ),
+    "graph_search": find,
     "graph_node": node,
     "graph_locate": locate,
 }

@@ -170,6 +170,24 @@ def cost(call: Call) -> Any:
     return replace(found, by_node=costliest, layers=found.layers[:most])
 
 
+def cost_page(call: Call) -> Any:
+    from tb_modelview.analysis.cost.pages import cost_page
+
+    found = call.model().cost(call.text("signature"), input_shapes=call.shapes())
+    query = Query(
+        sort=call.text("sort"),
+        offset=call.number("offset") or 0,
+        limit=call.number("limit") or _PAGE,
+    )
+    return cost_page(found, call.text("by") or "layer", query)
+
+
+def summary(call: Call) -> Any:
+    return call.model().summary(
+        call.text("signature"), depth=call.number("depth"), input_shapes=call.shapes()
+    )
+
+
 def check(call: Call) -> Any:
     target = call.text("target") or "tf:latest"
     if target.startswith("oplist"):
@@ -223,7 +241,9 @@ ROUTES: dict[str, Callable[[Call], Any]] = {
     "weights": lambda call: call.model().weights(stats=call.flag("stats")),
     "weight_search": weight_search,
     "tensor": tensor,
+    "summary": summary,
     "cost": cost,
+    "cost_page": cost_page,
     "check": check,
     "targets": targets,
     "audit": lambda call: call.model().audit(),

@@ -4,7 +4,6 @@ import contextlib
 import threading
 from dataclasses import dataclass
 
-from tb_modelview.analysis.diff.models import interface_changes
 from tb_modelview.analysis.structure.paging import matcher
 from tb_modelview.errors import Busy, Changed, ModelViewError
 from tb_modelview.memo import Memo
@@ -58,6 +57,8 @@ class Repository:
             return ScanRow(path=entry.summary.path, kind=entry.summary.kind, error=str(error))
 
     def _breaking(self, old: Entry, new: Entry) -> tuple[str, ...]:
+        from tb_modelview.analysis.diff.models import interface_changes
+
         def compare() -> tuple[str, ...]:
             with self._cache.holding(old, new, is_wanted=False) as models:
                 changes = interface_changes(*(model.select() for model in models))

@@ -62,7 +62,13 @@ class Inlined:
     branches: list[Branch] = field(default_factory=list)
     moved: dict[Tensor, Tensor] = field(default_factory=dict)  # outputs of calls that are gone
     finished: dict[str, str] = field(default_factory=dict)  # what now ends each such call
-    inside: dict[str, list[str]] = field(default_factory=dict)  # what each If or While runs
+
+    def inside(self) -> dict[str, list[str]]:
+        """What each If or While runs."""
+        found: dict[str, list[str]] = {}
+        for branch in self.branches:
+            found.setdefault(branch.owner, []).extend(branch.nodes)
+        return found
 
     def resolve(self, tensor: Tensor) -> Tensor:
         for _ in range(len(self.moved)):  # bounded, since a call may feed itself
@@ -120,7 +126,7 @@ def has_effects(graph: Graph, function: str) -> bool:
 class _Pending(NamedTuple):
     node: Node
     callers: tuple[str, ...]
-    owner: str | None  # the If or While whose body holds it
+    branch: Branch | None  # that holds it
 
 
 class _Inliner:
@@ -150,24 +156,25 @@ class _Inliner:
         top = () if self._body.function is None else (self._body.function,)
         pending = [_Pending(node, top, None) for node in reversed(self._body.nodes.values())]
         while pending:
-            node, callers, owner = pending.pop()
+            node, callers, branch = pending.pop()
             callee = self._graph.callee(node)
             if callee and self._share_calls and self._repeats_a_call(node, callee):
                 continue
             if callee and self._fits(callee, node.inputs, callers):
                 nodes, within = self._inline_call(node, callee), (*callers, callee)
-                pending += [_Pending(inner, within, owner) for inner in reversed(nodes)]
+                pending += [_Pending(inner, within, branch) for inner in reversed(nodes)]
                 continue
             kept.append(node)
-            if owner is not None:
-                self._result.inside.setdefault(owner, []).append(node.name)
+            if branch is not None:
+                branch.nodes.append(node.name)
             if not self._open_branches:
                 continue
             for role, function in self._graph.branches(node):
                 outer = list(node.inputs[groups.BRANCHING[node.op][1] :])
                 if self._fits(function, outer, callers):
                     nodes, within = self._open(node, role, function, outer), (*callers, function)
-                    pending += [_Pending(inner, within, node.name) for inner in reversed(nodes)]
+                    opened = self._result.branches[-1]
+                    pending += [_Pending(inner, within, opened) for inner in reversed(nodes)]
         return self._finish(kept)
 
     def _fresh(self, wanted: str) -> str:

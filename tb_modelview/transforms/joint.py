@@ -143,7 +143,7 @@ def joint(graph: Graph, signatures: Sequence[Signature]) -> Joint:
         flow=flow.replaced_by(opened),
         specs=specs,
         ends=ends,
-        _inside=opened.inside,
+        _inside=opened.inside(),
     )
 
 

@@ -12,7 +12,7 @@ from tb_modelview.analysis.calling.sample_inputs import sample_inputs
 from tb_modelview.cli.main import parser
 from tb_modelview.operations.input_files import read_inputs
 from tb_modelview.shapes.inputs import overrides
-from tests.graphs import constant, write_graph
+from tests.graphs import constant, node, source, write_graph
 
 
 def test_op_counts_are_searched_and_sorted(routes):
@@ -67,3 +67,13 @@ def test_a_command_names_the_chosen_meta_graph(routes, zoo, name):
     parsed = parser().parse_args(shlex.split(routes("command", name=name, **query)["command"])[1:])
     assert (parsed.model, parsed.tags) == (str(zoo / "classic/export"), "serve")
     assert getattr(parsed, "input_shape", ["x=2,3"]) == ["x=2,3"]
+
+
+def test_a_page_of_costs_is_sorted_over_all_rows(tmp_path, routes_of):
+    chain = [node(f"s{i}/neg", "Neg", f"s{i - 1}/neg") for i in range(1, 5200)]
+    last = [constant("last/w", np.ones((4, 9))), node("last/y", "MatMul", "s5199/neg", "last/w")]
+    write_graph(tmp_path / "a.pb", source("s0/neg"), *chain, *last)
+    routes = routes_of(tmp_path)
+    for by, name in (("layer", "last"), ("node", "last/y")):
+        page = routes("cost_page", model="a.pb", by=by, sort="-Parameters", limit=2)
+        assert (page["row_count"], page["rows"][0]["name"], len(page["rows"])) == (5200, name, 2)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from tb_modelview.errors import Refused
 from tb_modelview.formats.dtypes import Shape
+from tb_modelview.model.endpoints import active_ends
 from tb_modelview.model.frames import framed_nodes
 from tb_modelview.model.graph import Graph
 from tb_modelview.model.meta_graph import MetaGraph
@@ -30,6 +31,7 @@ class Subject:
     function: str | None = None
     whole: bool = False
     plumbing: bool = False  # keep the saver, initializers and variable reads
+    housekeeping: bool = False  # keep the saver and initializers
     inlined: bool = True
 
 
@@ -103,14 +105,18 @@ def _shown_flow(meta: MetaGraph, subject: Subject) -> Flow:
 
 
 def _whole_flow(meta: MetaGraph, subject: Subject) -> Flow:
-    graph, signature = meta.graph, meta.signature(subject.signature)
-    inputs = {} if meta.signatures else dense_parts(signature.inputs)
+    graph = meta.graph
+    meta.signature(subject.signature)  # refuses a key that the model lacks
+    inputs = {} if meta.signatures else meta.whole_signature.inputs
     flow = Flow(
         graph.main, {key: parse_tensor(spec.name or "") for key, spec in inputs.items()}, {}
     )
-    if subject.plumbing or len(meta.sinks) in (0, len(graph.main.ends)):
+    if subject.plumbing:
         return flow
-    ends = [node.name for node in meta.sinks] + [name for name, _ in flow.inputs.values()]
+    sinks = active_ends(graph.main) if subject.housekeeping else meta.sinks
+    if len(sinks) in (0, len(graph.main.ends)):
+        return flow
+    ends = [node.name for node in sinks] + [name for name, _ in flow.inputs.values()]
     return replace(flow, body=graph.main.pruned(ends))
 
 

@@ -3,7 +3,7 @@
 from tb_modelview.analysis.dataflow.flows import Subject
 from tb_modelview.analysis.diff.models import structure
 from tb_modelview.analysis.graph_view.outline import Outline
-from tb_modelview.analysis.graph_view.picture import Box, Link, Picture, picture
+from tb_modelview.analysis.graph_view.picture import Link, Picture, picture
 from tb_modelview.model.meta_graph import MetaGraph
 
 
@@ -11,7 +11,12 @@ def diff_outline(old: MetaGraph, new: MetaGraph, signature: str | None) -> Outli
     key = new.signature(signature).key
     old_key = key if key in old.signatures else old.signature().key
     memo_key = ("diff outline", old.model.file.location, old.model.file.stat, old.index, key)
-    return new.memo.get(memo_key, lambda: Outline(_merged(old, new, old_key, key)), Outline.size)
+
+    def arrange() -> Outline:
+        # Equal blocks of the new model may each have changed in its own way.
+        return Outline(new, Subject(key), _merged(old, new, old_key, key), "off")
+
+    return new.memo.get(memo_key, arrange, Outline.size)
 
 
 def _merged(old: MetaGraph, new: MetaGraph, old_key: str, key: str) -> Picture:
@@ -24,12 +29,7 @@ def _merged(old: MetaGraph, new: MetaGraph, old_key: str, key: str) -> Picture:
         **{name: f"{name} (removed)" if name in after.boxes else name for name in gone},
     }
 
-    def copy(box: Box, box_id: str, links: list[Link]) -> Box:
-        made = Box(box_id, box.node, links, box.attached)
-        made.role, made.key = box.role, box.key
-        return made
-
-    boxes = {name: copy(box, name, list(box.links)) for name, box in after.boxes.items()}
+    boxes = {name: box.with_links(list(box.links)) for name, box in after.boxes.items()}
     for name, change in statuses.items():
         boxes[name].status, boxes[name].changes = change.status, change.details
     for name, box in before.boxes.items():
@@ -37,6 +37,6 @@ def _merged(old: MetaGraph, new: MetaGraph, old_key: str, key: str) -> Picture:
         if name in found.pairs:
             boxes[names[name]].links += [link for link in links if link.source not in after.boxes]
         else:
-            boxes[names[name]] = copy(box, names[name], links)
-            boxes[names[name]].status = "removed"
+            removed = boxes[names[name]] = box.with_links(links)
+            removed.id, removed.status = names[name], "removed"
     return Picture(flow=after.flow, boxes=boxes, folded=after.folded, is_diff=True)

@@ -7,8 +7,9 @@ from typing import Any
 
 from tb_modelview.analysis.calling.comparison import OutputDifference
 from tb_modelview.analysis.calling.features import example_specs
-from tb_modelview.analysis.cost.totals import cost
+from tb_modelview.analysis.cost.nodes import node_costs
 from tb_modelview.analysis.dataflow.flows import Subject
+from tb_modelview.analysis.diff.by_layer import LayerChange, with_layers
 from tb_modelview.analysis.diff.interface import feature_changes, signature_changes
 from tb_modelview.analysis.diff.screening import signature_structures
 from tb_modelview.analysis.diff.structure import NodeChange, Structure, compare_structure
@@ -40,6 +41,7 @@ class Diff:
     ops_removed: tuple[str, ...]
     op_definitions: tuple[str, ...]
     nodes: tuple[NodeChange, ...]
+    changed_layers: tuple[LayerChange, ...]  # that those nodes lie in
     weight_counts: dict[str, int]
     weights: tuple[WeightChange, ...]  # all but the unchanged
     outputs: tuple[OutputDifference, ...] | None = None  # if both were run
@@ -127,6 +129,7 @@ def _node_changes(
 def diff(old: MetaGraph, new: MetaGraph) -> Diff:
     pairs = signature_pairs(old, new)
     nodes, by_node = _node_changes(old, new, pairs)
+    nodes, layers = with_layers(old, new, {key: old_key for old_key, key in pairs}, nodes)
     weights = list(weight_changes(model_weights(old), model_weights(new), by_node))
     changed = sorted(
         (w for w in weights if w.status != "unchanged"), key=lambda w: (w.status, w.name)
@@ -143,7 +146,7 @@ def diff(old: MetaGraph, new: MetaGraph) -> Diff:
         {
             "size": sizes(meta.model).total,
             "parameters": model_weights(meta).listing.parameter_count,
-            "flops": cost(meta, Subject(key)).flops,
+            "flops": node_costs(meta, Subject(key)).flops,
             "oldest_tensorflow": oldest_release(meta).release,
         }
         for meta, key in zip((old, new), pairs[0], strict=True)
@@ -162,6 +165,7 @@ def diff(old: MetaGraph, new: MetaGraph) -> Diff:
         ops_removed=tuple(sorted(used[0] - used[1])),
         op_definitions=definitions,
         nodes=nodes,
+        changed_layers=layers,
         weight_counts=dict(Counter(weight.status for weight in weights)),
         weights=tuple(changed),
     )

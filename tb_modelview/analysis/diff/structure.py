@@ -35,6 +35,7 @@ class NodeChange:
     node: str  # as the explorer names it; in the old model if it was removed
     op: str
     details: tuple[str, ...]
+    layer: str | None = None  # that the node is in
 
 
 @dataclass(kw_only=True)

@@ -5,9 +5,11 @@ from itertools import chain, repeat
 
 from tb_modelview.analysis.dataflow.constants import constant_tensor
 from tb_modelview.analysis.dataflow.flows import Subject, flow_facts
+from tb_modelview.analysis.graph_view.groups import Group, members
 from tb_modelview.analysis.graph_view.locating import find_box
-from tb_modelview.analysis.graph_view.outline import Group, Outline
+from tb_modelview.analysis.graph_view.outline import Outline
 from tb_modelview.analysis.graph_view.picture import CONTROL, Box, Link, Picture
+from tb_modelview.analysis.layers.tree import Layer
 from tb_modelview.analysis.structure.op_list import op_parts
 from tb_modelview.analysis.weights.tensor_values import values_at
 from tb_modelview.errors import Refused, Unreadable, unknown
@@ -52,6 +54,10 @@ class NodeDetails:
     op_def: dict[str, str] | None
     op_counts: dict[str, int]
     changes: tuple[str, ...] = ()  # in a diff
+    layer: str | None = None  # that it is, or is in
+    layer_kind: str = ""
+    conflict: str | None = None  # among the shapes of its inputs
+    folded: str | None = None  # the node that was asked for, if it has no box of its own
 
 
 def _preview(meta: MetaGraph, node: Node | None) -> str | None:
@@ -72,10 +78,26 @@ def details(
     item = find_box(meta, outline, name)
     if item is None:
         raise unknown("node", name, "this view", outline.picture.boxes)
-    panel = _Panel(meta, outline.picture, flow_facts(meta, subject, wanted)[0])
-    if group := outline.groups.get(item):
-        return panel.of_group(group)
-    return panel.of_box(outline.picture.boxes[item])
+    facts, inference = flow_facts(meta, subject, wanted)
+    panel, group = _Panel(meta, outline.picture, facts), outline.groups.get(item)
+    found = panel.of_group(group) if group else panel.of_box(outline.picture.boxes[item])
+    layer = _layer_of(outline, group or outline.picture.boxes[item])
+    asked = outline.picture.flow.body.nodes.get(name)
+    return replace(
+        found,
+        layer=layer.name if layer else None,
+        layer_kind=layer.kind if layer and layer.name != f"({layer.kind})" else "",
+        conflict=inference.conflicts_here.get(item),
+        folded=f"{asked.name} ({asked.op})" if asked and asked.name != item else None,
+    )
+
+
+def _layer_of(outline: Outline, item: Group | Box) -> Layer | None:
+    if own := outline.layers_of(item):
+        return own[-1] if own[-1].name else None
+    first = members(item)[0].id
+    is_part = isinstance(item, Box) or item.role == "scope"
+    return outline.layers.leaf_of.get(first) if outline.layers and is_part else None
 
 
 class _Panel:
@@ -86,7 +108,7 @@ class _Panel:
 
     def of_group(self, group: Group) -> NodeDetails:
         inside = {box.id for box in group.boxes}
-        links = [link for box in group.boxes for link in box.links if link.source not in inside]
+        links = [link for link, _ in group.incoming]
         attached = [node for box in group.boxes for node in box.attached]
         variables = [Link(node.name, 0) for node in attached if node.op in groups.VARIABLES]
         leaving = self._leaving(inside)
@@ -108,7 +130,10 @@ class _Panel:
     def of_box(self, box: Box) -> NodeDetails:
         graph, node = self._meta.graph, box.node
         input_roles = chain((role for role, _ in graph.input_names(node)), repeat(""))
-        inputs = map(self._port, input_roles, node.inputs[:_MOST_LISTED])
+        # An argument is drawn from its first value and from its result, and not from the loop.
+        is_linked = box.role == "argument" and box.links
+        sources = [link for link in box.links if link.port != CONTROL] if is_linked else node.inputs
+        inputs = map(self._port, input_roles, sources[:_MOST_LISTED])
         output_roles = [role for role, _ in graph.output_names(node)]
         output_roles = output_roles or [""] * len(self._facts.get(box.id, ()))
         outputs = [
@@ -116,7 +141,7 @@ class _Panel:
             for index, role in enumerate(output_roles[:_MOST_LISTED])
         ]
         definition = graph.op_def(node.op)
-        is_stored = box.role in ("node", "input") and box.status != "removed"
+        is_stored = box.role in ("node", "input", "argument") and box.status != "removed"
         return NodeDetails(
             id=box.id,
             op=node.op,
@@ -143,7 +168,9 @@ class _Panel:
         return tuple(self._port("", tensor) for tensor in tensors[:_MOST_LISTED])
 
     def _port(self, role: str, tensor: Tensor) -> Port:
-        shown, fact = self._shown, fact_of(self._facts, tensor)
+        shown, giver = self._shown, self._shown.boxes.get(tensor[0])
+        is_result = giver and giver.role == "result"
+        fact = fact_of(self._facts, giver.node.inputs[0] if giver and is_result else tensor)
         source = shown.flow.tracer.source_node(tensor)
         holder = source if source and source.op in groups.HOLDERS else None
         held = fact.inner if holder and fact.dtype == "resource" and fact.inner else fact

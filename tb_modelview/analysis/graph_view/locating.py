@@ -7,13 +7,14 @@ from dataclasses import dataclass
 
 from tb_modelview.analysis.dataflow.flows import Subject
 from tb_modelview.analysis.graph_view.outline import Outline, outline
+from tb_modelview.analysis.naming.layer_names import flow_names
 from tb_modelview.analysis.naming.resolver import Resolver
 from tb_modelview.analysis.weights.rule import has_variables
 from tb_modelview.analysis.weights.store import model_weights
 from tb_modelview.errors import NotFound
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.names import OUTPUT_PREFIX, Meaning, Namespace
-from tb_modelview.model.refs import tensor_name
+from tb_modelview.model.refs import Tensor, tensor_name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +27,7 @@ def find_box(meta: MetaGraph, shown: Outline, name: str) -> str | None:
     """The box or group that shows a node, or that a folded node sits on or leads from."""
     if name in shown.picture.boxes or name in shown.groups:
         return name
-    names = _namespace(meta, shown)
+    names = flow_names(meta, shown.subject)
     # A saved link may hold an inlined node's name without the suffix that sets it apart.
     meaning = names.find(name) or names.exact(f"{name}_0")
     if meaning is None and has_variables(meta):
@@ -65,24 +66,21 @@ def _views(
     yield stored, Meaning(tensors=((node.name, 0),))
 
 
-def _namespace(meta: MetaGraph, shown: Outline) -> Namespace:
-    flow = shown.picture.flow
-    return Namespace(meta.graph, flow.body, flow.inputs, flow.outputs)
-
-
 def _box_of(shown: Outline, meaning: Meaning) -> str | None:
-    picture = shown.picture
     if meaning.output_key is not None:
         return OUTPUT_PREFIX + meaning.output_key
     # A scope that holds nothing but another is drawn as that one.
-    within = [name for name in shown.groups if meaning.scope and name.startswith(meaning.scope)]
+    within = [
+        name
+        for name, group in shown.groups.items()
+        if meaning.scope and name.startswith(meaning.scope) and group.role in ("scope", "side")
+    ]
     if within:
         return min(within, key=len)
-    for tensor in reversed(meaning.tensors) if meaning.scope else meaning.tensors:
-        source = picture.folded.get(tensor, tensor)[0]
-        if source in picture.boxes:
-            return source
-        for box in picture.boxes.values():
-            if any(node.name == source for node in box.attached):
-                return box.id
-    return None
+    tensors = reversed(meaning.tensors) if meaning.scope else meaning.tensors
+    return next(filter(None, (box_of_tensor(shown, tensor) for tensor in tensors)), None)
+
+
+def box_of_tensor(shown: Outline, tensor: Tensor) -> str | None:
+    source = shown.picture.folded.get(tensor, tensor)[0]
+    return source if source in shown.picture.boxes else shown.seats.get(source)

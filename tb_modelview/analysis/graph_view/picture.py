@@ -21,6 +21,7 @@ from tb_modelview.transforms.extract import Flow
 CONTROL = -1
 _FOLDABLE = groups.HOLDERS | groups.READS | groups.ENTERS | {"NoOp", "_Arg"}
 _MOST_CARRIED = 32
+Role = Literal["node", "input", "output", "argument", "result", "missing"]
 
 
 class Link(NamedTuple):
@@ -29,17 +30,24 @@ class Link(NamedTuple):
 
 
 class Box:
-    __slots__ = ("attached", "changes", "id", "key", "links", "node", "role", "status")
+    __slots__ = ("attached", "changes", "id", "key", "links", "node", "passes", "role", "status")
 
     def __init__(self, box_id: str, node: Node, links: list[Link], attached: list[Node]) -> None:
         self.id = box_id
         self.node = node
         self.links = links
         self.attached = attached  # its variables and constants
-        self.role: Literal["node", "input", "output", "missing"] = "node"
-        self.key = ""  # in the signature
+        self.role: Role = "node"
+        self.key = ""  # in the signature, or among a body's arguments and results
         self.status = ""  # in a diff: added, removed or changed
         self.changes: tuple[str, ...] = ()
+        self.passes: tuple[tuple[Link, int], ...] = ()  # of an If or While: what each output may be
+
+    def with_links(self, links: list[Link]) -> "Box":
+        made = Box(self.id, self.node, links, list(self.attached))
+        made.role, made.key, made.passes = self.role, self.key, self.passes
+        made.status, made.changes = self.status, self.changes
+        return made
 
 
 @dataclass(frozen=True, kw_only=True)

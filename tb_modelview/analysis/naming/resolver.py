@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tb_modelview.analysis.dataflow.flows import Subject, shown_flow, with_calls_inlined
+from tb_modelview.analysis.naming.layer_names import flow_names
 from tb_modelview.errors import NotFound, Refused, unknown
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Node
@@ -129,8 +130,8 @@ class Resolver:
         main = Namespace(graph, graph.main)
         if parse_name(text)[1] is None and (meaning := main.exact(text)):
             return Found(meaning=meaning, signature=None)
-        for key, flow in self.flows():
-            if meaning := Namespace(graph, flow.body, flow.inputs, flow.outputs).find(text):
+        for key, _ in self.flows():
+            if meaning := flow_names(self._meta, Subject(key)).find(text):
                 return Found(meaning=meaning, signature=key)
         meaning = main.find(text)
         return Found(meaning=meaning, signature=None) if meaning else None

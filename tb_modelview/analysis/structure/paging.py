@@ -1,5 +1,6 @@
 """Searching, sorting and paging the rows of a table."""
 
+import re
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -49,6 +50,11 @@ def matcher(search: str) -> Callable[[str], bool]:
             left -= max(0, time.thread_time() - started - 1e-4)  # only slow matches count
 
     return matches
+
+
+def natural(name: str) -> str:
+    """A key by which `dense_2` comes before `dense_10`."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold())
 
 
 def select(

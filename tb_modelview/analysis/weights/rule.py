@@ -6,7 +6,7 @@ parameters only where no variable is one, since elsewhere they are mostly initia
 """
 
 from tb_modelview.analysis.dataflow.constants import constant_tensor
-from tb_modelview.analysis.weights.roles import Role, describe_entries, role_by_name
+from tb_modelview.analysis.weights.roles import Described, Role, describe_entries, role_by_name
 from tb_modelview.analysis.weights.variables import loading
 from tb_modelview.errors import Refused, Unreadable
 from tb_modelview.formats.dtypes import dtype_name, element_count, is_float, is_quantized, shape_of
@@ -54,14 +54,21 @@ def is_parameter(meta: MetaGraph, node: Node) -> bool:
     return role in ("parameter", "duplicate")  # a graph may read either copy of a weight
 
 
+def saved_entries(meta: MetaGraph) -> dict[str, Described]:
+    """By key. Empty if there is no checkpoint that can be read."""
+
+    def describe() -> dict[str, Described]:
+        try:
+            checkpoint = meta.model.checkpoint
+        except (Unreadable, Refused):
+            return {}
+        return {} if checkpoint is None else describe_entries(checkpoint, meta)
+
+    return meta.memo.only("saved entries", describe)
+
+
 def _saved_roles(meta: MetaGraph) -> dict[str, Role]:
     """Of the variables that are restored from a checkpoint, as that describes them."""
-    try:
-        checkpoint = meta.model.checkpoint
-    except (Unreadable, Refused):
-        return {}
-    if checkpoint is None:
-        return {}
-    described = describe_entries(checkpoint, meta)
-    keys = loading(meta).keys
+    described = saved_entries(meta)
+    keys = loading(meta).keys if described else {}
     return {variable: described[key].role for variable, key in keys.items() if key in described}

@@ -78,5 +78,6 @@ CASES = [
         twin=product_with(np.ones((4, 2))),
     ),
     Case("uncosted-nodes", cost, model=graph(node("y", "Sharpen", "x")), twin=graph(RELU)),
-    Case("control-flow-counted-once", cost, model=from_zoo("endless"), twin=from_zoo("logarithm")),
+    Case("control-flow-counted-once", cost, model=from_zoo("endless"), twin=from_zoo("branching")),
+    Case("dearest-branch-counted", cost, model=from_zoo("flagged"), twin=from_zoo("recurrent")),
 ]

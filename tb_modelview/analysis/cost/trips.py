@@ -1,0 +1,233 @@
+"""How often a loop's body runs, where constants and shapes tell.
+
+    i = 0; while i < shape(x)[1] and i < 100: i += 1
+
+A *counter* is a loop variable that begins at a known number and moves by a known step, so in
+round `k` it is `start + step * k`. The condition compares such lines and can only change where two
+of them cross, so it is tried there. A gradient's loop counts back from where another one ended.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from tb_modelview import limits
+from tb_modelview.analysis.cost.regions import Regions
+from tb_modelview.model import op_groups as groups
+from tb_modelview.model.body import Node
+from tb_modelview.model.inlined import Branch
+from tb_modelview.model.refs import Tensor
+from tb_modelview.model.tracing import passed_input
+from tb_modelview.shapes.engine import Facts, fact_of
+from tb_modelview.shapes.facts import Undetermined
+from tb_modelview.shapes.stores import POPS, writes_by_reader
+from tb_modelview.transforms.extract import Flow
+
+_COMPARISONS: dict[str, Callable[[int, int], bool]] = {
+    "Less": operator.lt,
+    "LessEqual": operator.le,
+    "Greater": operator.gt,
+    "GreaterEqual": operator.ge,
+    "Equal": operator.eq,
+    "NotEqual": operator.ne,
+}
+_SAME_NUMBER = groups.PASSING | groups.ops("Squeeze Reshape EnsureShape LoopCond")
+_WHOLE = ("int32", "int64")
+_MOST_STEPS = 2000  # for one loop; a condition has a handful of nodes
+
+
+class _Line(NamedTuple):
+    start: int
+    step: int = 0
+
+    def at(self, round_number: int) -> int:
+        return self.start + self.step * round_number
+
+
+class _Variable(NamedTuple):
+    loop: Node
+    first: Tensor
+    following: Tensor
+    names: tuple[Tensor, ...]  # by which the loop's own nodes know it
+
+
+class _Test(NamedTuple):
+    holds: Callable[[int], bool | None]  # in a round; None if that depends on the data
+    turns: tuple[int, ...] = ()  # the rounds in which that may change
+
+
+class Trips:
+    def __init__(self, flow: Flow, facts: Facts, regions: Regions) -> None:
+        self._nodes = flow.body.nodes
+        self._facts = facts
+        self._regions = regions
+        self._bodies: dict[str, dict[str, Branch]] = {}
+        self._arguments: dict[str, tuple[Branch, int]] = {}
+        for branch in flow.branches:
+            self._bodies.setdefault(branch.owner, {})[branch.role] = branch
+            self._arguments.update((n, (branch, i)) for i, n in enumerate(branch.arguments))
+        self._writes = writes_by_reader(flow.body)
+        self._counts: dict[str, int | None] = {}
+        self._steps = 0
+
+    def count(self, loop: Node) -> int | None:
+        """Of a While or a LoopCond. None if it depends on the data, or never ends."""
+        self._steps = 0
+        return self._count(loop, 0)
+
+    def _count(self, loop: Node, depth: int) -> int | None:
+        if loop.name not in self._counts:
+            self._counts[loop.name] = None
+            condition = self._bodies.get(loop.name, {}).get("cond")
+            results = condition.results if condition else loop.inputs
+            if results and (condition or loop.op == "LoopCond"):
+                self._counts[loop.name] = _first_failure(self._test(results[0], loop, depth))
+        return self._counts[loop.name]
+
+    def _test(self, tensor: Tensor, loop: Node, depth: int) -> _Test:
+        try:
+            node = self._enter(tensor, depth)
+            if (known := self._number(tensor)) is not None:
+                return _Test(lambda _: bool(known))
+            if node.op in _COMPARISONS and len(node.inputs) == 2:
+                a, b = (self._line(operand, loop, depth + 1) for operand in node.inputs)
+                return _compared(_COMPARISONS[node.op], a, b)
+            if node.op in ("LogicalAnd", "LogicalOr", "LogicalNot"):
+                parts = [self._test(operand, loop, depth + 1) for operand in node.inputs]
+                return _combined(node.op, parts)
+            return self._test(self._copied(node, tensor), loop, depth + 1)
+        except Undetermined:
+            return _Test(lambda _: None)
+
+    def _line(self, tensor: Tensor, loop: Node | None, depth: int) -> _Line:
+        """The tensor in each round of `loop`."""
+        node = self._enter(tensor, depth)
+        if fact_of(self._facts, tensor).dtype not in _WHOLE:
+            raise Undetermined
+        if (known := self._number(tensor)) is not None:
+            return _Line(known)
+        if ended := self._ended(node, tensor[1]):
+            rounds = self._count(ended.loop, depth + 1)
+            if rounds is None:
+                raise Undetermined
+            return _Line(self._counter(ended, depth + 1).at(rounds))
+        if variable := self._variable(node):
+            line = self._counter(variable, depth + 1)
+            if line.step and variable.loop is not loop:
+                raise Undetermined
+            return line
+        if node.op in ("Add", "AddV2", "Sub", "Mul") and len(node.inputs) == 2:
+            a, b = (self._line(operand, loop, depth + 1) for operand in node.inputs)
+            return _arithmetic(node.op, a, b)
+        if node.op == "Cast" and node.inputs:
+            return self._line(node.inputs[0], loop, depth + 1)
+        return self._line(self._copied(node, tensor), loop, depth + 1)
+
+    def _counter(self, variable: _Variable, depth: int) -> _Line:
+        start = self._line(variable.first, None, depth).start
+        return _Line(start, self._step(variable.following, variable, depth))
+
+    def _step(self, tensor: Tensor, variable: _Variable, depth: int) -> int:
+        """By how much the tensor exceeds the variable."""
+        if tensor in variable.names:
+            return 0
+        node = self._enter(tensor, depth)
+        if node.op not in ("Add", "AddV2", "Sub") or len(node.inputs) != 2:
+            return self._step(self._copied(node, tensor), variable, depth + 1)
+        own, other = node.inputs
+        if node.op != "Sub" and self._number(own) is not None:
+            own, other = other, own
+        amount = self._line(other, None, depth + 1).start
+        return self._step(own, variable, depth + 1) + (-amount if node.op == "Sub" else amount)
+
+    def _enter(self, tensor: Tensor, depth: int) -> Node:
+        self._steps += 1
+        if tensor[0] not in self._nodes or depth > limits.NESTING or self._steps > _MOST_STEPS:
+            raise Undetermined
+        return self._nodes[tensor[0]]
+
+    def _number(self, tensor: Tensor) -> int | None:
+        value = fact_of(self._facts, tensor).value
+        number = value.flat[0] if value is not None and value.size == 1 else None
+        return number if isinstance(number, int) else None
+
+    def _copied(self, node: Node, tensor: Tensor) -> Tensor:
+        """The tensor that it only hands on."""
+        if node.name in self._arguments:
+            branch, index = self._arguments[node.name]
+            if self._nodes[branch.owner].op not in groups.LOOPS:
+                return branch.outer[index]
+        elif node.op in POPS and len(self._writes.get(node.name, ())) == 1:
+            return self._writes[node.name][0].value
+        elif node.op in _SAME_NUMBER and (before := passed_input(node, tensor[1])):
+            return before
+        raise Undetermined
+
+    def _variable(self, node: Node) -> _Variable | None:
+        """If the node is the value of a loop variable as a round begins."""
+        if node.name in self._arguments:
+            branch, index = self._arguments[node.name]
+            return self._variable_of(self._nodes[branch.owner], index)
+        loop = self._regions.of(node.name).node
+        if node.op not in groups.MERGES or len(node.inputs) != 2 or loop is None:
+            return None
+        for first, following in (node.inputs, node.inputs[::-1]):
+            if following[0] in self._nodes and self._nodes[following[0]].op in groups.BACK_EDGES:
+                return _Variable(loop, first, following, ((node.name, 0),))
+        return None
+
+    def _variable_of(self, loop: Node, index: int) -> _Variable | None:
+        body = self._bodies.get(loop.name, {}).get("body")
+        if body is None or index >= min(len(body.results), len(body.outer)):
+            return None
+        return _Variable(
+            loop, body.outer[index], body.results[index], ((body.arguments[index], 0),)
+        )
+
+    def _ended(self, node: Node, port: int) -> _Variable | None:
+        """If the node's output is the value of a loop variable after the last round."""
+        if node.op in groups.LOOPS:
+            return self._variable_of(node, port)
+        if node.op not in groups.EXITS:
+            return None
+        merges = [merge for switch in self._sources(node) for merge in self._sources(switch)]
+        if merges and (variable := self._variable(merges[0])):
+            return variable
+        raise Undetermined
+
+    def _sources(self, node: Node) -> Iterator[Node]:
+        return (self._nodes[name] for name, _ in node.inputs[:1] if name in self._nodes)
+
+
+def _arithmetic(op: str, a: _Line, b: _Line) -> _Line:
+    if op != "Mul":
+        sign = -1 if op == "Sub" else 1
+        return _Line(a.start + sign * b.start, a.step + sign * b.step)
+    if a.step and b.step:
+        raise Undetermined
+    return _Line(a.start * b.start, a.start * b.step + a.step * b.start)
+
+
+def _compared(compare: Callable[[int, int], bool], a: _Line, b: _Line) -> _Test:
+    crossing = 0 if a.step == b.step else (b.start - a.start) // (a.step - b.step)
+    return _Test(lambda k: compare(a.at(k), b.at(k)), (crossing, crossing + 1))
+
+
+def _combined(op: str, parts: list[_Test]) -> _Test:
+    def holds(round_number: int) -> bool | None:
+        answers = {part.holds(round_number) for part in parts}
+        deciding = op == "LogicalOr"
+        answer = deciding if deciding in answers else None if None in answers else not deciding
+        return answer if op != "LogicalNot" or answer is None else not answer
+
+    return _Test(holds, tuple(turn for part in parts for turn in part.turns))
+
+
+def _first_failure(test: _Test) -> int | None:
+    for round_number in sorted({0, *(turn for turn in test.turns if turn > 0)}):
+        holds = test.holds(round_number)
+        if not holds:
+            return None if holds is None else round_number
+    return None

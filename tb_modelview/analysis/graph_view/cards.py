@@ -1,0 +1,153 @@
+"""What the explorer writes on the card of a box or a group."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from tb_modelview.analysis.graph_view.groups import Group, is_weighted, short_label
+from tb_modelview.analysis.graph_view.outline import Outline
+from tb_modelview.analysis.graph_view.picture import Box
+from tb_modelview.analysis.layers.families import family_of
+from tb_modelview.analysis.layers.kinds import weight_shape
+from tb_modelview.analysis.layers.tree import Layer
+from tb_modelview.analysis.weights.rule import is_noteworthy
+from tb_modelview.model.body import Node
+from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.phrases import counted
+
+_MOST_WEIGHTS = 4
+_MOST_LAYER_NODES = 150
+_GROUP_KINDS: dict[str, Literal["section", "repeat", "side"]] = {
+    "section": "section",
+    "repeat": "repeat",
+    "side": "side",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class SceneItem:
+    id: str
+    parent: str
+    kind: Literal[
+        "node", "input", "output", "argument", "result", "missing",
+        "group", "section", "repeat", "side",
+    ]  # fmt: skip
+    label: str
+    caption: str  # such as the kind of layer that it is; empty if its ops say all that is known
+    ops: tuple[str, ...]
+    family: str
+    device: str
+    weights: tuple[str, ...]
+    node_count: int
+    times: int  # of a repeat, how many blocks it has
+    open: bool
+    status: str  # in a diff
+
+
+def box_card(meta: MetaGraph, outline: Outline, box: Box, parent: Group) -> SceneItem:
+    layers = outline.layers_of(box) if box.role == "node" else []
+    label, caption = box.key or _box_label(box, parent.scope), ""
+    if layers and not layers[-1].is_container:
+        label, caption = _title(layers), layers[-1].kind
+    elif box.role == "output" and not outline.picture.flow.outputs:
+        caption = "likely output"
+    return SceneItem(
+        id=box.id,
+        parent=parent.id,
+        kind=box.role,
+        label=label,
+        caption=caption,
+        ops=(box.node.op,),
+        family=family_of(box.node.op),
+        device=box.node.proto.device,
+        weights=_weights(meta, [box]),
+        node_count=1,
+        times=1,
+        open=False,
+        status=box.status,
+    )
+
+
+def _box_label(box: Box, scope: str) -> str:
+    if not scope:
+        return short_label(box)
+    if scope == f"{box.id}/":  # such as an If or While, in the group of its bodies
+        return box.id.rpartition("/")[2]
+    return box.id.removeprefix(scope)
+
+
+def group_card(
+    meta: MetaGraph, outline: Outline, group: Group, parent: Group, is_open: bool
+) -> SceneItem:
+    ops, count, layers = group.main_ops, group.op_counts.total(), outline.layers_of(group)
+    boxes = group.boxes if count <= _MOST_LAYER_NODES else []
+    weighted = [box for box in boxes if is_weighted(box)] or boxes
+    devices = {box.node.proto.device for box in boxes or group.boxes[:1] if box.role != "result"}
+    lookups = [box.node.op for box in weighted if is_weighted(box) and "Gather" in box.node.op]
+    is_embedding = bool(lookups) and family_of(ops[0]) != "layer"
+    ops = list(dict.fromkeys(lookups + ops)) if is_embedding else ops
+    is_one_layer = group.role == "scope" and not (layers and layers[-1].is_container)
+    return SceneItem(
+        id=group.id,
+        parent=parent.id,
+        kind=_GROUP_KINDS.get(group.role, "group"),
+        label=_title(layers) if layers else group.label,
+        caption=_caption(outline, group),
+        ops=tuple(ops[:3]),
+        family="layer" if is_embedding else family_of(ops[0]),
+        device="several" if len(devices) > 1 else "".join(devices),
+        weights=_weights(meta, weighted) if is_one_layer and not is_open else (),
+        node_count=count,
+        times=group.times,
+        open=is_open,
+        status=group.status if outline.picture.is_diff else "",
+    )
+
+
+def _title(layers: list[Layer]) -> str:
+    return "/".join(layer.label for layer in layers)
+
+
+def _caption(outline: Outline, item: Group | Box) -> str:
+    if isinstance(item, Group) and item.role == "repeat":
+        first = item.children[0]
+        while isinstance(first, Group) and first.role == "section":
+            first = first.children[0]
+        caption = _caption(outline, first)
+        return f"{caption} each" if caption.endswith(" layers") else caption
+    layers = outline.layers_of(item)
+    if isinstance(item, Group) and item.layers:
+        return _contents("", item.layers)
+    if not layers:
+        return ""
+    layer = layers[-1]
+    if layer.is_container:
+        return _contents(layer.kind, [layer]) if outline.is_thorough else layer.kind
+    ending = layer.nodes[-1].op
+    is_activated = family_of(ending) == "activation" and len(layer.nodes) > 1
+    has_weights = bool(outline.layers and outline.layers.members.weights_of(layer.nodes))
+    return f"{layer.kind}, {ending}" if is_activated and has_weights else layer.kind
+
+
+def _contents(kind: str, layers: Iterable[Layer]) -> str:
+    leaves = [leaf for one in layers for leaf in (one.leaves() if one.is_container else [one])]
+    size = counted(len(leaves), "layer")
+    return f"{kind}, {size}" if kind else size
+
+
+def _weight_text(meta: MetaGraph, node: Node) -> str:
+    shape = weight_shape(meta, node)
+    parts = [
+        part
+        for part in node.name.split("/")
+        if part not in ("ReadVariableOp", "resource", "part_0")
+    ]
+    sizes = "?" if shape is None else "×".join("?" if size < 0 else str(size) for size in shape)
+    return f"{(parts or [node.name])[-1]} {sizes or 'scalar'}"
+
+
+def _weights(meta: MetaGraph, boxes: Iterable[Box]) -> tuple[str, ...]:
+    nodes = {node.name: node for box in boxes for node in box.attached}
+    texts = [_weight_text(meta, node) for node in nodes.values() if is_noteworthy(node)]
+    more = len(texts) - _MOST_WEIGHTS + 1
+    return tuple(texts if more < 2 else [*texts[: _MOST_WEIGHTS - 1], f"and {more} more"])

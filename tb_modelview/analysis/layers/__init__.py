@@ -1,0 +1,1 @@
+"""The one notion of a layer, which the explorer, the summary, cost and diff share."""
