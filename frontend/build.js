@@ -4,7 +4,7 @@ import { build } from "esbuild";
 
 const outdir = "../tb_modelview/server/static";
 const { metafile } = await build({
-  entryPoints: { index: "src/index.tsx", layout: "src/views/graph/layout.worker.ts" },
+  entryPoints: { index: "src/index.tsx", layout: "src/views/graph/layout/worker.ts" },
   outdir,
   bundle: true,
   minify: true,

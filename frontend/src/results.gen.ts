@@ -11,16 +11,22 @@ export interface Collection {
   items: CollectionItem[];
 }
 
-export interface Cost {
+export interface CostPage {
+  totals: Cost;
+  rows: CostRow[];
+  row_count: number;
+  most_flops: number;
+}
+
+export interface Summary {
   signature: string;
   input_shapes: Record<string, number[] | null>;
+  parameter_count: number;
   flops: number;
-  parameters: number;
-  activation_bytes: number;
-  uncosted_share: number;
-  layers: CostRow[];
-  by_op: CostRow[];
-  by_node: CostRow[];
+  complete: boolean;
+  layers: SummaryRow[];
+  groups: SummaryGroup[];
+  repeats: SummaryRepeat[];
   findings: Finding[];
 }
 
@@ -35,6 +41,7 @@ export interface Diff {
   ops_removed: string[];
   op_definitions: string[];
   nodes: NodeChange[];
+  changed_layers: LayerChange[];
   weight_counts: Record<string, number>;
   weights: WeightChange[];
   outputs: OutputDifference[] | null;
@@ -54,6 +61,10 @@ export interface NodeDetails {
   op_def: Record<string, string> | null;
   op_counts: Record<string, number>;
   changes: string[];
+  layer: string | null;
+  layer_kind: string;
+  conflict: string | null;
+  folded: string | null;
 }
 
 export interface Whereabouts {
@@ -63,6 +74,7 @@ export interface Whereabouts {
 
 export interface SceneShapes {
   edges: string[];
+  conflicts: SceneConflict[];
 }
 
 export interface SceneValues {
@@ -83,6 +95,7 @@ export interface Scene {
   revealed: string | null;
   toggled: string[];
   node_count: number;
+  folds_repeats: boolean;
   truncated: boolean;
 }
 
@@ -237,6 +250,22 @@ export interface CollectionItem {
   message_type: string | null;
 }
 
+export interface Cost {
+  signature: string;
+  input_shapes: Record<string, number[] | null>;
+  flops: number;
+  complete: boolean;
+  parameters: number;
+  activation_bytes: number;
+  peak_activation_bytes: number;
+  activations_complete: boolean;
+  uncosted_share: number;
+  layers: CostRow[];
+  by_op: CostRow[];
+  by_node: CostRow[];
+  findings: Finding[];
+}
+
 export interface CostRow {
   name: string;
   ops: string[];
@@ -246,8 +275,33 @@ export interface CostRow {
   parameters: number;
   activation_bytes: number;
   uncosted_nodes: number;
+  complete: boolean;
+  runs: number;
   node: string;
   path: string;
+}
+
+export interface SummaryRow {
+  name: string;
+  kind: string;
+  output_shapes: (number[] | null)[];
+  parameters: number;
+  flops: number;
+  complete: boolean;
+  path: string;
+}
+
+export interface SummaryGroup {
+  total: SummaryRow;
+  first_row: number;
+  row_count: number;
+}
+
+export interface SummaryRepeat {
+  members: string[];
+  first_row: number;
+  rows_per_member: number;
+  depth: number;
 }
 
 export interface Figure {
@@ -262,6 +316,16 @@ export interface NodeChange {
   node: string;
   op: string;
   details: string[];
+  layer: string | null;
+}
+
+export interface LayerChange {
+  signature: string;
+  status: "added" | "removed" | "changed";
+  name: string;
+  kind: string;
+  node: string;
+  node_count: number;
 }
 
 export interface WeightChange {
@@ -296,7 +360,14 @@ export interface Subject {
   function: string | null;
   whole: boolean;
   plumbing: boolean;
+  housekeeping: boolean;
   inlined: boolean;
+}
+
+export interface SceneConflict {
+  node: string;
+  item: string | null;
+  message: string;
 }
 
 export interface SearchHit {
@@ -312,13 +383,15 @@ export interface Crumb {
 export interface SceneItem {
   id: string;
   parent: string;
-  kind: "node" | "input" | "output" | "missing" | "group" | "section";
+  kind: "node" | "input" | "output" | "argument" | "result" | "missing" | "group" | "section" | "repeat" | "side";
   label: string;
+  caption: string;
   ops: string[];
   family: string;
   device: string;
   weights: string[];
   node_count: number;
+  times: number;
   open: boolean;
   status: string;
 }
@@ -327,8 +400,10 @@ export interface SceneEdge {
   source: string;
   target: string;
   control: boolean;
+  back: boolean;
   tensors: [string, number][];
   count: number;
+  operand: string;
 }
 
 export interface ListedOp {

@@ -31,8 +31,8 @@ def test_the_focus_follows_each_change_of_view(server, unwatched_page, is_embedd
 
     tab.get_by_role("link", name="network/5").press("Enter")
     expect(current_view(tab, "Signatures")).to_be_focused()
-    page.keyboard.press("Tab")
-    page.keyboard.press("Tab")
+    for _ in ("Graph", "Summary", "Ops"):
+        page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     expect(current_view(tab, "Ops")).to_be_focused()
 

@@ -15,7 +15,7 @@ from tests.graphs import node, source, write_graph
 from tests.servers import serve, wait_for
 
 HOSTILE = '<img src=x onerror="alert(1)">'
-VIEWS = "signatures graph ops op_list weights cost check diff export collections"
+VIEWS = "signatures graph summary ops op_list weights cost check diff export collections"
 
 
 @pytest.fixture(scope="module")

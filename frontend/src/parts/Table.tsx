@@ -21,6 +21,7 @@ interface Props<Row> {
   rows: Row[];
   empty?: string;
   pageSize?: number;
+  rowClass?: (row: Row) => string | undefined;
   /** Given when the server sorts and pages; `rows` is then one page. */
   total?: number;
 }
@@ -90,7 +91,7 @@ export function Table<Row>(props: Props<Row>) {
           </thead>
           <tbody>
             {shown.map((row) => (
-              <tr>
+              <tr class={props.rowClass?.(row)}>
                 {columns.map((column) => (
                   <td class={column.numeric ? "numeric" : ""}>{column.cell(row)}</td>
                 ))}

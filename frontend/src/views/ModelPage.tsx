@@ -19,12 +19,14 @@ import { CollectionsView } from "./ops/CollectionsView";
 import { OpListView } from "./ops/OpListView";
 import { OpsView } from "./ops/OpsView";
 import { SignaturesView } from "./signatures/SignaturesView";
+import { SummaryView } from "./summary/SummaryView";
 import { previousVersion, stateOf, type ViewProps } from "./view";
 import { WeightsView } from "./weights/WeightsView";
 
 const VIEWS: Record<string, [string, ComponentType<ViewProps>]> = {
   signatures: ["Signatures", SignaturesView],
   graph: ["Graph", GraphView],
+  summary: ["Summary", SummaryView],
   ops: ["Ops", OpsView],
   op_list: ["Op list", OpListView],
   weights: ["Weights", WeightsView],
@@ -64,43 +66,39 @@ export function ModelPage({
       : undefined;
   return (
     <main class="model">
-      <div class="heading">
-        {list.models.length > 1 && (
-          <Link to={{}} class="back">
-            All models
-          </Link>
-        )}
-        <h1 tabIndex={-1} data-home={model.error ? true : undefined}>
-          <Name text={title} most={64} />
-        </h1>
-        <Badge word={kindName(model.kind)} />
-        <span class="muted">{bytes(model.size)}</span>
-        {versions.length > 1 && (
-          <Select
-            label="Version"
-            value={model.path}
-            options={versions.map(({ path, version }) => [path, String(version ?? path)])}
-            onChange={(path) => go({ model: path, view })}
-          />
-        )}
-        {model.meta_graphs.length > 1 && (
-          <Select
-            label={model.kind === "event_file" ? "Graph" : "Tags"}
-            value={String(index)}
-            options={model.meta_graphs.map(({ label }, i) => [
-              String(i),
-              model.kind === "event_file" ? `${i + 1}. ${label}` : label,
-            ])}
-            onChange={(meta_graph) => go({ model: model.path, meta_graph, view })}
-          />
-        )}
-      </div>
-      {model.error ? (
-        <div class="page">
-          <Problem text={model.error} />
+      <div class="masthead">
+        <div class="heading">
+          {list.models.length > 1 && (
+            <Link to={{}} class="back">
+              All models
+            </Link>
+          )}
+          <h1 tabIndex={-1} data-home={model.error ? true : undefined}>
+            <Name text={title} most={64} />
+          </h1>
+          <Badge word={kindName(model.kind)} />
+          <span class="muted">{bytes(model.size)}</span>
+          {versions.length > 1 && (
+            <Select
+              label="Version"
+              value={model.path}
+              options={versions.map(({ path, version }) => [path, String(version ?? path)])}
+              onChange={(path) => go({ model: path, view })}
+            />
+          )}
+          {model.meta_graphs.length > 1 && (
+            <Select
+              label={model.kind === "event_file" ? "Graph" : "Tags"}
+              value={String(index)}
+              options={model.meta_graphs.map(({ label }, i) => [
+                String(i),
+                model.kind === "event_file" ? `${i + 1}. ${label}` : label,
+              ])}
+              onChange={(meta_graph) => go({ model: model.path, meta_graph, view })}
+            />
+          )}
         </div>
-      ) : (
-        <>
+        {!model.error && (
           <nav class="tabs" aria-label="Views">
             {Object.entries(VIEWS).map(([key, [label]]) => (
               <Link to={toView(key, { model: model.path })} current={key === view}>
@@ -108,27 +106,33 @@ export function ModelPage({
               </Link>
             ))}
           </nav>
-          <Fallbacks place={`${model.path} ${view}`}>
-            {missing ? (
-              <Fallback {...missing} />
-            ) : (
-              <FilesState.Provider value={stateOf([model, base])}>
-                <Topic.Provider
-                  value={{
-                    params: { ...props.params, signature: route.signature, shapes: route.shapes },
-                  }}
+        )}
+      </div>
+      {model.error ? (
+        <div class="page">
+          <Problem text={model.error} />
+        </div>
+      ) : (
+        <Fallbacks place={`${model.path} ${view}`}>
+          {missing ? (
+            <Fallback {...missing} />
+          ) : (
+            <FilesState.Provider value={stateOf([model, base])}>
+              <Topic.Provider
+                value={{
+                  params: { ...props.params, signature: route.signature, shapes: route.shapes },
+                }}
+              >
+                <div
+                  class={view === "graph" ? "fill" : "page stack"}
+                  key={`${model.path} ${view} ${index}`}
                 >
-                  <div
-                    class={view === "graph" ? "fill" : "page stack"}
-                    key={`${model.path} ${view} ${index}`}
-                  >
-                    <View {...props} />
-                  </div>
-                </Topic.Provider>
-              </FilesState.Provider>
-            )}
-          </Fallbacks>
-        </>
+                  <View {...props} />
+                </div>
+              </Topic.Provider>
+            </FilesState.Provider>
+          )}
+        </Fallbacks>
       )}
     </main>
   );

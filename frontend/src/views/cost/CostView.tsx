@@ -1,85 +1,77 @@
 import { adjust, toView } from "../../host/route";
 import { useAnswer } from "../../host/useAnswer";
 import { Segments, ShapesField, SignatureField } from "../../parts/controls";
-import { bytes, compact, count, shapeText, tensorType } from "../../parts/format";
+import { bytes, compact, count, tensorType } from "../../parts/format";
 import { Link, Name, NodeLink, OpLink } from "../../parts/links";
-import { Prose } from "../../parts/Prose";
-import { Bar, Figures, Findings, Loaded } from "../../parts/states";
-import { type Column, Table } from "../../parts/Table";
-import type { Cost, CostRow } from "../../results.gen";
+import { Figures, Findings, Loaded } from "../../parts/states";
+import { type Column, PAGE, pagingOf, Table } from "../../parts/Table";
+import type { Cost, CostPage, CostRow } from "../../results.gen";
 import type { ViewProps } from "../view";
+import { atLeast, Flops, InputShapes } from "./figures";
 
-const MOST_ROWS = 5000;
-
-function Rows({ cost, by }: { cost: Cost; by: string }) {
-  const rows = by === "op" ? cost.by_op : by === "node" ? cost.by_node : cost.layers;
-  const most = Math.max(...rows.map((row) => row.flops));
+function Rows({ page, by }: { page: CostPage; by: string }) {
+  const title = by === "node" ? "Node" : "Layer";
   const described: Column<CostRow>[] = [
-    {
-      title: by ? "Node" : "Layer",
-      by: (row) => row.name,
-      cell: (row) => <NodeLink node={row.path} text={row.name} most={44} />,
-    },
+    { title, by: title, cell: (row) => <NodeLink node={row.path} text={row.name} most={44} /> },
     { title: "Ops", cell: (row) => <Name text={row.ops.slice(0, 3).join(", ")} most={36} /> },
     {
       title: "Output",
       cell: (row) => <Name text={tensorType(row.output_dtype, row.output_shape)} />,
     },
   ];
-  const named: Column<CostRow> = {
-    title: "Op",
-    by: (row) => row.name,
-    cell: (row) => <OpLink op={row.name} />,
-  };
+  const named: Column<CostRow> = { title: "Op", by: "Op", cell: (row) => <OpLink op={row.name} /> };
+  const runs: Column<CostRow> = { title: "Runs", numeric: true, cell: (row) => count(row.runs) };
+  const hasRuns = by === "node" && page.rows.some((row) => row.runs !== 1);
   return (
-    <>
-      <Table
-        label="Cost"
-        rows={rows}
-        empty="The signature computes nothing."
-        columns={[
-          ...(by === "op" ? [named] : described),
-          {
-            title: "Parameters",
-            numeric: true,
-            by: (row) => row.parameters,
-            cell: (row) => count(row.parameters),
-          },
-          {
-            title: "FLOPs",
-            numeric: true,
-            by: (row) => row.flops,
-            cell: (row) => (
-              <>
-                {row.uncosted_nodes && !row.flops
-                  ? "unknown"
-                  : `${row.uncosted_nodes ? "≥ " : ""}${count(row.flops)}`}{" "}
-                <Bar share={row.flops / most} />
-              </>
-            ),
-          },
-          {
-            title: "Activations",
-            numeric: true,
-            by: (row) => row.activation_bytes,
-            cell: (row) => bytes(row.activation_bytes),
-          },
-        ]}
-      />
-      {rows.length === MOST_ROWS && (
-        <p class="empty">
-          <Prose
-            text={`These are ${count(MOST_ROWS)} rows; \`tb-modelview cost\` prints them all.`}
-          />
-        </p>
-      )}
-    </>
+    <Table
+      label="Cost"
+      rows={page.rows}
+      total={page.row_count}
+      empty="The signature computes nothing."
+      columns={[
+        ...(by === "op" ? [named] : described),
+        ...(hasRuns ? [runs] : []),
+        {
+          title: "Parameters",
+          numeric: true,
+          by: "Parameters",
+          cell: (row) => count(row.parameters),
+        },
+        {
+          title: "FLOPs",
+          numeric: true,
+          by: "FLOPs",
+          cell: (row) => <Flops row={row} of={page.most_flops} />,
+        },
+        {
+          title: "Activations",
+          numeric: true,
+          by: "Activations",
+          cell: (row) => bytes(row.activation_bytes),
+        },
+      ]}
+    />
   );
 }
 
+const Totals = ({ cost }: { cost: Cost }) => (
+  <Figures
+    figures={[
+      ["FLOPs", atLeast(compact(cost.flops), cost.complete)],
+      ["Parameters", count(cost.parameters)],
+      ["Activations", atLeast(bytes(cost.activation_bytes), cost.activations_complete)],
+      ["Live at the peak", atLeast(bytes(cost.peak_activation_bytes), cost.activations_complete)],
+      ["Nodes not costed", `${(100 * cost.uncosted_share).toFixed(1)}%`],
+      ["For", <InputShapes shapes={cost.input_shapes} />],
+    ]}
+  />
+);
+
 export function CostView({ params, route, signatures }: ViewProps) {
   const { signature, shapes, by = "" } = route;
-  const answer = useAnswer<Cost>("cost", { ...params, signature, shapes, limit: MOST_ROWS });
+  const { sort, page } = pagingOf();
+  const paging = { by, sort, offset: page * PAGE, limit: PAGE };
+  const answer = useAnswer<CostPage>("cost_page", { ...params, signature, shapes, ...paging });
   return (
     <>
       <div class="toolbar">
@@ -99,30 +91,12 @@ export function CostView({ params, route, signatures }: ViewProps) {
         <Link to={toView("graph", { colour: "flops" })}>Colour the graph by FLOPs</Link>
       </div>
       <Loaded answer={answer}>
-        {(cost) => (
+        {(found) => (
           <>
-            <Figures
-              figures={[
-                ["FLOPs", `${cost.uncosted_share ? "≥ " : ""}${compact(cost.flops)}`],
-                ["Parameters", count(cost.parameters)],
-                ["Activations", bytes(cost.activation_bytes)],
-                ["Nodes not costed", `${(100 * cost.uncosted_share).toFixed(1)}%`],
-                [
-                  "For",
-                  <Name
-                    text={
-                      Object.entries(cost.input_shapes)
-                        .map(([key, shape]) => key + shapeText(shape))
-                        .join(", ") || "no input"
-                    }
-                    most={36}
-                  />,
-                ],
-              ]}
-            />
+            <Totals cost={found.totals} />
             <section class="card">
-              <Findings findings={cost.findings} />
-              <Rows cost={cost} by={by} />
+              <Findings findings={found.totals.findings} />
+              <Rows page={found} by={by} />
             </section>
           </>
         )}

@@ -6,7 +6,7 @@ import { Few, Link, Name } from "../../parts/links";
 import { decimal } from "../../parts/numbers";
 import { Badge, Card, Figures, Findings, Loaded, Pairs } from "../../parts/states";
 import { Table } from "../../parts/Table";
-import type { Diff, Figure } from "../../results.gen";
+import type { Diff, Figure, LayerChange } from "../../results.gen";
 import { previousVersion, type ViewProps } from "../view";
 
 const FIGURES: Record<string, [string, (value: never) => string]> = {
@@ -20,6 +20,42 @@ function figure({ name, before, after }: Figure): [string, string] {
   const [title, spell] = FIGURES[name] ?? [name, String];
   const [old, now] = [spell(before as never), spell(after as never)];
   return [title, old === now ? now : `${old} → ${now}`];
+}
+
+function ChangedLayers({ layers, base }: { layers: LayerChange[]; base: string }) {
+  return (
+    <Card title="Layers">
+      <Table
+        label="Changed layers"
+        id="layers"
+        rows={layers}
+        columns={[
+          { title: "Change", by: (row) => row.status, cell: (row) => <Badge word={row.status} /> },
+          {
+            title: "Layer",
+            by: (row) => row.name,
+            cell: (row) => (
+              <Link to={toView("graph", { base, signature: row.signature, node: row.node })}>
+                <Name text={row.name} />
+              </Link>
+            ),
+          },
+          { title: "Kind", by: (row) => row.kind, cell: (row) => <Name text={row.kind} /> },
+          {
+            title: "Signature",
+            by: (row) => row.signature,
+            cell: (row) => <Name text={row.signature} />,
+          },
+          {
+            title: "Nodes",
+            numeric: true,
+            by: (row) => row.node_count,
+            cell: (row) => count(row.node_count),
+          },
+        ]}
+      />
+    </Card>
+  );
 }
 
 function Changes({ diff, base }: { diff: Diff; base: string }) {
@@ -52,6 +88,7 @@ function Changes({ diff, base }: { diff: Diff; base: string }) {
           <p class="empty">No change.</p>
         )}
       </Card>
+      {diff.changed_layers.length > 0 && <ChangedLayers layers={diff.changed_layers} base={base} />}
       <Card
         title="Graph"
         aside={
@@ -151,7 +188,9 @@ export function DiffView({ model, models, params, route }: ViewProps) {
               path + (path === previous?.path ? " (previous version)" : ""),
             ]),
           ]}
-          onChange={(path) => adjust({ base: path, page: "", "page.weights": "" })}
+          onChange={(path) =>
+            adjust({ base: path, page: "", "page.layers": "", "page.weights": "" })
+          }
         />
       </div>
       {base && <Loaded answer={answer}>{(diff) => <Changes diff={diff} base={base} />}</Loaded>}

@@ -2,12 +2,12 @@
 import { select } from "d3-selection";
 import { zoom, zoomIdentity, zoomTransform } from "d3-zoom";
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
-import type { SceneItem } from "../../results.gen";
-import { opening, step } from "./camera";
+import type { SceneEdge, SceneItem } from "../../results.gen";
+import { opening, showing, step } from "./camera";
 import { exportPicture } from "./exportPicture";
-import { isGroup, type Rect } from "./geometry";
+import { isGroup } from "./geometry";
 import { placeLabels } from "./labels";
-import { Card, Edge, type Paint } from "./Shapes";
+import { Arrowheads, Card, Edge, EMPHASES, type Emphasis, type Paint } from "./Shapes";
 import type { Drawing } from "./useLayout";
 
 interface Props {
@@ -15,6 +15,8 @@ interface Props {
   /** The camera starts afresh when this changes. */
   subject: string;
   selected?: string;
+  /** The selection is brought into view again when this changes. */
+  picks: number;
   labels?: string[];
   paint: (item: SceneItem) => Paint;
   onSelect: (id: string) => void;
@@ -28,7 +30,8 @@ const ARROWS: Record<string, [number, number]> = {
   ArrowDown: [0, 1],
 };
 
-export function Canvas({ drawing, subject, selected, labels, paint, onSelect, onToggle }: Props) {
+export function Canvas(props: Props) {
+  const { drawing, subject, selected, picks, labels, paint, onSelect, onToggle } = props;
   const { scene, layout } = drawing;
   const svg = useRef<SVGSVGElement>(null);
   const world = useRef<SVGGElement>(null);
@@ -55,12 +58,9 @@ export function Canvas({ drawing, subject, selected, labels, paint, onSelect, on
     [],
   );
   const view = () => select(element());
-  const centre = (box: Rect) =>
-    camera.translateTo(view(), box.x + box.width / 2, box.y + Math.min(box.height / 2, 100));
-  const show = (whole: boolean) => {
-    const { x, y, k } = opening(drawing, size(), whole);
+  const moveTo = ({ x, y, k }: { x: number; y: number; k: number }) =>
     camera.transform(view(), zoomIdentity.translate(x, y).scale(k));
-  };
+  const show = (whole: boolean) => moveTo(opening(drawing, size(), whole));
   const toggle = (id: string) => {
     before.current.toggled = id;
     onToggle(id);
@@ -78,13 +78,8 @@ export function Canvas({ drawing, subject, selected, labels, paint, onSelect, on
   }, [drawing]);
   const target = layout.boxes.get(selected ?? "");
   useLayoutEffect(() => {
-    if (!target) return;
-    const transform = zoomTransform(element());
-    const [x, y] = transform.apply([target.x + target.width / 2, target.y]);
-    if (x > 0 && y > 0 && x < size().width && y < size().height - 40) return;
-    if (transform.k < 0.6) camera.scaleTo(view(), 1);
-    centre(target);
-  }, [selected, !!target]);
+    if (target) moveTo(showing(target, size(), zoomTransform(element())));
+  }, [selected, !!target, picks, subject]);
 
   const itemAt = (event: Event) => {
     const id = (event.target as Element).closest(".item")?.getAttribute("data-id");
@@ -143,7 +138,21 @@ export function Canvas({ drawing, subject, selected, labels, paint, onSelect, on
       );
     });
   const placed = useMemo(() => placeLabels(drawing, labels), [drawing, labels]);
-  const isDimmed = (id: string) => !!paints.get(id)?.dimmed;
+  function emphasisOf({ source, target }: SceneEdge): Emphasis {
+    if (paints.get(source)?.dimmed || paints.get(target)?.dimmed) return "dimmed";
+    return source === selected || target === selected ? "near" : "plain";
+  }
+  const edges = (emphasis: Emphasis) =>
+    scene.edges.map(
+      (edge, index) =>
+        emphasisOf(edge) === emphasis && (
+          <Edge
+            {...{ edge, emphasis }}
+            path={layout.paths[index] ?? []}
+            labels={placed[index] ?? []}
+          />
+        ),
+    );
   return (
     <div class="canvas">
       <svg
@@ -155,29 +164,10 @@ export function Canvas({ drawing, subject, selected, labels, paint, onSelect, on
         aria-label="Graph. Arrows select, Enter opens a group, Shift and arrows pan, plus and minus zoom, F fits."
         {...{ onClick, onDblClick, onKeyDown }}
       >
-        <defs>
-          <marker
-            id="arrow"
-            viewBox="0 0 8 8"
-            refX="7"
-            refY="4"
-            markerWidth="6"
-            markerHeight="6"
-            orient="auto"
-          >
-            <path d="M0 0L8 4L0 8z" />
-          </marker>
-        </defs>
+        <Arrowheads />
         <g ref={world} class="world">
           {cards(true)}
-          {scene.edges.map((edge, index) => (
-            <Edge
-              edge={edge}
-              points={layout.paths[index] ?? []}
-              label={placed.get(index)}
-              dimmed={isDimmed(edge.source) || isDimmed(edge.target)}
-            />
-          ))}
+          {EMPHASES.map(edges)}
           {cards(false)}
         </g>
       </svg>
@@ -189,10 +179,10 @@ export function Canvas({ drawing, subject, selected, labels, paint, onSelect, on
           −
         </button>
         <button onClick={keys.f}>Fit</button>
-        <button title="Export as SVG" onClick={() => exportPicture(element(), layout, "svg")}>
+        <button title="Export as SVG" onClick={() => exportPicture(element(), "svg")}>
           SVG
         </button>
-        <button title="Export as PNG" onClick={() => exportPicture(element(), layout, "png")}>
+        <button title="Export as PNG" onClick={() => exportPicture(element(), "png")}>
           PNG
         </button>
       </div>

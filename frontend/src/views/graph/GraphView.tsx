@@ -4,11 +4,19 @@ import { useAnswer } from "../../host/useAnswer";
 import { type Options, Select, ShapesField, Switch } from "../../parts/controls";
 import { FunctionFallback } from "../../parts/fallback";
 import { counted } from "../../parts/format";
-import { Link, Name } from "../../parts/links";
+import { Few, Link, Name } from "../../parts/links";
 import { Busy, Problem } from "../../parts/states";
-import type { OpCounts, Scene, SceneShapes, SceneValues, Whereabouts } from "../../results.gen";
+import type {
+  OpCounts,
+  Scene,
+  SceneConflict,
+  SceneShapes,
+  SceneValues,
+  Whereabouts,
+} from "../../results.gen";
 import type { ViewProps } from "../view";
 import { Canvas } from "./Canvas";
+import { foldOf } from "./fold";
 import { MEASURES, painter } from "./painter";
 import { Panel } from "./Panel";
 import { Search } from "./Search";
@@ -78,6 +86,28 @@ function SubjectField({ params, route, signatures, isReady }: ViewProps & { isRe
   );
 }
 
+function isWithin(scene: Scene, id: string, group: string): boolean {
+  const parent = scene.items.find((item) => item.id === id)?.parent;
+  return parent !== undefined && (parent === group || isWithin(scene, parent, group));
+}
+
+function Conflicts(props: { conflicts: SceneConflict[]; onPick: (node: string) => void }) {
+  if (!props.conflicts.length) return null;
+  return (
+    <p class="problem conflicts" role="status">
+      Shapes do not fit at{" "}
+      <Few
+        items={props.conflicts}
+        each={({ node }) => (
+          <button class="quiet" onClick={() => props.onPick(node)}>
+            <Name text={node} most={36} />
+          </button>
+        )}
+      />
+    </p>
+  );
+}
+
 function Explorer(props: ViewProps) {
   const { params, route } = props;
   const {
@@ -92,7 +122,14 @@ function Explorer(props: ViewProps) {
     shapes,
     trace,
   } = route;
-  const subject = { ...params, signature, function: route.function, whole, plumbing, calls, base };
+  const fold = foldOf(route);
+  const chosen = { signature, function: route.function, whole, plumbing, calls, base };
+  const subject = { ...params, ...chosen, fold };
+  const [picks, setPicks] = useState(0);
+  const pick = (id: string) => {
+    adjust({ node: id });
+    setPicks(picks + 1);
+  };
   // The server is asked to reveal a selection only when it is not already drawn.
   const [reveal, setReveal] = useState(node);
   const shown = { ...subject, root, toggled, reveal };
@@ -103,7 +140,7 @@ function Explorer(props: ViewProps) {
   if (isCurrent) drawnSubject.current = JSON.stringify([subject, drawing.scene.root]);
   useEffect(() => {
     if (node && isCurrent && !drawing.layout.boxes.has(node)) setReveal(node);
-  }, [node]);
+  }, [node, picks, isCurrent]);
 
   const colour = base ? "status" : (route.colour ?? "family");
   const overlay = <T,>(name: string, wanted: unknown, more = {}) => {
@@ -118,24 +155,26 @@ function Explorer(props: ViewProps) {
     items: drawing?.scene.items ?? [],
     costs: costs.data?.values,
     traced: traced.data?.values,
+    conflicts: labels.data?.conflicts,
   });
 
-  const toggle = (id: string) => {
-    const flipped = new Set(drawing?.scene.toggled);
-    if (!flipped.delete(id)) flipped.add(id);
-    setReveal(undefined);
-    adjust({ toggled: [...flipped].join("\n"), node: node?.startsWith(id) ? id : node });
-  };
   const error = answer.error ?? layoutError ?? labels.error ?? costs.error;
   const selected =
     node &&
     drawing &&
     (drawing.layout.boxes.has(node) || node !== reveal ? node : (drawing.scene.revealed ?? node));
+  const toggle = (id: string) => {
+    const flipped = new Set(drawing?.scene.toggled);
+    if (!flipped.delete(id)) flipped.add(id);
+    setReveal(undefined);
+    const kept = drawing && selected && isWithin(drawing.scene, selected, id) ? id : selected;
+    adjust({ toggled: [...flipped].join("\n"), fold, node: kept });
+  };
   return (
     <>
       <div class="toolbar strip">
         <SubjectField {...props} isReady={!!drawing || !!error} />
-        <Search params={subject} onPick={(id) => adjust({ node: id })} />
+        <Search params={subject} onPick={pick} />
         {base ? (
           <Link to={toView("diff", { base })}>
             Changes since <Name text={base} most={30} />
@@ -147,6 +186,11 @@ function Explorer(props: ViewProps) {
               value={colour}
               options={[["family", "Op family"], ["device", "Device"], ...Object.entries(MEASURES)]}
               onChange={(key) => adjust({ colour: key })}
+            />
+            <Switch
+              label="Fold repeats"
+              on={fold === "1" ? (drawing?.scene.folds_repeats ?? true) : fold !== "0"}
+              onChange={(on) => adjust({ fold: on ? "all" : "0", toggled: "", root: "", node: "" })}
             />
             <Switch
               label="Plumbing"
@@ -170,6 +214,7 @@ function Explorer(props: ViewProps) {
               drawing={drawing}
               subject={drawnSubject.current}
               selected={selected}
+              picks={picks}
               labels={labels.data?.edges}
               paint={paint}
               onSelect={(id) => adjust({ node: id })}
@@ -179,11 +224,11 @@ function Explorer(props: ViewProps) {
           <div class="overlay">
             {drawing && (
               <nav class="crumbs" aria-label="Breadcrumbs">
-                <Link to={{ ...route, root: "", toggled: "" }}>
+                <Link to={{ ...route, root: "", toggled: "", fold }}>
                   {counted(drawing.scene.node_count, "node")}
                 </Link>
                 {drawing.scene.breadcrumbs.map((crumb) => (
-                  <Link to={{ ...route, root: crumb.id, toggled: "" }}>
+                  <Link to={{ ...route, root: crumb.id, toggled: "", fold }}>
                     <Name text={crumb.label} most={28} />
                   </Link>
                 ))}
@@ -193,6 +238,7 @@ function Explorer(props: ViewProps) {
               </nav>
             )}
             {error ? <Problem text={error} /> : !isCurrent && <Busy text="Drawing…" />}
+            <Conflicts conflicts={labels.data?.conflicts ?? []} onPick={pick} />
           </div>
           <div class="legends">
             {legend.map(([text, tone]) => (

@@ -5,9 +5,10 @@ import { useAnswer } from "../../host/useAnswer";
 import { Segments } from "../../parts/controls";
 import { count, tensorType } from "../../parts/format";
 import { Few, FunctionLink, Link, Name, NodeLink, OpLink } from "../../parts/links";
-import { Loaded, Pairs } from "../../parts/states";
+import { Loaded, Pairs, Problem } from "../../parts/states";
 import { TextView } from "../../parts/TextView";
 import type { NodeDetails, Port } from "../../results.gen";
+import { foldOf } from "./fold";
 
 function Section({ title, children }: { title: string; children: ComponentChildren[] }) {
   return children.length ? (
@@ -60,11 +61,39 @@ const jumps = (ids: string[]) =>
 
 function Details({ node, params }: { node: NodeDetails; params: Params }) {
   const asText = !!currentRoute().as_text;
+  const fold = foldOf(currentRoute());
   const [name = "", within] = node.origin?.split("@") ?? [];
   return (
     <>
-      <h2>{node.op ? node.origin ? <OpLink op={node.op} /> : node.op : "Group"}</h2>
+      <h2>
+        {node.op ? (
+          node.origin ? (
+            <OpLink op={node.op} />
+          ) : (
+            node.op
+          )
+        ) : (
+          <Name text={node.layer_kind || "Group"} />
+        )}
+      </h2>
       <code>{node.id}</code>
+      {node.layer && (
+        <p>
+          <span class="muted">{node.op ? "In the layer" : "Layer"}</span> <code>{node.layer}</code>
+          {node.op && node.layer_kind && (
+            <span class="muted">
+              {" "}
+              (<Name text={node.layer_kind} />)
+            </span>
+          )}
+        </p>
+      )}
+      {node.folded && (
+        <p class="muted">
+          <code>{node.folded}</code> is folded into this box.
+        </p>
+      )}
+      {node.conflict && <Problem text={node.conflict} />}
       {node.device && <code class="muted">{node.device}</code>}
       <div class="toolbar">
         <Segments
@@ -77,7 +106,9 @@ function Details({ node, params }: { node: NodeDetails; params: Params }) {
           onChange={(trace) => adjust({ trace: trace === currentRoute().trace ? "" : trace })}
         />
         {!node.op && (
-          <Link to={{ ...currentRoute(), root: node.id, node: "", toggled: "" }}>Show alone</Link>
+          <Link to={{ ...currentRoute(), root: node.id, node: "", toggled: "", fold }}>
+            Show alone
+          </Link>
         )}
         {node.origin && (
           <button

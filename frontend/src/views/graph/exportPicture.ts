@@ -1,10 +1,6 @@
 import { save } from "../../host/server";
-import graph from "../../styles/graph.css";
-import tokens from "../../styles/tokens.css";
-import type { Layout } from "./geometry";
 
 const MARGIN = 20;
-const LABEL_ROOM = 180;
 // Within what every browser allows a canvas.
 const [LONGEST_SIDE, MOST_PIXELS] = [16000, 100e6];
 
@@ -14,23 +10,47 @@ function saveBlob(blob: Blob, name: string) {
   setTimeout(() => URL.revokeObjectURL(url), 60_000);
 }
 
-/** The whole drawing, in the present theme, whatever part of it is on screen. */
-export async function exportPicture(source: SVGSVGElement, layout: Layout, format: "svg" | "png") {
-  const [width, height] = [layout.width + MARGIN + LABEL_ROOM, layout.height + 2 * MARGIN];
+// Only a browser knows CSS variables, so each element is given these as attributes.
+const PAINT = "fill fill-opacity stroke stroke-width stroke-opacity stroke-dasharray".split(" ");
+const LETTERING = "font-family font-size font-weight paint-order stroke-linejoin".split(" ");
+const STYLED = new Map([
+  ["g", ["opacity"]],
+  ["rect", PAINT],
+  ["path", PAINT],
+  ["text", [...PAINT, ...LETTERING]],
+]);
+
+function setAll(element: Element, attributes: Record<string, string | number>) {
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
+  return element;
+}
+
+function withStylesWrittenOut(source: SVGSVGElement): SVGSVGElement {
   const svg = source.cloneNode(true) as SVGSVGElement;
-  svg.querySelector(".world")?.setAttribute("transform", `translate(${MARGIN} ${MARGIN})`);
-  const attributes = {
+  const originals = source.querySelectorAll("*");
+  svg.querySelectorAll("*").forEach((copy, index) => {
+    const style = getComputedStyle(originals[index] as Element);
+    for (const name of STYLED.get(copy.localName) ?? [])
+      copy.setAttribute(name, style.getPropertyValue(name));
+  });
+  for (const name of svg.getAttributeNames()) svg.removeAttribute(name);
+  return svg;
+}
+
+/** The whole drawing, in the present theme, whatever part of it is on screen. */
+export async function exportPicture(source: SVGSVGElement, format: "svg" | "png") {
+  const drawn = (source.querySelector(".world") as SVGGElement).getBBox();
+  const width = Math.ceil(drawn.width + 2 * MARGIN);
+  const height = Math.ceil(drawn.height + 2 * MARGIN);
+  const svg = setAll(withStylesWrittenOut(source), {
     width,
     height,
     viewBox: `0 0 ${width} ${height}`,
-    class: `drawing ${document.documentElement.className}`,
-  };
-  for (const [name, value] of Object.entries(attributes)) svg.setAttribute(name, String(value));
-  svg.prepend(
-    Object.assign(document.createElementNS(svg.namespaceURI, "style"), {
-      textContent: tokens + graph,
-    }),
-  );
+  });
+  const shift = `translate(${MARGIN - drawn.x} ${MARGIN - drawn.y})`;
+  svg.querySelector(".world")?.setAttribute("transform", shift);
+  const fill = getComputedStyle(source).backgroundColor;
+  svg.prepend(setAll(document.createElementNS(svg.namespaceURI, "rect"), { width, height, fill }));
   const text = new XMLSerializer().serializeToString(svg).replace(/[^\P{Cc}\t\n]/gu, "\ufffd");
   if (format === "svg") return saveBlob(new Blob([text], { type: "image/svg+xml" }), "graph.svg");
 

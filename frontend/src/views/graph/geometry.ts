@@ -2,9 +2,12 @@
 import { count, shorten } from "../../parts/format";
 import type { SceneItem } from "../../results.gen";
 
-export interface Rect {
+export interface Point {
   x: number;
   y: number;
+}
+
+export interface Rect extends Point {
   width: number;
   height: number;
 }
@@ -13,39 +16,53 @@ export interface Layout {
   width: number;
   height: number;
   boxes: Map<string, Rect>;
-  /** In the order of the scene's edges. */
-  paths: { x: number; y: number }[][];
+  /** In the order of the scene's edges. Each is upright at every one of its points. */
+  paths: Point[][];
 }
 
 export const HEADER = 22;
 export const LINE = 16;
 export const CHARACTER = 7.25;
-const MOST_CHARACTERS = 38;
+export const TOGGLE = 28;
+/** How far the further cards of a closed repeat stick out. */
+export const STACK = 8;
+const [MOST_CHARACTERS, MOST_ON_A_FRAME] = [38, 26];
 
-export const isGroup = (item: SceneItem) => item.kind === "group" || item.kind === "section";
+const GROUPS = ["group", "section", "repeat", "side"];
+export const isGroup = (item: SceneItem) => GROUPS.includes(item.kind);
+export const isStack = (item: SceneItem) => item.kind === "repeat" && !item.open;
+export const timesOf = (item: SceneItem) => (item.kind === "repeat" ? `x${item.times}` : "");
+
+function describe(item: SceneItem): string[] {
+  const [op = ""] = item.ops;
+  if (item.caption) return [item.label, item.caption];
+  if (item.kind === "node") return item.label === op ? [op] : [op, item.label];
+  if (item.kind === "missing") return [`${item.label} (missing)`];
+  if (!isGroup(item)) return [item.label];
+  if (item.kind !== "section" && item.weights.length) return [item.label, item.ops.join(", ")];
+  return [item.label, `${item.ops.slice(0, 2).join(", ")} (${count(item.node_count)})`];
+}
 
 /** A title, then further lines. */
 export function linesOf(item: SceneItem): string[] {
-  const [op = ""] = item.ops;
-  const size =
-    item.kind === "section" || !item.weights.length ? ` (${count(item.node_count)})` : "";
-  const lines = isGroup(item)
-    ? [item.label, item.ops.slice(0, size ? 2 : 3).join(", ") + size]
-    : item.kind === "node"
-      ? [op, ...(item.label === op ? [] : [item.label])]
-      : [item.kind === "missing" ? `${item.label} (missing)` : item.label];
-  return [...lines, ...item.weights].map((line) => shorten(line, MOST_CHARACTERS));
+  if (item.open) return [shorten(item.label, MOST_ON_A_FRAME)];
+  return [...describe(item), ...item.weights].map((line) => shorten(line, MOST_CHARACTERS));
 }
 
+/** Where the title begins: after the count, if there is one. */
+export const titleStart = (item: SceneItem) =>
+  timesOf(item) ? 20 + timesOf(item).length * CHARACTER : 10;
+
+export const titleWidth = (item: SceneItem) =>
+  Math.ceil(titleStart(item) + (linesOf(item)[0] ?? "").length * CHARACTER) + 8;
+
 export function sizeOf(item: SceneItem) {
-  const [title = "", ...rest] = linesOf(item);
-  const widest = Math.max(
-    title.length + (isGroup(item) ? 3 : 0),
-    ...rest.map((line) => line.length * 0.92),
-    5,
-  );
+  const lines = linesOf(item).slice(1);
+  const widest = Math.max(5, ...lines.map((line) => line.length * 0.92));
+  const title = titleWidth(item) + (isGroup(item) ? TOGGLE - 6 : 2);
+  const stack = isStack(item) ? STACK : 0;
   return {
-    width: Math.ceil(widest * CHARACTER) + 20,
-    height: HEADER + (rest.length ? rest.length * LINE + 6 : 2),
+    width: Math.max(title, Math.ceil(widest * CHARACTER) + 20) + stack,
+    height: HEADER + (lines.length ? lines.length * LINE + 6 : 2) + stack,
   };
 }

@@ -1,6 +1,6 @@
 // How cards are coloured: by op family, device, cost or diff status.
 import { bytes, compact } from "../../parts/format";
-import type { SceneItem } from "../../results.gen";
+import type { SceneConflict, SceneItem } from "../../results.gen";
 import type { Paint } from "./Shapes";
 
 export const MEASURES: Record<string, string> = {
@@ -15,9 +15,10 @@ interface Options {
   items: SceneItem[];
   costs?: Record<string, number>;
   traced?: Record<string, number>;
+  conflicts?: SceneConflict[];
 }
 
-export function painter({ colour, items, costs = {}, traced }: Options) {
+export function painter({ colour, items, costs = {}, traced, conflicts = [] }: Options) {
   const closed = items.filter((item) => !item.open);
   const devices = [...new Set(closed.map((item) => item.device))].filter(Boolean).sort();
   const value = (values: Record<string, number>, id: string) =>
@@ -31,6 +32,8 @@ export function painter({ colour, items, costs = {}, traced }: Options) {
         HUES[devices.indexOf(item.device) % HUES.length] ?? "other",
         item.device || "no device",
       ];
+    if (item.kind === "argument" || item.kind === "result") return ["control", "control"];
+    if (item.kind === "side") return ["other", "other"];
     return item.kind === "input" || item.kind === "output"
       ? ["end", "input, output"]
       : [item.family, item.family];
@@ -38,7 +41,8 @@ export function painter({ colour, items, costs = {}, traced }: Options) {
 
   function paint(item: SceneItem): Paint {
     const dimmed = traced && !value(traced, item.id);
-    if (!(colour in MEASURES)) return { tone: `tone-${colouring(item)[0]}`, dimmed };
+    const conflict = conflicts.find((found) => found.item === item.id)?.message;
+    if (!(colour in MEASURES)) return { tone: `tone-${colouring(item)[0]}`, dimmed, conflict };
     const cost = item.open ? 0 : value(costs, item.id);
     const note = cost ? (colour === "activation_bytes" ? bytes : compact)(cost) : undefined;
     return {
@@ -46,6 +50,7 @@ export function painter({ colour, items, costs = {}, traced }: Options) {
       strength: 0.08 + 0.6 * Math.sqrt(cost / most),
       note,
       dimmed,
+      conflict,
     };
   }
 
