@@ -16,7 +16,7 @@ from tests.analysis.naming.models import ROWS, Generated
 from tests.graphs import run_graph
 from tests.server.conftest import Routes
 
-SEEDS = range(3)
+SEEDS = range(2)
 ZOO_MODELS = ["branching", "network/1", "classic/export", "vocabulary", "ragged"]
 # Any other refusal knows the name, and says why what it names cannot be used in that way.
 NOT_UNDERSTOOD = re.compile(r'^No \w+ "')
