@@ -22,7 +22,7 @@ OUTPUTS_PER_NODE = 100_000
 FURTHER_OUTPUTS = 1_000_000  # of all nodes together, beyond the first of each
 TEXT_VIEW_BYTES = 8 * 2**20
 GRAPHS_TAB_NODES = 250_000
-# Above these the explorer looks for repeats, and for layers, only when asked. Each is about 0.3 s.
+# Above these the explorer looks for repeats, and for layers, only when asked.
 FOLDED_BOXES = 8_000
 LAYERED_BOXES = 40_000
 MADE_UP_ELEMENTS = 50_000_000

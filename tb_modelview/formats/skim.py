@@ -17,7 +17,7 @@ from tb_modelview import limits
 from tb_modelview.formats import schema, wire
 
 LARGE = 2**14
-_LARGE_FUNCTION = 2**18
+_LARGE_FUNCTION = 2**21  # below this it is more likely thousands of nodes than a weight
 
 # The way from a graph down to its tensors: message, field number, message within.
 _DESCENT = {

@@ -55,11 +55,7 @@ def _housekeeping(body: Body, known: Iterable[str]) -> set[str]:
     """Nodes that save, restore or initialize, and what merely follows from them."""
     saver = [node.name for node in body.listed if node.op in groups.SAVER]
     found = {name for name in known if name in body.nodes} | body.downstream(saver)
-    setup = [
-        node
-        for node in body.listed
-        if node.op in _SETUP or (node.op in groups.ASSIGNS and _is_initial(node))
-    ]
+    setup = [node for node in body.listed if node.op in _SETUP or is_initializer(node)]
     found.update(node.name for node in setup)
     if not setup:
         return found
@@ -70,8 +66,8 @@ def _housekeeping(body: Body, known: Iterable[str]) -> set[str]:
     return found
 
 
-def _is_initial(node: Node) -> bool:
-    return any(node.name == f"{v}/Assign" for v, _ in node.inputs[:1])
+def is_initializer(node: Node) -> bool:
+    return node.op in groups.ASSIGNS and any(node.name == f"{v}/Assign" for v, _ in node.inputs[:1])
 
 
 def useful_sinks(body: Body, known_housekeeping: Iterable[str] = ()) -> list[Node]:

@@ -353,8 +353,10 @@ def _node(proto: schema.NodeDef, function: str | None, named: list[Any] | None) 
 
 def _argument(function: schema.FunctionDef, index: int) -> Node:
     arg = function.signature.input_arg[index]
-    node = Node.new(arg.name, "_Arg", T={"type": arg.type}, index={"i": index})
-    node.function = function.signature.name
+    # Not through Node.new, which copies each attribute: a model has thousands of arguments.
+    node = Node.unwired(schema.NodeDef(name=arg.name, op="_Arg"), function.signature.name)
+    node.proto.attr["T"].type = arg.type
+    node.proto.attr["index"].i = index
     extra = function.arg_attr.get(index)
     declared = function.attr.get("_input_shapes")
     if extra is not None and "_output_shapes" in extra.attr:

@@ -19,6 +19,13 @@ class Branch:
     results: list[Tensor]
     nodes: list[str] = field(default_factory=list)  # without those of the bodies within it
 
+    @property
+    def choice(self) -> int:
+        """The value of an If's condition or a Case's index that runs it."""
+        if self.role.startswith("case_"):
+            return int(self.role.removeprefix("case_"))
+        return int(self.role == "then")
+
 
 @dataclass(frozen=True, kw_only=True)
 class InlinedCall:

@@ -41,7 +41,7 @@ class Tracer:
                 self._link(node, opened)
 
     def source(self, tensor: Tensor) -> Tensor:
-        return self._follow(tensor, self._sources)
+        return self._sources.get(tensor) or self._follow(tensor, self._sources)
 
     def source_node(self, tensor: Tensor) -> Node | None:
         return self.body.nodes.get(self.source(tensor)[0])
@@ -76,7 +76,8 @@ class Tracer:
             passed.add(tensor)
             tensor = before
         source = known.get(tensor, tensor)
-        known.update(dict.fromkeys(passed, source))
+        for each in passed:
+            known[each] = source
         return source
 
     def _link(self, owner: Node, opened: list[Branch]) -> None:

@@ -29,6 +29,11 @@ class Flow:
     def tracer(self) -> Tracer:
         return Tracer(self.body, self.branches)
 
+    @once
+    def branch_of(self) -> dict[str, Branch]:
+        """The innermost opened body of each node that is in one."""
+        return {name: branch for branch in self.branches for name in branch.nodes}
+
     def pruned(self) -> "Flow":
         ends = [name for name, _ in (*self.inputs.values(), *self.outputs.values())]
         return replace(self, body=self.body.pruned(ends))

@@ -86,10 +86,10 @@ def inline(
     share_calls: bool = False,
     keep_calls: bool = False,
 ) -> Inlined:
-    if not graph.functions:
+    sizes = _sizes(graph, body, open_branches) if graph.functions else []
+    if not sizes:
         return Inlined(body=body)
-    sizes = _sizes(graph, body, open_branches)
-    size = max(sizes, default=0) if share_calls else sum(sizes)
+    size = max(sizes) if share_calls else sum(sizes)
     limits.require(size, limits.INLINED_NODES, "Nodes once inlined")
     return _Inliner(
         graph, body, open_branches=open_branches, share_calls=share_calls, keep_calls=keep_calls
@@ -105,7 +105,8 @@ def _sizes(graph: Graph, body: Body, open_branches: bool) -> list[int]:
         return called + opened
 
     sizes: dict[str, int] = {}
-    pending: list[tuple[str, list[str] | None]] = [(name, None) for name in callees(body.listed)]
+    outermost = callees(body.listed)
+    pending: list[tuple[str, list[str] | None]] = [(name, None) for name in outermost]
     while pending:
         name, inner = pending.pop()
         if inner is not None:
@@ -113,7 +114,7 @@ def _sizes(graph: Graph, body: Body, open_branches: bool) -> list[int]:
         elif name not in sizes:
             sizes[name], inner = 0, callees(graph.body(name).listed)
             pending += [(name, inner), *((callee, None) for callee in inner)]
-    return [sizes[name] for name in callees(body.listed)]
+    return [sizes[name] for name in outermost]
 
 
 def has_effects(graph: Graph, function: str) -> bool:
@@ -207,13 +208,7 @@ class _Inliner:
     def _finish(self, nodes: list[Node]) -> Inlined:
         result, old = self._result, self._body
         resolve, finished = result.resolve, result.finished
-        if finished:
-            nodes = [
-                node.rewired(
-                    [*map(resolve, node.inputs)], [finished.get(c, c) for c in node.controls]
-                )
-                for node in nodes
-            ]
+        nodes = [*map(self._past_calls, nodes)]
         for branch in result.branches:
             branch.outer[:] = map(resolve, branch.outer)
             branch.results[:] = map(resolve, branch.results)
@@ -233,6 +228,14 @@ class _Inliner:
             inlined_calls=[*old.inlined_calls, *self._calls],
         )
         return result
+
+    def _past_calls(self, node: Node) -> Node:
+        """Wired to what now stands for the calls that are gone."""
+        result = self._result
+        if not node.controls and result.moved.keys().isdisjoint(node.inputs):
+            return node
+        controls = [result.finished.get(name, name) for name in node.controls]
+        return node.rewired([*map(result.resolve, node.inputs)], controls)
 
     def _inline_call(self, call: Node, callee: str) -> list[Node]:
         body, scope = self._graph.body(callee), scope_of(call.name)

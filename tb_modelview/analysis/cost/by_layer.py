@@ -9,6 +9,7 @@ from tb_modelview.analysis.cost.nodes import CostRow, NodeCosts, node_costs
 from tb_modelview.analysis.dataflow.flows import Subject
 from tb_modelview.analysis.layers.entries import Entry, model_entry
 from tb_modelview.analysis.layers.idle_weights import idle_parameters
+from tb_modelview.analysis.layers.nested import leaves
 from tb_modelview.analysis.layers.tree import LayerTree, layer_tree
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.shapes.engine import fact_of
@@ -20,7 +21,7 @@ class LayerCosts:
         self.tree = tree
         self.nodes = nodes
         self.model = model_entry(tree)
-        layers = list(self.model.leaves())
+        layers = list(leaves(self.model))
         idle = idle_parameters(tree, layers)
         self.outputs = {entry: entry.outputs(nodes.facts) for entry in layers}
         self.rows = {entry: self._row(entry, idle.get(entry, 0)) for entry in layers}

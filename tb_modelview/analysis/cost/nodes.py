@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from tb_modelview.analysis.cost.peak import HOLDING, bytes_of, peak_bytes
 from tb_modelview.analysis.cost.rules import COST_RULES, FREE
 from tb_modelview.analysis.cost.runs import Runs
+from tb_modelview.analysis.cost.trips import Trips
 from tb_modelview.analysis.dataflow.flows import Subject, input_shapes, shown_flow
 from tb_modelview.analysis.weights.rule import is_parameter
 from tb_modelview.findings import Finding
@@ -62,7 +63,7 @@ class NodeCosts:
             for node in flow.body.ordered
             if node.op not in groups.WIRING or self._hides_work(node)
         }
-        self.runs = Runs(flow, self.facts, self._flops)
+        self.runs = Runs(Trips(flow, self.facts), self.facts, self._flops)
 
     def _with_batch(self, size: int) -> dict[str, Shape]:
         shapes = {key: fact_of(self._stated, t).shape for key, t in self.flow.inputs.items()}
@@ -151,8 +152,8 @@ class NodeCosts:
             by_node = Counter[str]()
             for (name, _), size in sizes.items():
                 by_node[name] += size
-            ways.append(Runs(self.flow, self.facts, by_node))
-        return max(peak_bytes(self.flow, self.facts, runs, sizes) for runs in ways)
+            ways.append(Runs(self.runs.trips, self.facts, by_node))
+        return peak_bytes(self.flow, self.facts, ways, sizes)
 
     @once
     def rows(self) -> dict[str, CostRow]:

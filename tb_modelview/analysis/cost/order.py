@@ -8,10 +8,10 @@ from tb_modelview.transforms.extract import Flow
 
 def running_order(flow: Flow, regions: Regions) -> list[Node]:
     """The bodies of an If or While run where it does."""
-    homes = {name: branch.owner for branch in flow.branches for name in branch.nodes}
     members: dict[str | None, list[Node]] = {}
     for node in _with_exits_last(flow.body, regions):
-        members.setdefault(homes.get(node.name), []).append(node)
+        branch = flow.branch_of.get(node.name)
+        members.setdefault(branch.owner if branch else None, []).append(node)
     order, pending = [], members.get(None, [])[::-1]
     while pending:
         order.append(node := pending.pop())

@@ -11,8 +11,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from itertools import accumulate
-from typing import NamedTuple
 
+from tb_modelview.analysis.cost.loop_variables import LoopVariable
 from tb_modelview.analysis.cost.order import running_order
 from tb_modelview.analysis.cost.regions import Region
 from tb_modelview.analysis.cost.runs import Runs
@@ -35,15 +35,21 @@ def bytes_of(fact: Fact) -> int | None:
     return count * size if count is not None and size else None
 
 
-def peak_bytes(flow: Flow, facts: Facts, runs: Runs, sizes: Mapping[Tensor, int]) -> int:
-    """`sizes` has each tensor that takes memory of its own."""
-    order = running_order(flow, runs.regions)
+def peak_bytes(flow: Flow, facts: Facts, ways: list[Runs], sizes: Mapping[Tensor, int]) -> int:
+    """Of the worst way through the branches. `sizes` has each tensor that takes its own memory."""
+    order = running_order(flow, ways[0].regions)
+    return max(_peak(flow, facts, runs, sizes, order) for runs in ways)
+
+
+def _peak(
+    flow: Flow, facts: Facts, runs: Runs, sizes: Mapping[Tensor, int], order: list[Node]
+) -> int:
     places = {node.name: place for place, node in enumerate(order)}
     spans = _spans(order, runs)
     views, copies = _views(flow, facts, runs)
     lives = {t: (places[t[0]], size) for t, size in sizes.items() if runs.times(t[0])}
     needs = _needs(flow, order, spans, runs)
-    for variable in _loop_variables(flow, runs):
+    for variable in _changing_variables(flow, runs):
         begin, end = spans[runs.regions.of(variable.current[0])]
         needs.append((end, variable.following))
         if size := bytes_of(fact_of(facts, variable.current)):
@@ -57,35 +63,13 @@ def peak_bytes(flow: Flow, facts: Facts, runs: Runs, sizes: Mapping[Tensor, int]
     return max(accumulate(changes))
 
 
-class _LoopVariable(NamedTuple):
-    current: Tensor
-    following: Tensor  # its value for the next round
-    last: list[Tensor]  # what gives it to the rest of the graph
-
-
-def _loop_variables(flow: Flow, runs: Runs) -> Iterator[_LoopVariable]:
-    """Those that change, of loops that may go round again."""
-    nodes = flow.body.nodes
-
-    def repeats(name: str) -> bool:
-        return runs.times(name) > 1 or runs.is_floor(name)
-
-    for branch in flow.branches:
-        if nodes[branch.owner].op in groups.LOOPS and branch.role != "cond":
-            for port, (name, result) in enumerate(
-                zip(branch.arguments, branch.results, strict=False)
-            ):
-                if name in nodes and flow.tracer.outer(name) is None and repeats(name):
-                    yield _LoopVariable((name, 0), result, [(branch.owner, port)])
-    consumers = flow.body.consumers
-    for node in flow.body.listed:
-        if node.op in groups.MERGES and runs.regions.of(node.name).is_loop and repeats(node.name):
-            switches = consumers.get(node.name, ())
-            after = [user for switch in switches for user in consumers.get(switch.name, ())]
-            exits = [(user.name, 0) for user in after if user.op in groups.EXITS]
-            for tensor in node.inputs:
-                if tensor[0] in nodes and nodes[tensor[0]].op in groups.BACK_EDGES:
-                    yield _LoopVariable((node.name, 0), tensor, exits)
+def _changing_variables(flow: Flow, runs: Runs) -> Iterator[LoopVariable]:
+    """Of loops that may go round again."""
+    for variable in runs.trips.variables:
+        name = variable.current[0]
+        repeats = runs.times(name) > 1 or runs.is_floor(name)
+        if repeats and name in flow.body.nodes and flow.tracer.outer(name) is None:
+            yield variable
 
 
 def _spans(order: list[Node], runs: Runs) -> dict[Region, tuple[int, int]]:
@@ -109,10 +93,8 @@ def _views(
     def keep(holder: Tensor, value: Tensor, writer: Node) -> None:
         views.setdefault(holder, []).append(value)
         source = flow.tracer.source(value)
-        held = fact_of(facts, writer.inputs[0]).inner
-        is_limited = writer.op == "TensorListSetItem" and held and held.value is not None
-        room = int(held.value.item()) if held and held.value is not None and is_limited else None
-        copies[source] = max(min(runs.times(source[0]), room or runs.times(writer.name)), 1)
+        room = _list_length(facts, writer) or runs.times(writer.name)
+        copies[source] = max(min(runs.times(source[0]), room), 1)
 
     for node in flow.body.ordered:
         for port, sources in _handed_on(node, len(facts[node.name])):
@@ -130,6 +112,12 @@ def _views(
         for write in writes:
             keep((reader, 0), write.value, write.node)
     return views, copies
+
+
+def _list_length(facts: Facts, writer: Node) -> int | None:
+    """Of a list whose items are overwritten, so that it holds no more however often it is set."""
+    held = fact_of(facts, writer.inputs[0]).inner if writer.op == "TensorListSetItem" else None
+    return None if held is None or held.value is None else int(held.value.item())
 
 
 def _handed_on(node: Node, count: int) -> Iterator[tuple[int, list[Tensor]]]:

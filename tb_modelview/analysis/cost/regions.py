@@ -49,34 +49,26 @@ class Regions:
 
     def _follow_branches(self) -> None:
         """An outer body is opened before those in it."""
-        counts: dict[str, int] = {}
         for branch in self._flow.branches:
-            counts[branch.owner] = counts.get(branch.owner, -1) + 1
-            self._of.update(dict.fromkeys(branch.nodes, self._opened(branch, counts[branch.owner])))
+            self._of.update(dict.fromkeys(branch.nodes, self._opened(branch)))
 
-    def _opened(self, branch: Branch, number: int) -> Region:
+    def _opened(self, branch: Branch) -> Region:
         owner = self._flow.body.nodes[branch.owner]
         parent, key = self.of(owner.name), (owner.name, branch.role)
         if owner.op in groups.LOOPS:
             made = Region(node=owner, is_loop=True, is_test=branch.role == "cond")
         elif owner.op in groups.IFS | groups.CASES and owner.inputs:
-            choice = int(branch.role == "then") if owner.op in groups.IFS else number
-            made = Region(node=owner, selector=owner.inputs[0], choice=choice)
+            made = Region(node=owner, selector=owner.inputs[0], choice=branch.choice)
         else:
             return parent
         return self._child(parent, key, made)
 
     def _follow_edges(self) -> None:
         """A node lies where the innermost of its inputs does."""
-        homes: dict[str, tuple[Branch, int]] = {}
-        counts: dict[str, int] = {}
-        for branch in self._flow.branches:
-            counts[branch.owner] = counts.get(branch.owner, -1) + 1
-            homes.update(dict.fromkeys(branch.nodes, (branch, counts[branch.owner])))
         for node in self._flow.body.ordered:
             before = [*map(self._given, node.inputs), *map(self._left, node.controls)]
-            if node.name in homes:
-                before.insert(0, self._opened(*homes[node.name]))
+            if branch := self._flow.branch_of.get(node.name):
+                before.insert(0, self._opened(branch))
             region = max(before, key=lambda region: region.depth, default=self.root)
             if node.op in groups.ENTERS:
                 frame = node.proto.attr["frame_name"].s if "frame_name" in node.proto.attr else b""

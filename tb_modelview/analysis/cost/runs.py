@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from tb_modelview.analysis.cost.regions import Region, Regions
+from tb_modelview.analysis.cost.regions import Region
 from tb_modelview.analysis.cost.trips import Trips
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Node
 from tb_modelview.model.refs import Tensor
 from tb_modelview.shapes.engine import Facts, fact_of
-from tb_modelview.transforms.extract import Flow
 
 
 class Runs:
-    def __init__(self, flow: Flow, facts: Facts, flops: Mapping[str, int | None]) -> None:
+    def __init__(self, trips: Trips, facts: Facts, flops: Mapping[str, int | None]) -> None:
         """`flops` is of one run of each node, and None where that is not known."""
-        self.regions = regions = Regions(flow)
+        self.trips = trips
+        self.regions = regions = trips.regions
         self._facts = facts
         self._times: dict[Region, int] = {regions.root: 1}
         self._floors: set[Region] = set()  # whose count may be too low
@@ -24,7 +24,7 @@ class Runs:
         self.open_loops: list[Node] = []  # of which the trips are not known
         self.open_choices: list[Node] = []  # which the data decides
         if len(regions.all) > 1:
-            self._count(Trips(flow, facts, regions), flops)
+            self._count(flops)
 
     def times(self, name: str) -> int:
         return self._times[self.regions.of(name)]
@@ -36,7 +36,7 @@ class Runs:
         """A branch that seems cheaper counts for nothing, but what it hides still matters."""
         return self.regions.of(name) not in self._ruled_out
 
-    def _count(self, trips: Trips, flops: Mapping[str, int | None]) -> None:
+    def _count(self, flops: Mapping[str, int | None]) -> None:
         totals = dict.fromkeys(self.regions.all, 0)
         for name, count in flops.items():
             totals[self.regions.of(name)] += count or 0
@@ -47,7 +47,7 @@ class Runs:
                 if child.selector:
                     rivals.setdefault(child.selector, []).append(child)
                 else:
-                    rounds = trips.count(child.node) if child.node else None
+                    rounds = self.trips.count(child.node) if child.node else None
                     own[child] = None if rounds is None else rounds + child.is_test
             for selector, branches in rivals.items():
                 taken = self._taken(selector, branches, totals)

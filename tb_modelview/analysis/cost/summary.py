@@ -9,6 +9,7 @@ from itertools import pairwise
 from tb_modelview.analysis.cost.by_layer import LayerCosts, layer_costs
 from tb_modelview.analysis.dataflow.flows import Subject, flow_facts
 from tb_modelview.analysis.layers.entries import Entry
+from tb_modelview.analysis.layers.nested import leaves
 from tb_modelview.analysis.layers.repeats import repeats_within
 from tb_modelview.errors import Refused
 from tb_modelview.findings import Finding
@@ -133,9 +134,9 @@ class _Table:
 
     def _row(self, entry: Entry) -> SummaryRow:
         costs = self._costs
-        parts = [costs.rows[leaf] for leaf in (entry.leaves() if entry.is_container else [entry])]
+        parts = [costs.rows[leaf] for leaf in leaves(entry)]
         outputs = costs.outputs.get(entry) or entry.outputs(costs.nodes.facts)
-        if entry.kind in costs.tree.side_names:
+        if entry.is_side:
             outputs = []  # hundreds of tensors leave a side, and none is its result
         return SummaryRow(
             name=entry.name,

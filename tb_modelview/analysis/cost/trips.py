@@ -10,10 +10,11 @@ of them cross, so it is tried there. A gradient's loop counts back from where an
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 from tb_modelview import limits
+from tb_modelview.analysis.cost.loop_variables import LoopVariable, loop_variables
 from tb_modelview.analysis.cost.regions import Regions
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Node
@@ -46,29 +47,26 @@ class _Line(NamedTuple):
         return self.start + self.step * round_number
 
 
-class _Variable(NamedTuple):
-    loop: Node
-    first: Tensor
-    following: Tensor
-    names: tuple[Tensor, ...]  # by which the loop's own nodes know it
-
-
 class _Test(NamedTuple):
     holds: Callable[[int], bool | None]  # in a round; None if that depends on the data
     turns: tuple[int, ...] = ()  # the rounds in which that may change
 
 
 class Trips:
-    def __init__(self, flow: Flow, facts: Facts, regions: Regions) -> None:
+    def __init__(self, flow: Flow, facts: Facts) -> None:
+        self.regions = Regions(flow)
         self._nodes = flow.body.nodes
         self._facts = facts
-        self._regions = regions
         self._bodies: dict[str, dict[str, Branch]] = {}
         self._arguments: dict[str, tuple[Branch, int]] = {}
         for branch in flow.branches:
             self._bodies.setdefault(branch.owner, {})[branch.role] = branch
             self._arguments.update((n, (branch, i)) for i, n in enumerate(branch.arguments))
-        self._writes = writes_by_reader(flow.body)
+        has_regions = len(self.regions.all) > 1
+        self.variables = loop_variables(flow, self.regions) if has_regions else []
+        self._current = {t: v for v in self.variables for t in (v.current, *v.tested)}
+        self._ended = {tensor: variable for variable in self.variables for tensor in variable.last}
+        self._writes = writes_by_reader(flow.body) if has_regions else {}
         self._counts: dict[str, int | None] = {}
         self._steps = 0
 
@@ -108,12 +106,14 @@ class Trips:
             raise Undetermined
         if (known := self._number(tensor)) is not None:
             return _Line(known)
-        if ended := self._ended(node, tensor[1]):
+        if ended := self._ended.get(tensor):
             rounds = self._count(ended.loop, depth + 1)
             if rounds is None:
                 raise Undetermined
             return _Line(self._counter(ended, depth + 1).at(rounds))
-        if variable := self._variable(node):
+        if node.op in groups.EXITS:
+            raise Undetermined
+        if variable := self._current.get(tensor):
             line = self._counter(variable, depth + 1)
             if line.step and variable.loop is not loop:
                 raise Undetermined
@@ -125,13 +125,13 @@ class Trips:
             return self._line(node.inputs[0], loop, depth + 1)
         return self._line(self._copied(node, tensor), loop, depth + 1)
 
-    def _counter(self, variable: _Variable, depth: int) -> _Line:
+    def _counter(self, variable: LoopVariable, depth: int) -> _Line:
         start = self._line(variable.first, None, depth).start
         return _Line(start, self._step(variable.following, variable, depth))
 
-    def _step(self, tensor: Tensor, variable: _Variable, depth: int) -> int:
+    def _step(self, tensor: Tensor, variable: LoopVariable, depth: int) -> int:
         """By how much the tensor exceeds the variable."""
-        if tensor in variable.names:
+        if tensor == variable.current:
             return 0
         node = self._enter(tensor, depth)
         if node.op not in ("Add", "AddV2", "Sub") or len(node.inputs) != 2:
@@ -165,41 +165,6 @@ class Trips:
             return before
         raise Undetermined
 
-    def _variable(self, node: Node) -> _Variable | None:
-        """If the node is the value of a loop variable as a round begins."""
-        if node.name in self._arguments:
-            branch, index = self._arguments[node.name]
-            return self._variable_of(self._nodes[branch.owner], index)
-        loop = self._regions.of(node.name).node
-        if node.op not in groups.MERGES or len(node.inputs) != 2 or loop is None:
-            return None
-        for first, following in (node.inputs, node.inputs[::-1]):
-            if following[0] in self._nodes and self._nodes[following[0]].op in groups.BACK_EDGES:
-                return _Variable(loop, first, following, ((node.name, 0),))
-        return None
-
-    def _variable_of(self, loop: Node, index: int) -> _Variable | None:
-        body = self._bodies.get(loop.name, {}).get("body")
-        if body is None or index >= min(len(body.results), len(body.outer)):
-            return None
-        return _Variable(
-            loop, body.outer[index], body.results[index], ((body.arguments[index], 0),)
-        )
-
-    def _ended(self, node: Node, port: int) -> _Variable | None:
-        """If the node's output is the value of a loop variable after the last round."""
-        if node.op in groups.LOOPS:
-            return self._variable_of(node, port)
-        if node.op not in groups.EXITS:
-            return None
-        merges = [merge for switch in self._sources(node) for merge in self._sources(switch)]
-        if merges and (variable := self._variable(merges[0])):
-            return variable
-        raise Undetermined
-
-    def _sources(self, node: Node) -> Iterator[Node]:
-        return (self._nodes[name] for name, _ in node.inputs[:1] if name in self._nodes)
-
 
 def _arithmetic(op: str, a: _Line, b: _Line) -> _Line:
     if op != "Mul":
@@ -218,9 +183,13 @@ def _compared(compare: Callable[[int, int], bool], a: _Line, b: _Line) -> _Test:
 def _combined(op: str, parts: list[_Test]) -> _Test:
     def holds(round_number: int) -> bool | None:
         answers = {part.holds(round_number) for part in parts}
-        deciding = op == "LogicalOr"
-        answer = deciding if deciding in answers else None if None in answers else not deciding
-        return answer if op != "LogicalNot" or answer is None else not answer
+        if op == "LogicalOr" and True in answers:
+            return True
+        if op == "LogicalAnd" and False in answers:
+            return False
+        if None in answers:
+            return None
+        return False in answers if op == "LogicalNot" else op == "LogicalAnd"
 
     return _Test(holds, tuple(turn for part in parts for turn in part.turns))
 

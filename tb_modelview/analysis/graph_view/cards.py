@@ -9,6 +9,7 @@ from tb_modelview.analysis.graph_view.outline import Outline
 from tb_modelview.analysis.graph_view.picture import Box
 from tb_modelview.analysis.layers.families import family_of
 from tb_modelview.analysis.layers.kinds import weight_shape
+from tb_modelview.analysis.layers.nested import leaves
 from tb_modelview.analysis.layers.tree import Layer
 from tb_modelview.analysis.weights.rule import is_noteworthy
 from tb_modelview.model.body import Node
@@ -130,8 +131,7 @@ def _caption(outline: Outline, item: Group | Box) -> str:
 
 
 def _contents(kind: str, layers: Iterable[Layer]) -> str:
-    leaves = [leaf for one in layers for leaf in (one.leaves() if one.is_container else [one])]
-    size = counted(len(leaves), "layer")
+    size = counted(sum(1 for layer in layers for _ in leaves(layer)), "layer")
     return f"{kind}, {size}" if kind else size
 
 

@@ -86,7 +86,7 @@ def details(
     return replace(
         found,
         layer=layer.name if layer else None,
-        layer_kind=layer.kind if layer and layer.name != f"({layer.kind})" else "",
+        layer_kind=layer.kind if layer and not layer.is_side else "",
         conflict=inference.conflicts_here.get(item),
         folded=f"{asked.name} ({asked.op})" if asked and asked.name != item else None,
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 
 from tb_modelview.analysis.graph_view.groups import Group, is_weighted
@@ -32,7 +32,7 @@ class SceneEdge:
 
 
 class Edges:
-    def __init__(self, outline: Outline, closed: Mapping[str, Group | Box]) -> None:
+    def __init__(self, outline: Outline, closed: Container[str]) -> None:
         self._outline = outline
         self._closed = closed
         self._holders: dict[str, str | None] = {}
@@ -109,8 +109,9 @@ class Edges:
         if layers := self._outline.layers_of(child):
             return layers[0].label
         # Such as `query`. The name of an op, or of a scope without weights, would say nothing.
-        is_named = isinstance(child, Group) and any(map(is_weighted, child.boxes))
-        return child.label if isinstance(child, Group) and is_named else ""
+        if isinstance(child, Group) and any(map(is_weighted, child.boxes)):
+            return child.label
+        return ""
 
 
 def _few(names: list[str]) -> str:

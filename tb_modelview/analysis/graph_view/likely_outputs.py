@@ -21,19 +21,22 @@ def with_likely_outputs(meta: MetaGraph, shown: Picture, layers: LayerTree | Non
     ends = {key: parse_tensor(spec.name or "") for key, spec in specs.items()}
     if layers and layers.sides:
         ends = {node.name: (node.name, 0) for node in _forward_ends(layers)}
-    boxes = dict(shown.boxes)
-    for key, tensor in ends.items() if len(ends) <= _MOST_LIKELY_OUTPUTS else ():
+    if len(ends) > _MOST_LIKELY_OUTPUTS:
+        return shown
+    added = {}
+    for key, tensor in ends.items():
         link = Link(*shown.folded.get(tensor, tensor))
-        if link.source in boxes:
+        if link.source in shown.boxes:
             box = Box(OUTPUT_PREFIX + key, Node.new(key, "Output", [tensor]), [link], [])
-            box.role, box.key, boxes[box.id] = "output", key, box
-    return replace(shown, boxes=boxes)
+            box.role, box.key = "output", key
+            added[box.id] = box
+    return replace(shown, boxes=shown.boxes | added) if added else shown
 
 
 def _forward_ends(tree: LayerTree) -> list[Node]:
     """Of a training graph: what the forward pass makes of its weights and does not use."""
     members, nodes = tree.members, tree.flow.body.nodes
-    in_bodies = {name for branch in tree.flow.branches for name in branch.nodes}
+    in_bodies = tree.flow.branch_of
     learned: set[str] = set()
     found = []
     for node in members.nodes:

@@ -27,13 +27,13 @@ def first_layer(outline: Outline, root: Group) -> Box | None:
     return weighted or first
 
 
-def default_open(outline: Outline, root: Group) -> set[str]:
+def default_open(outline: Outline, root: Group, first: Box | None) -> set[str]:
     """Enough to show the first layer, then other containers while there is room.
 
     Saved links name the groups that differ from this, so for an outline that is not folded it must
     stay as it is.
     """
-    opened = _path_to_first_layer(outline, root)
+    opened = _path_to(outline, root, first)
     shown = _size(root) + sum(_size(outline.groups[name]) for name in opened)
     is_small = root.op_counts.total() <= _SMALL_GRAPH
     pending = [root]
@@ -53,8 +53,8 @@ def default_open(outline: Outline, root: Group) -> set[str]:
     return opened
 
 
-def _path_to_first_layer(outline: Outline, root: Group) -> set[str]:
-    opened, first = set(), first_layer(outline, root)
+def _path_to(outline: Outline, root: Group, first: Box | None) -> set[str]:
+    opened = set()
     path = outline.ancestors(first.id) if first else []
     for group in path[path.index(root) + 1 :] if root in path else []:
         holds_layers = _holds_layers(outline, group)

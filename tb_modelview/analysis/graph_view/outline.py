@@ -186,7 +186,7 @@ def with_all_sides(meta: MetaGraph, subject: Subject) -> Subject:
     """A training graph's saver and initializers are folded aside, where others' are left out."""
     if not is_whole(meta, subject):
         return subject
-    is_training = meta.memo.only("trains", lambda: trains({n.op for n in meta.graph.main.listed}))
+    is_training = meta.memo.only("trains", lambda: trains(meta.graph.main))
     return replace(subject, housekeeping=is_training)
 
 

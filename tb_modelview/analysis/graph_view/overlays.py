@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from tb_modelview.analysis.dataflow.flows import Subject, flow_facts
-from tb_modelview.analysis.graph_view.edges import SceneEdge
+from tb_modelview.analysis.graph_view.edges import Edges, SceneEdge
 from tb_modelview.analysis.graph_view.groups import members
 from tb_modelview.analysis.graph_view.locating import box_of_tensor
 from tb_modelview.analysis.graph_view.outline import Outline
@@ -52,13 +52,11 @@ def scene_shapes(
         text = (dtype or "") if shape is None else tensor_type(dtype, shape)
         return f":{port} {text}" if name in numbered and name == edge.source else text
 
-    closed = {item.id for item in shown.items if not item.open}
+    edges = Edges(outline, {item.id for item in shown.items if not item.open})
     conflicts = []
     for name, message in list(inference.conflicts_here.items())[:_MOST_CONFLICTS]:
         box = box_of_tensor(outline, (name, 0)) or name
-        trail = [*(group.id for group in outline.ancestors(box)), box]
-        item = next((part for part in trail if part in closed), None)
-        conflicts.append(SceneConflict(node=name, item=item, message=message))
+        conflicts.append(SceneConflict(node=name, item=edges.holder(box), message=message))
     return SceneShapes(edges=tuple(map(label, shown.edges)), conflicts=tuple(conflicts))
 
 

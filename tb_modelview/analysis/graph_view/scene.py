@@ -48,7 +48,8 @@ def scene(meta: MetaGraph, outline: Outline, view: Viewpoint) -> Scene:
     revealed = find_box(meta, outline, view.reveal) if view.reveal else None
     path = outline.ancestors(revealed) if revealed else []
     root = root if not path or root in path else outline.root
-    default = default_open(outline, root)
+    first = first_layer(outline, root)
+    default = default_open(outline, root, first)
     opened = (default ^ set(view.toggled)) | {group.id for group in path if group is not root}
     items: list[SceneItem] = []
     closed: dict[str, Group | Box] = {}
@@ -67,7 +68,7 @@ def scene(meta: MetaGraph, outline: Outline, view: Viewpoint) -> Scene:
                 count += len(child.children)
             else:
                 closed[child.id] = child
-    finder, first = Edges(outline, closed), first_layer(outline, root)
+    finder = Edges(outline, closed)
     edges = [edge for item in closed.values() for edge in finder.into(item)]
     items, edges = _with_sides_apart(items, edges)
     crumbs = (*outline.ancestors(root.id), root)[1:]

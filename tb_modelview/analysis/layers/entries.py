@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator
 
 from tb_modelview.analysis.layers.kinds import COMPOSITES
 from tb_modelview.analysis.layers.tree import Layer, LayerTree
@@ -32,6 +31,10 @@ class Entry:
     @property
     def is_container(self) -> bool:
         return bool(self.calls) and self.calls[0].is_container
+
+    @property
+    def is_side(self) -> bool:
+        return bool(self.calls) and self.calls[0].is_side
 
     @property
     def path(self) -> str:
@@ -72,15 +75,6 @@ class Entry:
                 idle.feeder = feeder.feeder or feeder
                 following.setdefault(idle.feeder, []).append(idle)
         return [each for entry in entries for each in (entry, *following.get(entry, ()))]
-
-    def leaves(self) -> Iterator[Entry]:
-        pending = self.children[::-1]
-        while pending:
-            entry = pending.pop()
-            if entry.is_container:
-                pending += reversed(entry.children)
-            else:
-                yield entry
 
     def outputs(self, facts: Facts) -> list[Tensor]:
         """Those of its first call, and of any other that gives other shapes."""
@@ -127,11 +121,12 @@ def model_entry(tree: LayerTree) -> Entry:
     return Entry(tree, "", tree.root.kind, [tree.root])
 
 
-def entry_named(tree: LayerTree, name: str) -> Entry | None:
-    pending = [model_entry(tree)]
+def entry_named(model: Entry, name: str) -> Entry | None:
+    """A side's path, which ends in a slash, names it too."""
+    pending = [model]
     for parent in pending:
         for entry in parent.children:
-            if entry.name == name:
+            if entry.name == name or (entry.is_side and entry.path == name):
                 return entry
             if name.startswith(f"{entry.name}/"):
                 pending.append(entry)

@@ -12,6 +12,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import accumulate
 
 from tb_modelview.analysis.dataflow.constants import constant_tensor
 from tb_modelview.analysis.layers.families import family_of
@@ -52,6 +53,9 @@ class _Search:
         # Neighbouring starts ask the same again, which would make a long run quadratic.
         self._ends: dict[int, int] = {}
         self._joint = cache(self._find_joint)
+        self._taken = cache(self._find_taken)
+        self._starts = [0, *accumulate(len(layer.nodes) for layer in layers)]
+        self._places = {node.name: i for i, node in enumerate(self._nodes(0, len(layers)))}
 
     def _number(self, description: Hashable) -> int:
         return self._numbers.setdefault(description, len(self._numbers))
@@ -130,10 +134,24 @@ class _Search:
 
     def _find_joint(self, first: int, period: int) -> list[tuple[int, int]]:
         """Which of a block's tensors the next one takes, in the order of their uses."""
-        places = {node.name: place for place, node in enumerate(self._nodes(first, period))}
-        taken = (t for node in self._nodes(first + period, period) for t in self._computed(node))
-        sources = (t if t[0] in places else self._members.flow.tracer.source(t) for t in taken)
-        return [(places[name], port) for name, port in sources if name in places]
+        start, end = self._starts[first], self._starts[first + period]
+        later = range(first + period, min(first + 2 * period, len(self._layers)))
+        joint = []
+        for origins in (origins for index in later for origins in self._taken(index)):
+            for place, port in origins:
+                if start <= place < end:
+                    joint.append((place - start, port))
+                    break
+        return joint
+
+    def _find_taken(self, index: int) -> list[list[tuple[int, int]]]:
+        """For each tensor that a layer takes from another, its place and that of its source."""
+        own, taken = range(self._starts[index], self._starts[index + 1]), []
+        for tensor in (t for node in self._layers[index].nodes for t in self._computed(node)):
+            if self._places.get(tensor[0], -1) not in own:
+                origins = (tensor, self._members.flow.tracer.source(tensor))
+                taken.append([(self._places.get(name, -1), port) for name, port in origins])
+        return taken
 
     def _wiring(self, first: int, period: int) -> list[tuple[int, int]]:
         """Each input as the place of its source in the block, or as the block's Nth argument."""
@@ -158,9 +176,9 @@ class _Search:
 
 def _attributes(node: Node) -> Hashable:
     """The names of functions differ from block to block, and their nodes are compared anyway."""
-    attr = node.proto.attr
     if node.op in groups.BRANCHING:
         return None
+    attr = node.proto.attr
     names = sorted(name for name in attr if name[:1] != "_" and name not in _UNIMPORTANT)
     return tuple((name, attr[name].SerializeToString()) for name in names)
 

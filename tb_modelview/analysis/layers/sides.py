@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
 
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Body, Node
+from tb_modelview.model.endpoints import is_initializer
 from tb_modelview.transforms.extract import Flow
 
 SIDES = ("gradients", "optimizer", "summaries", "savers", "initializers", "datasets")
@@ -25,9 +25,8 @@ def sides(flow: Flow) -> dict[str, str]:
     A side has its own ops, all that follows from those, and whatever only serves it.
     """
     body = flow.body
-    in_bodies = {name for branch in flow.branches for name in branch.nodes}
     # A forward loop is rewritten to keep what its gradient needs, under the gradient's names.
-    seeds = {n: s for n, s in _seeds(body).items() if s != "gradients" or n not in in_bodies}
+    seeds = {n: s for n, s in _seeds(body).items() if s != "gradients" or n not in flow.branch_of}
     found = _following(body, seeds)
     if not found:
         return {}
@@ -71,13 +70,16 @@ def _side_scopes(found: dict[str, str], forward: set[str]) -> dict[str, str]:
     }
 
 
-def trains(ops: Iterable[str]) -> bool:
-    return any(op in _SPARSE_UPDATES or _UPDATE.fullmatch(op) for op in ops)
+def trains(body: Body) -> bool:
+    ops = {node.op for node in body.listed}
+    if any(op in _SPARSE_UPDATES or _UPDATE.fullmatch(op) for op in ops):
+        return True
+    return not _STEPS.isdisjoint(ops) and _assigns_gradients(body)
 
 
 def _seeds(body: Body) -> dict[str, str]:
     by_op = {op: _side_of_op(op) for op in {node.op for node in body.listed}}
-    is_training = trains(by_op) or (not _STEPS.isdisjoint(by_op) and _assigns_gradients(body))
+    is_training = trains(body)
     if not is_training and not any(by_op.values()) and groups.ASSIGNS.isdisjoint(by_op):
         return {}  # gradients that no optimizer applies are what the model computes
     # Only where an iterator stands between them and the forward pass.
@@ -87,12 +89,14 @@ def _seeds(body: Body) -> dict[str, str]:
     for node in body.listed:
         if side := by_op[node.op]:
             seeds[node.name] = side
-        elif _is_initializer(node):
+        elif is_initializer(node):
             seeds[node.name] = "initializers"
         elif is_training and _GRADIENT_SCOPE.search(node.name):
             seeds[node.name] = "gradients"
         elif is_training and node.op in groups.UPDATES and node.name not in body.consumed:
             updates.append(node.name)
+    if not updates:
+        return seeds
     # Such as the step counter and moving averages. A restore assigns too, but that is the saver's.
     restoring = body.downstream(name for name, side in seeds.items() if side == "savers")
     return seeds | {name: "optimizer" for name in updates if name not in restoring}
@@ -112,10 +116,6 @@ def _side_of_op(op: str) -> str | None:
     if _UPDATE.fullmatch(op):
         return "optimizer"
     return "summaries" if _SUMMARY.fullmatch(op) else None
-
-
-def _is_initializer(node: Node) -> bool:
-    return node.op in groups.ASSIGNS and any(node.name == f"{v}/Assign" for v, _ in node.inputs[:1])
 
 
 def _following(body: Body, seeds: dict[str, str]) -> dict[str, str]:

@@ -16,6 +16,7 @@ from tb_modelview.analysis.layers.authored import Authored, authored_layers
 from tb_modelview.analysis.layers.chains import chains
 from tb_modelview.analysis.layers.kinds import COMPOSITES, kind_by_ops
 from tb_modelview.analysis.layers.members import Members
+from tb_modelview.analysis.layers.nested import leaves
 from tb_modelview.analysis.layers.reading import Reading
 from tb_modelview.analysis.layers.scopes import Scope, scope_tree
 from tb_modelview.analysis.layers.sides import SIDES, sides
@@ -50,6 +51,7 @@ class Layer:
         self.nodes = nodes  # with those of the layers in it
         self.scope = scope
         self.authored = authored
+        self.is_side = False
         self.container: Layer | None = None  # if this is the work that one does itself
         self._kind = kind or (authored and authored.kind)
 
@@ -58,7 +60,7 @@ class Layer:
         """A name by which the explorer finds it."""
         if self.scope:
             return self.scope.path
-        if self._kind in self._tree.side_names:
+        if self.is_side:
             return f"{self.name}/"
         return next((node for node in self.nodes if node.op not in _COPIES), self.nodes[0]).name
 
@@ -89,15 +91,6 @@ class Layer:
     def by_scope(self) -> dict[str, Layer]:
         return {child.scope.path: child for child in self.children if child.scope}
 
-    def leaves(self) -> Iterator[Layer]:
-        pending = self.children[::-1]
-        while pending:
-            layer = pending.pop()
-            if layer.is_container:
-                pending += reversed(layer.children)
-            else:
-                yield layer
-
 
 class LayerTree:
     def __init__(self, meta: MetaGraph, flow: Flow) -> None:
@@ -105,7 +98,6 @@ class LayerTree:
         self.flow = flow
         self.members = Members(flow)
         self.sides = sides(flow)
-        self.side_names = set(self.sides.values())
         self._authored = authored_layers(meta)
         scope = scope_tree(node for node in self.members.nodes if node.name not in self.sides)
         self.reading = Reading(meta, self.members, scope)
@@ -115,7 +107,7 @@ class LayerTree:
         """The innermost container that does all the work."""
         model = Layer(self, "", "", scope.nodes, scope=scope)
         model.is_container = True
-        while model.scope and len(model.scope.children) == 1 and not self._is_keras_model(model):
+        while model.scope and len(model.scope.children) == 1 and not self._is_authors_model(model):
             (inner,) = model.scope.children.values()
             authored = self._authored.get(inner.label)
             layer = Layer(
@@ -127,7 +119,7 @@ class LayerTree:
             model = layer
         return model
 
-    def _is_keras_model(self, layer: Layer) -> bool:
+    def _is_authors_model(self, layer: Layer) -> bool:
         """Then what is in it keeps its name, even a single model."""
         if self._authored:
             return layer.authored is not None
@@ -197,7 +189,10 @@ class LayerTree:
             if side := self.sides.get(node.name):
                 found.setdefault(side, []).append(node)
         present = (side for side in SIDES if side in found)
-        return [Layer(self, f"({side})", side, found[side], kind=side) for side in present]
+        layers = [Layer(self, f"({side})", side, found[side], kind=side) for side in present]
+        for layer in layers:
+            layer.is_side = True
+        return layers
 
     def results(self, layer: Layer) -> list[Tensor]:
         """What it gives to the rest of the model, without the masks and sizes beside that."""
@@ -234,7 +229,7 @@ class LayerTree:
 
     @once
     def leaf_of(self) -> dict[str, Layer]:
-        return {node.name: layer for layer in self.root.leaves() for node in layer.nodes}
+        return {node.name: layer for layer in leaves(self.root) for node in layer.nodes}
 
     def at_scope(self, path: str) -> Layer | None:
         """The layer whose scope this is. A name such as `conv1/bn` leaves out the one between."""

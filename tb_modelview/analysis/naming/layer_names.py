@@ -12,10 +12,13 @@ def flow_names(meta: MetaGraph, subject: Subject) -> Namespace:
     flow = shown_flow(meta, subject)
 
     def layer_named(text: str) -> Meaning | None:
-        from tb_modelview.analysis.layers.entries import entry_named
+        from tb_modelview.analysis.layers.entries import entry_named, model_entry
 
         tree = layer_tree(meta, subject)
-        entry = entry_named(tree, text.removesuffix("/") if text.startswith("(") else text)
+        model = meta.memo.get(
+            ("entries", tree), lambda: model_entry(tree), lambda _: len(tree.members.nodes)
+        )
+        entry = entry_named(model, text)
         if entry is None:
             return None
         calls = (entry.feeder or entry).calls

@@ -9,6 +9,10 @@ import tensorflow as tf
 
 import tb_modelview
 from benchmarks.accuracy import keras_models, layers, training_graphs
+from tb_modelview.analysis.dataflow.flows import Subject
+from tb_modelview.analysis.graph_view.outline import outline, with_all_sides
+from tb_modelview.operations.opening import open_model
+from tb_modelview.storage.locate import locate
 from tests.graphs import constant, node, source, write_graph
 from tests.zoo import export
 
@@ -189,8 +193,13 @@ def test_an_optimizer_of_plain_ops_is_a_side(tmp_path):
         w = v1.get_variable("w", [3, 1])
         loss = tf.reduce_sum(v1.placeholder(tf.float32, [2, 3]) @ w, name="loss")
         tf.group(w.assign_sub(0.1 * tf.gradients(loss, w)[0]))
-    found = tb_modelview.open(tf.io.write_graph(graph, str(tmp_path), "a.pbtxt")).summary()
+        v1.train.Saver()
+    path = tf.io.write_graph(graph, str(tmp_path), "a.pbtxt")
+    found = tb_modelview.open(path).summary()
     assert [row.name for row in found.layers] == ["matmul", "loss", "(gradients)", "(optimizer)"]
+    meta = open_model(locate(path)).select()
+    shown = outline(meta, with_all_sides(meta, Subject()))
+    assert "(savers)/" in shown.groups
 
 
 def test_a_tf1_branch_at_the_end_gives_its_merged_value(tmp_path):

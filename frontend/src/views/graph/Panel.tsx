@@ -59,6 +59,11 @@ const codePairs = (parts: Record<string, string> | null) =>
 const jumps = (ids: string[]) =>
   ids.length ? [<Few items={ids} most={6} each={(id) => <Jump id={id} />} />] : [];
 
+function Heading({ node }: { node: NodeDetails }) {
+  if (!node.op) return <Name text={node.layer_kind || "Group"} />;
+  return node.origin ? <OpLink op={node.op} /> : <>{node.op}</>;
+}
+
 function Details({ node, params }: { node: NodeDetails; params: Params }) {
   const asText = !!currentRoute().as_text;
   const fold = foldOf(currentRoute());
@@ -66,15 +71,7 @@ function Details({ node, params }: { node: NodeDetails; params: Params }) {
   return (
     <>
       <h2>
-        {node.op ? (
-          node.origin ? (
-            <OpLink op={node.op} />
-          ) : (
-            node.op
-          )
-        ) : (
-          <Name text={node.layer_kind || "Group"} />
-        )}
+        <Heading node={node} />
       </h2>
       <code>{node.id}</code>
       {node.layer && (
