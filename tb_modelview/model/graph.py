@@ -208,7 +208,7 @@ class Graph:
     def _function_body(self, name: str) -> Body:
         function = self.functions[name]
         named: list[tuple[Node, int, str]] = []
-        nodes = [_argument(function, index) for index in range(len(function.signature.input_arg))]
+        nodes = _arguments(function)
         arguments = [node.name for node in nodes]
         nodes += [_node(proto, name, named) for proto in function.node_def]
         returned = [function.ret.get(arg.name, "") for arg in function.signature.output_arg]
@@ -351,16 +351,23 @@ def _node(proto: schema.NodeDef, function: str | None, named: list[Any] | None) 
     return node
 
 
-def _argument(function: schema.FunctionDef, index: int) -> Node:
+def _arguments(function: schema.FunctionDef) -> list[Node]:
+    declared = function.attr.get("_input_shapes")
+    shapes = () if declared is None else declared.list.shape
+    return [_argument(function, i, shapes) for i in range(len(function.signature.input_arg))]
+
+
+def _argument(
+    function: schema.FunctionDef, index: int, declared: Sequence[schema.TensorShapeProto]
+) -> Node:
     arg = function.signature.input_arg[index]
     # Not through Node.new, which copies each attribute: a model has thousands of arguments.
     node = Node.unwired(schema.NodeDef(name=arg.name, op="_Arg"), function.signature.name)
-    node.proto.attr["T"].type = arg.type
-    node.proto.attr["index"].i = index
+    attr = node.proto.attr
+    attr["T"].type, attr["index"].i = arg.type, index
     extra = function.arg_attr.get(index)
-    declared = function.attr.get("_input_shapes")
     if extra is not None and "_output_shapes" in extra.attr:
-        node.proto.attr["_output_shapes"].CopyFrom(extra.attr["_output_shapes"])
-    elif declared is not None and index < len(declared.list.shape):
-        node.proto.attr["_output_shapes"].list.shape.append(declared.list.shape[index])
+        attr["_output_shapes"].CopyFrom(extra.attr["_output_shapes"])
+    elif index < len(declared):
+        attr["_output_shapes"].list.shape.append(declared[index])
     return node

@@ -11,6 +11,7 @@ from google.protobuf.message import DecodeError
 
 from tb_modelview import limits
 from tb_modelview.formats import schema
+from tb_modelview.memo import once
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.objects import object_paths
 
@@ -25,9 +26,13 @@ class Authored:
     kind: str
     path: str  # in the object graph, and so the start of its weights' keys
     is_model: bool
+    record: bytes  # its JSON
     children: dict[str, Authored] = field(default_factory=dict)
-    # Of a Functional or Sequential model: each layer in order, with what feeds each call.
-    feeders: dict[str, list[str]] = field(default_factory=dict)
+
+    @once
+    def feeders(self) -> dict[str, list[str]]:
+        """Of a Functional or Sequential model: each layer in order, with what feeds each call."""
+        return _feeders(_field(_field(_decoded(self.record), "config"), "layers"))
 
 
 def authored_layers(meta: MetaGraph) -> dict[str, Authored]:
@@ -52,7 +57,7 @@ def _authored_layers(meta: MetaGraph) -> dict[str, Authored]:
     return by_name
 
 
-def _records(meta: MetaGraph) -> Iterator[tuple[str, str, str | bytes]]:
+def _records(meta: MetaGraph) -> Iterator[tuple[str, str, bytes]]:
     """Each object's path, identifier and JSON."""
     if file := meta.model.side_file("keras_metadata.pb"):
         if file.size > limits.KERAS_METADATA_BYTES:
@@ -68,7 +73,7 @@ def _records(meta: MetaGraph) -> Iterator[tuple[str, str, str | bytes]]:
         objects = meta.object_graph.nodes
         for index, path in object_paths(objects).items():
             saved = objects[index].user_object
-            yield path, saved.identifier, saved.metadata
+            yield path, saved.identifier, saved.metadata.encode()
 
 
 def _may_have_inline_metadata(meta: MetaGraph) -> bool:
@@ -77,11 +82,18 @@ def _may_have_inline_metadata(meta: MetaGraph) -> bool:
     return not is_numeric or tuple(map(int, release)) <= _LAST_WITH_INLINE_METADATA
 
 
-def _parsed(path: str, identifier: str, text: str | bytes) -> Authored | None:
+def _decoded(record: bytes) -> Any:
     try:
-        fields = json.loads(text)
+        return json.loads(record)
     except (ValueError, RecursionError):
         return None
+
+
+def _parsed(path: str, identifier: str, record: bytes) -> Authored | None:
+    # The configuration is nearly all of a record, and only some releases write a name after it.
+    fields = _decoded(record.partition(b', "config": ')[0] + b"}")
+    if not _text(fields, "name") or not _text(fields, "class_name"):
+        fields = _decoded(record)
     name, kind = _text(fields, "name"), _text(fields, "class_name")
     if not name or not kind:
         return None
@@ -90,7 +102,7 @@ def _parsed(path: str, identifier: str, text: str | bytes) -> Authored | None:
         kind=kind.rpartition(">")[2],  # a registered class is `package>Name`
         path=path,
         is_model=identifier in _MODELS,
-        feeders=_feeders(_field(_field(fields, "config"), "layers")),
+        record=record,
     )
 
 

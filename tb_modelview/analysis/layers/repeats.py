@@ -179,8 +179,8 @@ def _attributes(node: Node) -> Hashable:
     if node.op in groups.BRANCHING:
         return None
     attr = node.proto.attr
-    names = sorted(name for name in attr if name[:1] != "_" and name not in _UNIMPORTANT)
-    return tuple((name, attr[name].SerializeToString()) for name in names)
+    names = [name for name in attr if name[:1] != "_" and name not in _UNIMPORTANT]
+    return frozenset([(name, attr[name].SerializeToString()) for name in names])
 
 
 def _held(meta: MetaGraph, holder: Node) -> Hashable:
