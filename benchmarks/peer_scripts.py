@@ -47,6 +47,39 @@ def freeze(path, out):
     out.write_bytes(frozen.graph.as_graph_def().SerializeToString())
 
 
+def load(path, out):
+    import tensorflow as tf
+
+    tf.saved_model.load(str(path))
+
+
+def serve_bare(path, out):
+    """The C++ loader alone, as a server has it."""
+    from tb_modelview.runtime import c_api
+
+    c_api.Session(c_api.Library(), str(path), ["serve"])
+
+
+def serve(path, out):
+    """The C++ loader from a script that imports TensorFlow, as one must to make inputs."""
+    import tensorflow  # noqa: F401
+
+    serve_bare(path, out)
+
+
+def tflite(path, out):
+    import tensorflow as tf
+
+    out.write_bytes(tf.lite.TFLiteConverter.from_saved_model(str(path)).convert())
+
+
+def onnx(path, out):
+    import runpy
+
+    sys.argv[1:] = ["--saved-model", str(path), "--opset", "18", "--output", str(out)]
+    runpy.run_module("tf2onnx.convert", run_name="__main__")
+
+
 def statistics(path, out):
     import numpy as np
     import tensorflow as tf
@@ -74,4 +107,5 @@ def statistics(path, out):
 
 if __name__ == "__main__":
     tasks = {task.__name__: task for task in (convert, events, freeze, statistics)}
+    tasks |= {task.__name__: task for task in (load, serve, serve_bare, tflite, onnx)}
     tasks[sys.argv[1]](Path(sys.argv[2]), Path(sys.argv[3] if sys.argv[3:] else os.devnull))

@@ -1,6 +1,6 @@
 """Run the speed benchmarks beside the peers, and print the tables of docs/performance.md.
 
-Usage: python -m benchmarks.run [--models FOLDER] [commands] [repository] [viewers]
+Usage: python -m benchmarks.run [--models FOLDER] [commands] [checks] [repository] [viewers]
 """
 
 import argparse
@@ -18,6 +18,7 @@ from benchmarks.processes import BIN, OURS, Measure, command, fetch, median, pea
 from benchmarks.s3_server import running_store
 from benchmarks.tables import header, row
 
+EXAMPLE = Path(__file__).parents[1] / "examples" / "digits" / "3"
 DRAWN = (
     "resnet50",
     "efficientnet_b7",
@@ -99,6 +100,22 @@ def commands(models: Path, out: Path) -> None:
     )
 
 
+def checks(models: Path, out: Path) -> None:
+    peers = {
+        "load": ("tf", "`tf.saved_model.load`"),
+        "serve": ("serving", "The C++ loader, after `import tensorflow`"),
+        "serve_bare": ("serving", "The C++ library alone"),
+        "tflite": ("tflite", "The TFLite converter"),
+        "onnx": ("onnx", "tf2onnx"),
+    }
+    header("Task", "tb-modelview", "Peer", "Peer's figures", "Times faster")
+    for name, model in (("digits", EXAMPLE), ("resnet50", models / "resnet50")):
+        for task, (target, peer) in peers.items():
+            ours = command(OURS, "check", model, "--target", target, repeat=5)
+            theirs = command(sys.executable, viewers.PEER_SCRIPTS, task, model, out / "a", repeat=3)
+            compared(f"`{name}` for `{target}`", ours, peer, theirs)
+
+
 def listed(folder: Path) -> tuple[float, Measure]:
     started, first = time.perf_counter(), 0.0
     with server(OURS, "serve", folder, "--no-browser") as (url, process):
@@ -139,7 +156,7 @@ def drawing(models: Path, out: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {"commands": commands, "repository": repository, "viewers": drawing}
+    parts = {"commands": commands, "checks": checks, "repository": repository, "viewers": drawing}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--models", type=Path, default=Path(__file__).with_name("models"))

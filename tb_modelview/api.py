@@ -249,11 +249,43 @@ class Model:
             self._shapes(signature, input_shapes),
         )
 
-    def check(self, target: str = "tf:latest", *, device: str | None = None) -> Check:
-        """Whether it will load on a target, such as `tf:1.15`, `serving:2.15` or `tflite`."""
+    def check(
+        self,
+        target: str = "tf:latest",
+        *,
+        device: str | None = None,
+        confirm: bool = False,
+        inputs: Inputs | None = None,
+        signature: str | None = None,
+        input_shapes: InputShapes = None,
+        seed: int = 0,
+        trust: bool = False,
+        imports: Sequence[str] = (),
+        timeout: float = limits.JOB_SECONDS,
+        progress: Progress = silent,
+    ) -> Check:
+        """Whether it will load on a target, such as `tf:1.15`, `serving:2.15` or `tflite`.
+
+        With `confirm` the real runtime decides, in a child process; the options after it are for
+        that, and as in `run`.
+        """
         from tb_modelview.analysis.targets.check import check
 
-        return check(self._meta, target, device)
+        if not confirm:
+            return check(self._meta, target, device)
+        from tb_modelview.operations import confirm as trials
+        from tb_modelview.operations.run import RunOptions
+
+        options = RunOptions(
+            signature=signature,
+            inputs=inputs,
+            shapes=self._shapes(signature, input_shapes),
+            seed=seed,
+            trust=trust,
+            imports=imports,
+            timeout=timeout,
+        )
+        return trials.confirm(self._meta, target, device, options, progress)
 
     def audit(self) -> Audit:
         """What the model could do to the machine that loads it."""

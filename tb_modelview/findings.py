@@ -1,8 +1,10 @@
 """The one shape of every warning, blocker, audit hit and breaking change."""
 
 from collections.abc import Iterable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
+
+from tb_modelview.results import OPTIONAL
 
 Severity = Literal["blocker", "error", "high", "breaking", "medium", "warning", "low", "info"]
 _ORDER = ("blocker", "error", "high", "breaking", "medium", "warning", "low", "info")
@@ -18,6 +20,9 @@ class Finding:
     _: KW_ONLY
     nodes: tuple[str, ...] = ()
     next_step: str | None = None
+    # Of a check: the signatures that it holds for, and the calls that lead to its first node.
+    signatures: tuple[str, ...] | None = field(default=None, metadata=OPTIONAL)
+    calls: tuple[str, ...] | None = field(default=None, metadata=OPTIONAL)
 
 
 def worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:

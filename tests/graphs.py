@@ -92,3 +92,13 @@ def run_graph(data, fetch, feeds):
     with tf.Graph().as_default(), tf.compat.v1.Session() as session:
         tf.import_graph_def(tf.compat.v1.GraphDef.FromString(data), name="")
         return session.run(fetch, feeds)
+
+
+def save_function(folder, body, *specs):
+    """A TF2 export whose one signature gives `body`'s result as `y`."""
+    import tensorflow as tf
+
+    module = tf.Module()
+    module.call = tf.function(lambda *xs: {"y": body(*xs)}, specs, autograph=False)
+    tf.saved_model.save(module, str(folder), signatures=module.call)
+    return folder

@@ -9,16 +9,16 @@ CACHE = Path(os.environ.get("TB_MODELVIEW_ENVS", Path.home() / ".cache" / "tb-mo
 RELEASES = ["1.15", *(f"2.{minor}" for minor in range(23))]
 
 
-def environment(name: str, python: str, *requirements: str) -> Path:
+def environment(name: str, python: str, *requirements: str, compiled: bool = True) -> Path:
     """The interpreter of an environment with these packages, made on first use."""
     folder = CACHE / name
     interpreter, done = folder / "bin" / "python", folder / "requirements.txt"
     if not done.exists() or done.read_text().split() != list(requirements):
         uv = [sys.executable, "-m", "uv", "--quiet"]
         subprocess.run([*uv, "venv", "--clear", "--python", python, folder], check=True)
+        flags = ["--compile-bytecode"] if compiled else []
         subprocess.run(
-            [*uv, "pip", "install", "--compile-bytecode", "-p", interpreter, *requirements],
-            check=True,
+            [*uv, "pip", "install", *flags, "-p", interpreter, *requirements], check=True
         )
         done.write_text("\n".join(requirements))
     return interpreter
@@ -28,11 +28,5 @@ def tensorflow_environment(release: str) -> Path:
     """Releases before 2.12 need `python3.7` on PATH, and the others `python3.11`."""
     wheel = f"tensorflow=={release}.*"
     if RELEASES.index(release) < RELEASES.index("2.12"):
-        return environment(f"tf{release}", "3.7", wheel, "protobuf<3.21")
-    return environment(f"tf{release}", "3.11", wheel)
-
-
-def converter_environment() -> Path:
-    """tf2onnx, with the newest TensorFlow that it supports."""
-    wheels = ("tensorflow==2.15.*", "tf2onnx", "onnx<1.17", "setuptools<81")
-    return environment("converters", "3.11", *wheels)
+        return environment(f"tf{release}", "3.7", wheel, "protobuf<3.21", compiled=False)
+    return environment(f"tf{release}", "3.11", wheel, compiled=False)

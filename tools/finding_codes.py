@@ -23,22 +23,56 @@ GROUPS: dict[str, tuple[FindingCode, ...]] = {
         ),
         FindingCode(
             "missing-variables",
-            ("blocker", "error"),
+            ("blocker", "error", "warning"),
             "The graph has variables, but `variables/` is absent.",
         ),
-        FindingCode("missing-shard", ("blocker", "error"), "A shard of the checkpoint is absent."),
+        FindingCode(
+            "missing-shard", ("blocker", "error", "warning"), "A shard of the checkpoint is absent."
+        ),
         FindingCode(
             "truncated-shard",
-            ("blocker", "error"),
+            ("blocker", "error", "warning"),
             "A shard is too short, or is a Git LFS pointer.",
         ),
         FindingCode(
-            "unreadable-checkpoint", ("blocker", "error"), "The checkpoint's index cannot be read."
+            "unreadable-checkpoint",
+            ("blocker", "error", "warning"),
+            "The checkpoint's index cannot be read.",
         ),
         FindingCode(
             "missing-asset",
             ("blocker", "warning"),
             "A file that the graph names is not in `assets/`.",
+        ),
+        FindingCode(
+            "wrong-graph-file",
+            ("blocker",),
+            "The file that a loader reads by its name is not this SavedModel in that encoding.",
+        ),
+        FindingCode(
+            "bad-debug-file",
+            ("blocker",),
+            "The debug information, which loaders parse, is damaged.",
+        ),
+        FindingCode(
+            "pattern-in-path",
+            ("warning",),
+            "The model's path has brackets, so no loader finds its weights there.",
+        ),
+        FindingCode(
+            "bad-vocabulary",
+            ("blocker", "warning"),
+            "An asset cannot fill its table: it has an empty line or a repeated key, say.",
+        ),
+        FindingCode(
+            "path-outside-export",
+            ("blocker", "warning"),
+            "Loading reads a fixed path that is no asset.",
+        ),
+        FindingCode(
+            "checksums-skipped",
+            ("warning",),
+            "A check did not verify the weights: they are remote, or it was the matrix's.",
         ),
         FindingCode(
             "state-left-behind",
@@ -54,20 +88,90 @@ GROUPS: dict[str, tuple[FindingCode, ...]] = {
     "Graph": (
         FindingCode(
             "dangling-input",
-            ("blocker", "error"),
+            ("blocker", "error", "warning"),
             "An input names a node or output that does not exist.",
         ),
-        FindingCode("duplicate-name", ("blocker", "error"), "Two nodes have the same name."),
-        FindingCode("node-without-op", ("blocker", "error"), "A node has no op."),
+        FindingCode(
+            "duplicate-name", ("blocker", "error", "warning"), "Two nodes have the same name."
+        ),
+        FindingCode("node-without-op", ("blocker", "error", "warning"), "A node has no op."),
         FindingCode(
             "missing-function",
-            ("blocker", "error"),
+            ("blocker", "error", "warning"),
             "A function is called but is not in the library.",
         ),
         FindingCode(
             "signature-tensor-missing",
             ("blocker", "error", "warning"),
             "A signature names a tensor that is not in the graph.",
+        ),
+        FindingCode(
+            "input-count",
+            ("blocker", "warning"),
+            "A node has more or fewer inputs than its op takes.",
+        ),
+        FindingCode(
+            "edge-dtype",
+            ("blocker", "warning"),
+            "An input has the wrong dtype, or is no TF1 variable where one is needed.",
+        ),
+        FindingCode(
+            "bad-attribute",
+            ("blocker", "warning"),
+            "An attribute has the wrong type, or is below its minimum.",
+        ),
+        FindingCode(
+            "bad-constant",
+            ("blocker", "warning"),
+            "A constant's value does not fit its dtype or shape.",
+        ),
+        FindingCode(
+            "bad-name",
+            ("blocker", "warning"),
+            "A node's name or input is spelled as no loader takes it.",
+        ),
+        FindingCode(
+            "frame-mismatch", ("blocker", "warning"), "A node has inputs from different TF1 loops."
+        ),
+        FindingCode(
+            "cycle",
+            ("blocker", "warning"),
+            "A node depends on itself outside a loop, or a function calls itself.",
+        ),
+        FindingCode(
+            "colocation-missing",
+            ("blocker", "warning"),
+            "A node must be placed with one that does not exist.",
+        ),
+        FindingCode(
+            "call-mismatch",
+            ("blocker", "warning"),
+            "A call, a function and its results disagree on their number or dtypes.",
+        ),
+        FindingCode(
+            "unfed-placeholder",
+            ("blocker", "warning"),
+            "A signature, or loading, needs a placeholder that it does not feed.",
+        ),
+        FindingCode(
+            "bad-signature",
+            ("blocker", "warning"),
+            "A signature feeds a tensor twice or with another dtype, or has nothing to fetch.",
+        ),
+        FindingCode(
+            "bad-init-op",
+            ("blocker", "warning"),
+            "There is not exactly one init op that exists, or an asset has no tensor to go to.",
+        ),
+        FindingCode(
+            "bad-saver",
+            ("blocker", "warning"),
+            "There are variables on disk, and no restore op that takes their path.",
+        ),
+        FindingCode(
+            "table-never-filled",
+            ("blocker", "warning"),
+            "A signature uses a lookup table that the init op leaves empty.",
         ),
         FindingCode("no-signature", ("blocker", "warning"), "A SavedModel has nothing to call."),
         FindingCode("custom-op", ("warning", "low"), "The op is not TensorFlow's."),
@@ -89,8 +193,8 @@ GROUPS: dict[str, tuple[FindingCode, ...]] = {
         ),
         FindingCode(
             "checksum-failed",
-            ("error",),
-            "A tensor's bytes are corrupt. Found when statistics are read.",
+            ("blocker", "error", "warning"),
+            "A tensor's bytes are corrupt. Found by a check, and when statistics are read.",
         ),
         FindingCode(
             "variable-never-restored",
@@ -104,11 +208,15 @@ GROUPS: dict[str, tuple[FindingCode, ...]] = {
         ),
         FindingCode(
             "checkpoint-shape-mismatch",
-            ("blocker", "error"),
+            ("blocker", "error", "warning"),
             "A variable has another shape or dtype in the checkpoint.",
         ),
         FindingCode("unused-weights", ("info",), "Stored bytes that no signature needs."),
-        FindingCode("shape-conflict", ("error",), "A node cannot take the shapes that reach it."),
+        FindingCode(
+            "shape-conflict",
+            ("blocker", "error", "warning"),
+            "A node cannot take the shapes that reach it, or its own attributes.",
+        ),
         FindingCode(
             "uncosted-nodes", ("info",), "Some nodes have no known cost, so the total is a floor."
         ),
@@ -128,6 +236,26 @@ GROUPS: dict[str, tuple[FindingCode, ...]] = {
             "missing-op", ("blocker", "warning"), "The release or op list does not have the op."
         ),
         FindingCode(
+            "missing-type",
+            ("blocker", "warning"),
+            "Python's loader needs a type that another package registers.",
+        ),
+        FindingCode(
+            "needs-tf-keras",
+            ("warning",),
+            "From TensorFlow 2.16 on, Python loads a Keras 2 optimizer only beside `tf_keras`.",
+        ),
+        FindingCode(
+            "reference-output",
+            ("blocker", "warning"),
+            "A signature returns a reference to a TF1 variable, which Python's loader refuses.",
+        ),
+        FindingCode(
+            "bad-version-text",
+            ("blocker", "warning"),
+            "Python's loader cannot parse the TensorFlow version that the file names.",
+        ),
+        FindingCode(
             "removed-op", ("blocker", "warning"), "The op was removed before the graph's version."
         ),
         FindingCode(
@@ -145,7 +273,9 @@ GROUPS: dict[str, tuple[FindingCode, ...]] = {
             ("blocker", "warning"),
             "The release does not allow this value of an attribute.",
         ),
-        FindingCode("graph-version", ("blocker",), "The graph's version numbers bar the release."),
+        FindingCode(
+            "graph-version", ("blocker", "warning"), "The graph's version numbers bar the release."
+        ),
         FindingCode(
             "unknown-attribute",
             ("blocker", "warning"),
@@ -163,12 +293,14 @@ GROUPS: dict[str, tuple[FindingCode, ...]] = {
             "The release lacks an op that only tunes performance. `convert --for` drops it.",
         ),
         FindingCode(
-            "xla-version", ("blocker",), "An `XlaCallModule` is newer than the release reads."
+            "xla-version",
+            ("blocker",),
+            "An `XlaCallModule` is newer or older than the release reads.",
         ),
         FindingCode(
             "xla-version-unknown",
             ("warning",),
-            "The release does not say which `XlaCallModule` versions it reads.",
+            "An `XlaCallModule` holds a newer StableHLO, which the release may not read.",
         ),
         FindingCode(
             "xla-platform",
@@ -181,6 +313,11 @@ GROUPS: dict[str, tuple[FindingCode, ...]] = {
             "The op loads, but has no CPU kernel for its dtypes.",
         ),
         FindingCode(
+            "no-kernel",
+            ("blocker", "warning"),
+            "The op loads, but has a kernel for its dtypes on neither a CPU nor a GPU.",
+        ),
+        FindingCode(
             "channels-first",
             ("blocker", "warning"),
             "The op loads, but on a CPU only oneDNN runs this layout.",
@@ -190,11 +327,21 @@ GROUPS: dict[str, tuple[FindingCode, ...]] = {
             ("blocker", "warning"),
             "The op loads, but its Python code is not in the export.",
         ),
-        FindingCode("chunked-model", ("warning",), "The TensorFlow wheels cannot read `.cpb`."),
+        FindingCode(
+            "chunked-model", ("blocker", "warning"), "The TensorFlow wheels cannot read `.cpb`."
+        ),
         FindingCode(
             "loaders-disagree",
             ("error", "warning"),
             "The Session loader and Python's give different results, or only one runs the model.",
+        ),
+        FindingCode(
+            "trial-failed", ("blocker",), "With `--confirm`, the real loader or converter failed."
+        ),
+        FindingCode(
+            "signature-not-tried",
+            ("warning",),
+            "With `--confirm`, no inputs could be made up for a signature.",
         ),
     ),
     "Serving": (
@@ -211,11 +358,25 @@ GROUPS: dict[str, tuple[FindingCode, ...]] = {
         FindingCode(
             "tables-not-initialized", ("blocker", "warning"), "No init op fills the lookup tables."
         ),
-        FindingCode("pinned-device", ("warning",), "Nodes are pinned to a GPU, a TPU or a job."),
+        FindingCode(
+            "pinned-device",
+            ("blocker", "warning"),
+            "Nodes are pinned to a device that the target lacks, or may lack.",
+        ),
         FindingCode(
             "composite-tensor",
             ("warning",),
             "A signature has a sparse or ragged tensor, which Predict cannot carry.",
+        ),
+        FindingCode(
+            "linked-op",
+            ("warning", "info"),
+            "The server links in the op's library. A warning if only a later version has it.",
+        ),
+        FindingCode(
+            "xla-disabled",
+            ("blocker",),
+            "A signature needs XLA, which the stock server switches off.",
         ),
         FindingCode(
             "random-op",
@@ -223,17 +384,23 @@ GROUPS: dict[str, tuple[FindingCode, ...]] = {
             "A signature reaches a random op, so equal requests may differ.",
         ),
         FindingCode(
-            "training-mode", ("warning",), "A signature runs batch normalization in training mode."
+            "training-mode",
+            ("warning",),
+            "A signature runs batch normalization in training mode, fused or not.",
         ),
         FindingCode(
-            "batchable", ("info",), "Every tensor of a signature has an open first dimension."
+            "batchable",
+            ("info",),
+            "The shapes prove that each output has a row for each row of input.",
         ),
         FindingCode(
             "not-batchable",
             ("info",),
-            "A signature has no input, or a tensor without an open first dimension.",
+            "A first dimension is fixed, rows are added or lost, or an op works across them.",
         ),
-        FindingCode("batching-unknown", ("info",), "A tensor of a signature has no known rank."),
+        FindingCode(
+            "batching-unknown", ("info",), "An output's rows do not follow from the shapes."
+        ),
         FindingCode("warmup-valid", ("info",), "The warmup file fits the signatures."),
         FindingCode(
             "bad-warmup", ("blocker",), "The warmup file would stop the model from loading."
@@ -259,7 +426,7 @@ GROUPS: dict[str, tuple[FindingCode, ...]] = {
         FindingCode("runs-python", ("high",), "An op can call Python code."),
         FindingCode("keras-lambda", ("high",), "A Keras Lambda layer holds Python bytecode."),
         FindingCode(
-            "asset-outside-model", ("blocker", "high"), "An asset's path leaves the model's folder."
+            "asset-outside-model", ("high", "warning"), "An asset's path leaves the model's folder."
         ),
         FindingCode(
             "opaque-payload",

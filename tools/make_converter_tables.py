@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from tools.environments import CACHE, RELEASES, converter_environment, tensorflow_environment
+from tools.environments import CACHE
 from tools.make_release_tables import write_table
 
 PROBES = Path(__file__).parent / "probes"
@@ -17,21 +17,27 @@ _MOST_CRASHES = 100
 
 
 def tflite() -> Any:
-    log = CACHE / "tflite.jsonl"
-    command = [tensorflow_environment(RELEASES[-1]), "-P", PROBES / "tflite.py", log]
+    """For each op that is built in, its answer in each case; and the ops that never are."""
+    log = CACHE / "tflite-cases.jsonl"
+    command = [sys.executable, "-m", "tools.probes.tflite", log]
     if all(subprocess.run(command, capture_output=True).returncode for _ in range(_MOST_CRASHES)):
         sys.exit(f"The TFLite probe keeps failing: {command}")
     header, *rows = map(json.loads, log.read_text().splitlines())
-    probed: dict[str, dict[str, bool]] = {}
+    cases: dict[str, dict[str, bool]] = {}
     for row in rows:
-        answers = probed.setdefault(row["op"], {})  # stays empty if no probe could be made
-        if row.get("built_in") is not None:
-            answers[row["dtype"]] = row["built_in"]
-    return {"version": header["version"], "fallback": header["flex"], "probed": probed}
+        answers = cases.setdefault(row["op"], {})
+        if row["built_in"] is not None:
+            answers[row["case"]] = row["built_in"]
+    return {
+        "version": header["version"],
+        "fallback": header["flex"],
+        "built_in": {op: answers for op, answers in cases.items() if any(answers.values())},
+        "untried": sorted(op for op, answers in cases.items() if not answers),
+    }
 
 
 def onnx() -> Any:
-    return json.loads(subprocess.check_output([converter_environment(), PROBES / "onnx_ops.py"]))
+    return json.loads(subprocess.check_output([sys.executable, PROBES / "onnx_ops.py"]))
 
 
 def tfjs() -> Any:

@@ -40,13 +40,14 @@ def changes(dumps: list[Any], key: str) -> dict[str, list[tuple[int, Any]]]:
 
 def main() -> None:
     dumps = [dump(release) for release in RELEASES]
-    facts = dumps[0].keys() - {"ops", "kernels"}
+    facts = dumps[0].keys() - {"ops", "kernels", "gpu_kernels"}
     releases = [
         {"name": name, **{fact: release[fact] for fact in facts}}
         for name, release in zip(RELEASES, dumps, strict=True)
     ]
     ops, kernels = changes(dumps, "ops"), changes(dumps, "kernels")
     write_table("releases", {"releases": releases, "ops": ops, "kernels": kernels})
+    write_table("gpu_kernels", changes(dumps, "gpu_kernels"))
     registry = schema.OpList()
     for _, definition in sorted(dumps[-1]["ops"].items()):
         registry.op.add().ParseFromString(base64.b64decode(definition))

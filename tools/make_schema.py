@@ -1,4 +1,4 @@
-"""Write TensorFlow's message definitions as one FileDescriptorSet. Needs TensorFlow.
+"""Write TensorFlow's and TF Serving's message definitions as one FileDescriptorSet.
 
 Usage: python -m tools.make_schema
 """
@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from google.protobuf import descriptor_pb2
+from tensorflow_serving.apis import prediction_log_pb2
 
 OUT = Path(__file__).parents[1] / "tb_modelview" / "formats" / "schema.pb.gz"
 MODULES = (
@@ -48,19 +49,6 @@ EXTRA = {
         (4, "identifier", "bytes"),
         (5, "metadata", "bytes"),
     ],
-    "PredictionLog": [
-        (1, "classify_log", "OtherLog"),
-        (2, "regress_log", "OtherLog"),
-        (3, "multi_inference_log", "bytes"),
-        (5, "session_run_log", "bytes"),
-        (6, "predict_log", "PredictLog"),
-    ],
-    "OtherLog": [(1, "request", "OtherRequest")],
-    "OtherRequest": [(1, "model_spec", "ModelSpec")],
-    "PredictLog": [(1, "request", "PredictRequest")],
-    "PredictRequest": [(1, "model_spec", "ModelSpec"), (2, "inputs", "*NamedInput")],
-    "NamedInput": [(1, "key", "string"), (2, "value", ".tensorflow.TensorProto")],
-    "ModelSpec": [(1, "name", "string"), (3, "signature_name", "string")],
 }
 
 
@@ -69,7 +57,6 @@ def extra_file() -> Any:
     file = descriptor_pb2.FileDescriptorProto(
         name="modelview.proto",
         package="modelview",
-        dependency=["tensorflow/core/framework/tensor.proto"],
     )
     for name, fields in EXTRA.items():
         message = file.message_type.add(name=name)
@@ -79,7 +66,7 @@ def extra_file() -> Any:
             field.label = field.LABEL_OPTIONAL if kind == spelled else field.LABEL_REPEATED
             field.type = getattr(field_class, f"TYPE_{kind.upper()}", field.TYPE_MESSAGE)
             if field.type == field.TYPE_MESSAGE:
-                field.type_name = kind if kind.startswith(".") else f".modelview.{kind}"
+                field.type_name = f".modelview.{kind}"
     return file
 
 
@@ -94,6 +81,7 @@ def main() -> None:
 
     for module in MODULES:
         add(importlib.import_module(f"tensorflow.core.{module}_pb2").DESCRIPTOR)
+    add(prediction_log_pb2.DESCRIPTOR)
     files.file.append(extra_file())
     OUT.write_bytes(gzip.compress(files.SerializeToString(), mtime=0))
 

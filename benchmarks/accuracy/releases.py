@@ -32,8 +32,10 @@ def job(path: Path) -> str:
         )
         for key, array in sample_inputs(meta, signature).items():
             value = np.vectorize(bytes.hex, [object])(array) if array.dtype == object else array
-            feeds[specs[key].name] = (specs[key].dtype, value.tolist())
-    return json.dumps([str(path), meta.tags, feeds, fetches])
+            feeds[specs[key].name] = (key, specs[key].dtype, value.tolist())
+    return json.dumps(
+        [str(path), meta.tags, meta.signature().key if meta.signatures else None, feeds, fetches]
+    )
 
 
 def compare(release: str, scratch: Path) -> Counter:

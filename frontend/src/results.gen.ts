@@ -140,6 +140,7 @@ export interface Check {
   oldest_tensorflow: Oldest;
   findings: Finding[];
   signatures: SignatureSupport[];
+  trial: Trial | null;
 }
 
 export interface TensorValues {
@@ -193,6 +194,7 @@ export interface Execution {
   obstacle: string | null;
   run_command: string;
   freeze_command: string;
+  confirm_command: string;
 }
 
 export interface JobStatus {
@@ -242,6 +244,8 @@ export interface Finding {
   message: string;
   nodes: string[];
   next_step: string | null;
+  signatures?: string[] | null;
+  calls?: string[] | null;
 }
 
 export interface CollectionItem {
@@ -463,11 +467,19 @@ export interface Oldest {
   release: string | null;
   with_repairs: string | null;
   held_by: Finding[];
+  has_faults: boolean;
 }
 
 export interface SignatureSupport {
   signature: string;
   ops: Record<string, string[]>;
+}
+
+export interface Trial {
+  passed: boolean;
+  runtime: string;
+  message: string;
+  conclusive: boolean;
 }
 
 export interface Statistics {
@@ -489,6 +501,8 @@ export interface SignatureUsage {
   signature: Signature;
   examples: ExampleSpec[];
   snippets: Record<string, string>;
+  groups: InputGroup[];
+  notes: string[];
 }
 
 export interface ConcreteFunction {
@@ -580,6 +594,13 @@ export interface ExampleSpec {
   input: string;
   message: "Example" | "SequenceExample";
   features: Feature[];
+}
+
+export interface InputGroup {
+  kind: string;
+  dtype: string | null;
+  shape: number[] | null;
+  inputs: Record<string, string>;
 }
 
 export interface TagSetSummary {

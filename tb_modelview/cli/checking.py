@@ -8,6 +8,7 @@ from tb_modelview import api
 from tb_modelview.cli import console
 from tb_modelview.cli.arguments import EXECUTION, MODEL, Arguments, command, execution_of, model_of
 from tb_modelview.cli.console import emit, say
+from tb_modelview.errors import Refused
 from tb_modelview.phrases import listed
 
 if TYPE_CHECKING:
@@ -22,13 +23,16 @@ _VERDICTS = {
 
 
 def register(commands: Any) -> None:
-    parser = command(commands, "check", check, MODEL)
+    parser = command(commands, "check", check, f"{MODEL} signature shapes {EXECUTION}")
     targets = (
         "tf:X.Y, serving:X.Y, tflite, onnx, tfjs or oplist:FILE (default: "
         "the newest tf); repeatable"
     )
     parser.add_argument("--target", action="append", metavar="T", help=targets)
     parser.add_argument("--device", choices=["cpu"], help="also require kernels for this device")
+    confirming = "really load and call the model, or really convert it, in a child process"
+    parser.add_argument("--confirm", action="store_true", help=confirming)
+    parser.add_argument("--inputs", metavar="FILE", help="inputs for --confirm (default: made up)")
     command(commands, "audit", audit, MODEL)
     parser = command(commands, "diff", diff, f"tags signature shapes {EXECUTION}")
     parser.add_argument("old", metavar="A")
@@ -42,9 +46,13 @@ def register(commands: Any) -> None:
 def check(arguments: Arguments) -> int:
     """Tell whether a model will load on a target. Exits 1 on a blocker."""
     model = model_of(arguments)
-    results = [
-        model.check(target, device=arguments.device) for target in arguments.target or ["tf:latest"]
-    ]
+    options = {**execution_of(arguments), "inputs": arguments.inputs}
+    if not arguments.confirm and (
+        arguments.inputs or options["signature"] or options["input_shapes"]
+    ):
+        raise Refused("--inputs, --signature and --input-shape are for a trial. Add --confirm.")
+    options.update(device=arguments.device, confirm=arguments.confirm, progress=console.progress())
+    results = [model.check(target, **options) for target in arguments.target or ["tf:latest"]]
     together = {
         "findings": [finding for result in results for finding in result.findings],
         "checks": results,
@@ -62,12 +70,13 @@ def _show_checks(results: list[Check]) -> None:
     line = f"Oldest TensorFlow that loads this: {oldest.release or 'none'}"
     if oldest.with_repairs not in (None, oldest.release):
         line += f" ({oldest.with_repairs} after `convert --for tf:{oldest.with_repairs}`)"
-    say(line)
+    say(line + (", once its faults are mended" if oldest.release and oldest.has_faults else ""))
     for finding in oldest.held_by[:5]:
         say(f"  {finding.message} {listed(finding.nodes, 1)}")
     for result in results:
-        basis = f"a prediction, from {result.basis}" if result.prediction else result.basis
-        say("", f"{result.target}: {_VERDICTS[result.verdict]} ({basis})")
+        say("", f"{result.target}: {_VERDICTS[result.verdict]} ({_basis(result)})")
+        if result.trial and result.trial.passed:
+            say(f"  {result.trial.message}")
         for support in result.signatures:
             say(
                 f"  {support.signature}: "
@@ -78,6 +87,14 @@ def _show_checks(results: list[Check]) -> None:
                 )
             )
         console.findings(result.findings)
+
+
+def _basis(result: Check) -> str:
+    if result.trial is None:
+        return f"predicted from {result.basis}"
+    if result.trial.conclusive:
+        return f"confirmed by {result.basis}"
+    return f"inconclusive: {result.basis} failed, perhaps only on the made-up inputs"
 
 
 def audit(arguments: Arguments) -> int:

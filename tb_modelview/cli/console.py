@@ -63,6 +63,8 @@ def findings(found: Iterable[Finding], write: Callable[[str], None] = say) -> No
         write(f"{finding.severity} [{finding.code}] {finding.message}")
         if finding.nodes:
             write(f"    nodes: {listed(finding.nodes, 3)}")
+        if finding.calls:
+            write(f"    called through: {' > '.join(finding.calls)}")
         if finding.next_step:
             write(f"    next: {finding.next_step}")
 

@@ -97,6 +97,9 @@ def signatures(result: Signatures, with_snippets: bool) -> None:
         note("The model has no signature.")
     for usage in result.signatures:
         signature(usage.signature)
+        for group in usage.groups:
+            parts = ", ".join(f'"{key}" ({role})' for role, key in group.inputs.items())
+            say(f"  One {group.kind} {tensor_type(group.dtype, group.shape)} is given as {parts}.")
         for spec in usage.examples:
             say(f'  "{spec.input}" holds serialized tf.{spec.message} messages:')
             rows = (
@@ -111,6 +114,8 @@ def signatures(result: Signatures, with_snippets: bool) -> None:
             )
             table(("Feature", "Kind", "Type", "Required", "Default"), rows, "    ")
         if with_snippets:
+            for text in usage.notes:
+                say(f"  {text}")
             for name, code in usage.snippets.items():
                 say("", f"# {name}")
                 say_code(code)

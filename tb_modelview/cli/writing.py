@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -119,7 +120,12 @@ def request(arguments: Arguments) -> None:
     if arguments.warmup is not None:
         path = model.write_warmup(arguments.warmup or None, force=arguments.force, **options)
         note(f"Wrote {path}")
-    if arguments.json or (arguments.format == "rest" and arguments.warmup is None):
+    if result.doubt:
+        note(result.doubt)
+    is_rest_wanted = arguments.format == "rest" and arguments.warmup is None
+    if arguments.json and not is_rest_wanted and not result.has_body:
+        say(json.dumps({"grpc": result.grpc}))
+    elif arguments.json or is_rest_wanted:
         sys.stdout.writelines(result.body_pieces())
         print()
     elif arguments.format != "rest":

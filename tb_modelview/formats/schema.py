@@ -52,6 +52,7 @@ if TYPE_CHECKING:
     from tensorflow.core.framework.attr_value_pb2 import NameAttrList as NameAttrList
     from tensorflow.core.framework.function_pb2 import FunctionDef as FunctionDef
     from tensorflow.core.framework.function_pb2 import FunctionDefLibrary as FunctionDefLibrary
+    from tensorflow.core.framework.graph_debug_info_pb2 import GraphDebugInfo as GraphDebugInfo
     from tensorflow.core.framework.graph_pb2 import GraphDef as GraphDef
     from tensorflow.core.framework.node_def_pb2 import NodeDef as NodeDef
     from tensorflow.core.framework.op_def_pb2 import OpDef as OpDef
@@ -97,7 +98,7 @@ else:
 # There are no types for these.
 KerasMetadata: Any = _CLASSES["modelview.KerasMetadata"]
 ChunkMetadata: Any = _CLASSES["modelview.ChunkMetadata"]
-PredictionLog: Any = _CLASSES["modelview.PredictionLog"]
+PredictionLog: Any = _CLASSES["tensorflow.serving.PredictionLog"]
 
 MODEL_CLASSES: dict[str, type[Message]] = {
     "saved_model": _CLASSES["tensorflow.SavedModel"],

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from tb_modelview.formats.dtypes import Shape, shape_of
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Body, Node
+from tb_modelview.model.frames import framed_nodes
 from tb_modelview.model.graph import Graph
 from tb_modelview.model.signatures import Signature, TensorSpec
 from tb_modelview.model.tracing import Tracer
@@ -94,6 +95,9 @@ def infer_signature(graph: Graph, sinks: list[Node]) -> Signature:
     """Inputs are placeholders; outputs are the sinks, and if possible those that use an input."""
     body = graph.main
     results = [n for n in sinks if n.op not in NOT_RESULTS and not is_branch_marker(n, body)]
+    if any(node.op in groups.EXITS for node in results):
+        idle = _idle_exits(body)
+        results = [node for node in results if node.name not in idle] or results
     results = results or [node for node in sinks if node.op in groups.MERGES]
     results = results or [node for node in sinks if node.op in groups.CONSTANTS]
     results += [body.nodes[n.inputs[0][0]] for n in sinks if _returns(n, body)]
@@ -112,6 +116,16 @@ def infer_signature(graph: Graph, sinks: list[Node]) -> Signature:
     return Signature(
         key=INFERRED_KEY, method_name=None, inputs=inputs, outputs=outputs, inferred=True
     )
+
+
+def _idle_exits(body: Body) -> set[str]:
+    """Those of an inner loop, which ends many times, and of a loop whose result is used."""
+    exits = [node for node in body.listed if node.op in groups.EXITS and node.inputs]
+    switches = {node.name: body.nodes.get(node.inputs[0][0]) for node in exits}
+    conditions = {name: tuple(s.inputs[1:]) if s else () for name, s in switches.items()}
+    used = {conditions[name] for name in conditions if name in body.consumed}
+    framed = framed_nodes(body)
+    return {name for name, condition in conditions.items() if name in framed or condition in used}
 
 
 def is_branch_marker(node: Node, body: Body) -> bool:

@@ -42,6 +42,7 @@ class _Slot:
         self.type_attr: str = arg.type_attr
         self.number_attr: str = arg.number_attr
         self.type_list_attr: str = arg.type_list_attr
+        self.is_reference: bool = arg.is_ref
         self.is_list = bool(arg.number_attr or arg.type_list_attr)
 
 
@@ -138,6 +139,26 @@ class Graph:
                 return self._dtype(node, slot, port)
             port -= length
         return None
+
+    def gives_reference(self, node: Node, port: int) -> bool:
+        """Whether the output is a TF1 variable itself, and not its value."""
+        op = self._op(node.op)
+        for slot in op.outputs if op else ():
+            if port < (length := self._length(node, slot)):
+                return slot.is_reference
+            port -= length
+        return False
+
+    def input_count(self, node: Node) -> int:
+        """As its op's definition has it."""
+        op = self._op(node.op)
+        return sum(self._length(node, slot) for slot in op.inputs) if op else len(node.inputs)
+
+    def input_types(self, node: Node) -> list[tuple[str | None, bool]]:
+        """The dtype that each input must have, and whether it must be a reference."""
+        op = self._op(node.op)
+        slots = op.inputs if op else []
+        return [(dtype, slot.is_reference) for slot in slots for dtype in self._dtypes(node, slot)]
 
     def _limit_outputs(self, node: Node, op: _Op) -> None:
         """A body's are counted when its first node is met that may have several."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tb_modelview.formats import schema
 from tb_modelview.formats.dtypes import dtype_name, shape_of
-from tb_modelview.model.signatures import describe_type_spec
+from tb_modelview.model.signatures import Signature, describe_type_spec
 from tb_modelview.phrases import listed, shape_text, tensor_type
 
 _MOST_ITEMS = 40
@@ -49,6 +49,49 @@ def concrete_functions(graph: schema.SavedObjectGraph) -> list[ConcreteFunction]
                     )
                 )
     return found
+
+
+def signature_holder(graph: schema.SavedObjectGraph) -> schema.SavedObject:
+    """The object whose children are the signatures; an empty one if there is none."""
+    for child in graph.nodes[0].children if graph.nodes else ():
+        if child.local_name == "signatures" and 0 <= child.node_id < len(graph.nodes):
+            return graph.nodes[child.node_id]
+    return schema.SavedObject()
+
+
+def is_in_python(graph: schema.SavedObjectGraph, signature: Signature) -> bool:
+    """Python's loader has its own list of signatures and their inputs, which an edit may miss."""
+    for child in signature_holder(graph).children:
+        if child.local_name == signature.key and 0 <= child.node_id < len(graph.nodes):
+            keywords = graph.nodes[child.node_id].bare_concrete_function.argument_keywords
+            return set(keywords) == set(signature.inputs)
+    return False
+
+
+def has_keras_2_slots(graph: schema.SavedObjectGraph) -> bool:
+    """Python's loader has Keras 2's own optimizer make them."""
+    return any(n.slot_variables and n.user_object.identifier == "optimizer" for n in graph.nodes)
+
+
+def foreign_types(graph: schema.SavedObjectGraph) -> list[str]:
+    """The type specs that another package than TensorFlow has to register."""
+    functions = graph.concrete_functions.values()
+    pending = [v for f in functions for v in (f.canonicalized_input_signature, f.output_signature)]
+    names = set()
+    for value in pending:
+        kind = value.WhichOneof("kind")
+        if kind in ("list_value", "tuple_value"):
+            pending += getattr(value, kind).values
+        elif kind == "dict_value":
+            pending += value.dict_value.fields.values()
+        elif kind == "named_tuple_value":
+            pending += [pair.value for pair in value.named_tuple_value.values]
+        elif kind == "type_spec_value":
+            spec = value.type_spec_value
+            pending.append(spec.type_state)
+            if spec.type_spec_class == spec.REGISTERED_TYPE_SPEC:
+                names.add(spec.type_spec_class_name)
+    return sorted(name for name in names if not name.startswith("tf."))
 
 
 def _arguments(signature: schema.StructuredValue, saved: schema.SavedObject) -> str:

@@ -85,7 +85,7 @@ def _spec(info: schema.TensorInfo) -> TensorSpec:
     if encoding == "composite_tensor":
         kind, dtype, shape = describe_type_spec(info.composite_tensor.type_spec)
         specs = [_spec(component) for component in info.composite_tensor.components]
-        roles = _component_roles(kind, len(specs))
+        roles = component_roles(kind, len(specs))
         return TensorSpec(
             name=None,
             dtype=dtype,
@@ -107,7 +107,7 @@ def describe_type_spec(spec: schema.TypeSpecProto) -> tuple[str, str | None, Sha
     return kind or "composite", next(iter(dtypes), None), next(iter(shapes), None)
 
 
-def _component_roles(kind: str, count: int) -> list[str]:
+def component_roles(kind: str, count: int) -> list[str]:
     if kind == "sparse" and count == len(_SPARSE_PARTS):
         return list(_SPARSE_PARTS)
     if kind == "ragged" and count:

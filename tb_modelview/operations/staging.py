@@ -30,13 +30,17 @@ def distrust(meta: MetaGraph, signature: Signature) -> str | None:
     return f"This call runs more than the model itself would: {high[0].message}"
 
 
-def require_runnable(
-    meta: MetaGraph, signature: Signature, trust: bool, imports: Sequence[str]
-) -> None:
+def require_trusted(meta: MetaGraph, signature: Signature, trust: bool) -> None:
     if not trust and (reason := distrust(meta, signature)):
         raise Refused(
             f"{reason} See `tb-modelview audit`, and pass --trust to run the model anyway."
         )
+
+
+def require_runnable(
+    meta: MetaGraph, signature: Signature, trust: bool, imports: Sequence[str]
+) -> None:
+    require_trusted(meta, signature, trust)
     for finding in op_findings(meta):
         if finding.code in ("custom-op", "unknown-op") and not imports:
             step = f"{finding.next_step} Name its module with --import."

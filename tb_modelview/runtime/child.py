@@ -23,7 +23,6 @@ def _exit_with_parent() -> None:
 
 def _work(job: Job) -> Any:
     from tb_modelview.analysis.dataflow.flows import with_calls_inlined
-    from tb_modelview.runtime import freezing, running
 
     for module in job.imports:
         importlib.import_module(module)
@@ -31,6 +30,12 @@ def _work(job: Job) -> Any:
     meta = StoredModel(identify(file).read()).meta_graphs[job.index]
     if job.inlined is not None:
         meta = with_calls_inlined(meta, job.inlined)
+    if job.task == "confirm":
+        from tb_modelview.runtime.trials import confirm
+
+        return confirm(meta, job)
+    from tb_modelview.runtime import freezing, running
+
     return (freezing.freeze if job.task == "freeze" else running.run)(meta, job)
 
 

@@ -13,6 +13,7 @@ from typing import Any
 from tb_modelview.formats import schema
 from tb_modelview.formats.values import Array, constant_values, tensor_proto
 from tb_modelview.model.signatures import Signature, TensorSpec
+from tb_modelview.phrases import visible
 
 JOB, ANSWER, PROGRESS, FROZEN = "job.json", "answer.json", "progress.txt", "frozen.pb"
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)  # the child exits with these as its status
@@ -20,7 +21,7 @@ NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)  # the child exits with thes
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
-    task: str  # run or freeze
+    task: str  # run, freeze or confirm
     model_file: str
     index: int
     inlined: str | None  # the signature whose calls are inlined first, to reach inner tensors
@@ -48,6 +49,25 @@ class Job:
         return Signature(
             key=self.key, method_name=None, inputs=specs(self.inputs), outputs=specs(self.outputs)
         )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    """Of a trial."""
+
+    runtime: str
+    step: str  # the last that was begun
+    failure: str | None
+    fallback: str | None = None  # why a conversion needed more than the built-in ops
+
+
+def report(step: str) -> None:
+    with open(PROGRESS, "a") as file:
+        file.write("\n" + visible(step))
+
+
+def step_now(scratch: Path = Path()) -> str:
+    return (scratch / PROGRESS).read_text().splitlines()[-1]
 
 
 def dtype_of(array: Array) -> str:

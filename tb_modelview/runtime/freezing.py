@@ -16,8 +16,9 @@ from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Node
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.refs import parse_tensor, tensor_name
-from tb_modelview.runtime.exchange import FROZEN, Job, load_arrays
-from tb_modelview.runtime.session import Loaded, explained, load, report, require_small_constants
+from tb_modelview.runtime.bounds import require_small_constants
+from tb_modelview.runtime.exchange import FROZEN, Job, load_arrays, report
+from tb_modelview.runtime.session import Loaded, explained, load
 from tb_modelview.transforms.exposing import with_shared_name
 from tb_modelview.transforms.extract import Flow
 

@@ -14,9 +14,15 @@ from typing import Any
 
 from tb_modelview.errors import Refused
 from tb_modelview.results import dumps
-from tb_modelview.runtime.exchange import ANSWER, JOB, NO_ROOM, PROGRESS, Job
+from tb_modelview.runtime.exchange import ANSWER, JOB, NO_ROOM, PROGRESS, Job, step_now
 
 _POLL_SECONDS = 0.05
+
+
+class Crashed(Refused):
+    def __init__(self, message: str, step: str) -> None:
+        super().__init__(message)
+        self.step = step
 
 
 def has_tensorflow() -> bool:
@@ -54,7 +60,7 @@ def launch(job: Job, scratch: Path, timeout: float, progress: Callable[[str], No
         )
     try:
         while child.poll() is None:
-            step = (scratch / PROGRESS).read_text().splitlines()[-1]
+            step = step_now(scratch)
             progress(step)
             if time.monotonic() > deadline:
                 raise Refused(
@@ -68,9 +74,8 @@ def launch(job: Job, scratch: Path, timeout: float, progress: Callable[[str], No
         raise OSError(child.returncode, os.strerror(child.returncode))
     if child.returncode or not (scratch / ANSWER).exists():
         last = (scratch / "log").read_text(errors="replace").strip().splitlines()[-1:]
-        raise Refused(
-            f"TensorFlow crashed (status {child.returncode}). {''.join(last)[:300]}".strip()
-        )
+        message = f"TensorFlow crashed (status {child.returncode}). {''.join(last)[:300]}"
+        raise Crashed(message.strip(), step_now(scratch))
     answer = json.loads((scratch / ANSWER).read_text())
     if "error" in answer:
         raise Refused(answer["error"])

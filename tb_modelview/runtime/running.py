@@ -14,8 +14,9 @@ from tb_modelview.model import op_groups as groups
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.refs import parse_tensor
 from tb_modelview.phrases import listed
+from tb_modelview.runtime.bounds import require_small_constants
 from tb_modelview.runtime.exchange import Job, load_arrays, save_arrays
-from tb_modelview.runtime.session import Loaded, as_array, explained, load, require_small_constants
+from tb_modelview.runtime.session import Loaded, as_array, explained, load
 
 
 def run(meta: MetaGraph, job: Job) -> dict[str, Any]:

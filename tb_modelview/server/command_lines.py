@@ -23,7 +23,10 @@ def command_line(call: Call, name: str) -> str:
         return shell_line(words[:3])
     if len(meta.siblings) > 1 and "--tags" not in words:
         words.append(f"--meta-graph={meta.index}")
-    if name not in _ABOUT_A_SIGNATURE:
+    if name == "check" and (target := call.text("target")):  # only a trial's commands have one
+        words += [f"--target={target}", "--confirm"]
+        words += ["--device=cpu"] if call.text("device") else []
+    elif name not in _ABOUT_A_SIGNATURE:
         return shell_line(word for word in words if not word.startswith("--signature="))
     # Not parsed: a slip in a shape must not hide the command.
     shapes = filter(None, map(str.strip, (call.text("shapes") or "").split(";")))

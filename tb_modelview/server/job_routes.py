@@ -19,6 +19,7 @@ class Execution:
     obstacle: str | None  # why the tab cannot run this model
     run_command: str
     freeze_command: str
+    confirm_command: str
 
 
 def _obstacle(call: Call) -> str | None:
@@ -29,6 +30,10 @@ def _obstacle(call: Call) -> str | None:
     if obstacle := call.services.policy.obstacle(call.request):
         return obstacle
     meta = call.meta()
+    if target := call.text("target"):
+        from tb_modelview.operations.confirm import missing_runtime
+
+        missing = missing_runtime(meta, target)
     return distrust(meta, meta.signature(call.text("signature"))) or missing
 
 
@@ -37,6 +42,7 @@ def execution(call: Call) -> Execution:
         obstacle=_obstacle(call),
         run_command=command_line(call, "run"),
         freeze_command=command_line(call, "freeze"),
+        confirm_command=command_line(call, "check"),
     )
 
 
@@ -70,6 +76,14 @@ def freeze(call: Call) -> JobStatus:
     )
 
 
+def confirm(call: Call) -> JobStatus:
+    options, model, target = _permitted_options(call), call.model(), call.text("target")
+    options.update(device=call.text("device"), confirm=True)
+    return call.services.jobs.start(
+        "", lambda _, progress: model.check(target or "tf:latest", progress=progress, **options)
+    )
+
+
 def _job(call: Call) -> JobStatus:
     return call.services.jobs.get(call.text("id") or "")
 
@@ -82,7 +96,7 @@ def cancel(call: Call) -> JobStatus:
 
 def result_file(call: Call) -> Any:
     job = _job(call)
-    if job.state != "done":
+    if job.state != "done" or not job.output.is_file():
         raise NotFound("The job has no file.")
     return download(job.output.name, locate(job.output).open().pieces())
 
@@ -93,6 +107,7 @@ ROUTES: dict[str, Callable[[Call], Any]] = {
     "sample_inputs": sample_inputs,
     "run": run,
     "freeze": freeze,
+    "confirm": confirm,
     "job": _job,
     "job_cancel": cancel,
     "job_file": result_file,

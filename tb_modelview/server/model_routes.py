@@ -189,10 +189,12 @@ def summary(call: Call) -> Any:
 
 
 def check(call: Call) -> Any:
+    from tb_modelview.analysis.targets.check import check as checked
+
     target = call.text("target") or "tf:latest"
     if target.startswith("oplist"):
         raise Refused("An op list is a file outside the logdir. Use `tb-modelview check`.")
-    return call.model().check(target, device=call.text("device"))
+    return checked(call.meta(), target, call.text("device"), checksums=not call.flag("quick"))
 
 
 def targets(call: Call) -> Any:

@@ -14,9 +14,11 @@ class SampleInputs:
     text: str  # JSON to edit, which `run` takes
 
 
-def _typed_value(item: bytes | float) -> str | float:
+def _typed_value(item: bytes | float) -> Any:
+    from tb_modelview.analysis.calling.drawn import json_string
+
     # Made-up floats have three decimals, which float32 blurs.
-    return item.decode(errors="replace") if isinstance(item, bytes) else round(item, 3)
+    return json_string(item) if isinstance(item, bytes) else round(item, 3)
 
 
 def _typed_feature(feature: schema.Message) -> Any:
@@ -38,10 +40,18 @@ def _features_of(row: Any) -> Any:
 
 def sample_inputs(call: Call) -> SampleInputs:
     from tb_modelview.analysis.calling.features import example_specs
+    from tb_modelview.analysis.calling.sample_inputs import made_up
+    from tb_modelview.analysis.naming.ends import keyed_shapes
+    from tb_modelview.analysis.naming.resolver import Resolver
+    from tb_modelview.shapes.inputs import overrides
 
-    meta, key = call.meta(), call.text("signature")
-    inputs = dict(call.model().request(key, input_shapes=call.shapes()).body["inputs"])
-    examples = example_specs(meta, meta.signature(key))
+    meta = call.meta()
+    signature = meta.signature(call.text("signature"), must_be_clear=True)
+    examples = example_specs(meta, signature)
+    binary = {example.input for example in examples}
+    shapes = keyed_shapes(Resolver(meta, signature.key), signature, overrides(call.shapes()))
+    drawn = made_up(meta, signature, batch=1, shapes=shapes).inputs
+    inputs = {key: value.json_values(key in binary) for key, value in drawn.items()}
     for example in examples:
         inputs[example.input] = _features_of(inputs[example.input])
     if examples and len(inputs) == 1:

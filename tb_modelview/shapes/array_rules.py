@@ -20,6 +20,7 @@ from tb_modelview.shapes.facts import (
     is_small,
     known,
     merge,
+    merge_size,
     product,
     replaced,
     require,
@@ -131,6 +132,7 @@ def unpack(c: Call) -> list[Result]:
     dims, value, count = c.dims(0), c.input(0).value, len(c.dtypes)
     axis = axis_within(c.attr("axis", 0), len(dims))
     if value is None:
+        merge_size(dims[axis], count)
         return [replaced(dims, axis)] * count
     require(dims[axis] == count)
     return [known(value.take(index, axis)) for index in range(count)]
@@ -158,7 +160,10 @@ def split_v(c: Call) -> list[Result]:
         rest = dims[axis] - sum(size for size in sizes if size >= 0)
         require(rest >= 0)
         sizes = replaced(sizes, sizes.index(-1), rest)
-    return [replaced(dims, axis, size) for size in sizes]
+    value = c.input(0).value
+    if value is None or not sizes or min(sizes) < 0 or sum(sizes) != dims[axis]:
+        return [replaced(dims, axis, size) for size in sizes]
+    return [known(part) for part in np.split(value, np.cumsum(sizes[:-1], dtype=int), axis)]
 
 
 def slice_(c: Call) -> Result:
@@ -176,6 +181,8 @@ def _sliced_size(size: int, start: int, length: int | None) -> int:
     if length is None:
         return -1
     if length >= 0:
+        if min(size, start) >= 0 and start + length > size:
+            raise Conflict(f"a size of {size} is less than {start + length}")
         return length
     if min(size, start) < 0:
         return -1
@@ -186,10 +193,12 @@ def _sliced_size(size: int, start: int, length: int | None) -> int:
 def strided_slice(c: Call) -> Result:
     dims, begins, ends, strides = c.dims(0), c.maybe_ints(1), c.maybe_ints(2), c.maybe_ints(3)
     require(len(begins) == len(ends) == len(strides))
+    for place in (1, 2, 3):
+        c.dims(place, 1)
     masks = {kind: c.attr(f"{kind}_mask", 0) for kind in _SLICE_MASKS}
     entries = [{kind for kind in masks if masks[kind] >> i & 1} for i in range(len(begins))]
     consuming = sum(on.isdisjoint(("ellipsis", "new_axis")) for on in entries)
-    require(consuming <= len(dims) and sum("ellipsis" in on for on in entries) <= 1)
+    require(consuming <= len(dims) and masks["ellipsis"] & (masks["ellipsis"] - 1) == 0)
     shape: list[int] = []
     index: list[Any] = []
     rest, is_exact = list(dims), True
@@ -202,6 +211,8 @@ def strided_slice(c: Call) -> Result:
             index.append(None)
         elif "shrink_axis" in on:
             size = rest.pop(0)
+            if begin is not None and "begin" not in on and size >= 0 and not -size <= begin < size:
+                raise Conflict(f"index {begin} is outside a size of {size}")
             index.append(begin)
             is_exact &= begin is not None and -size <= begin < size
         else:
@@ -234,6 +245,7 @@ def gather(c: Call) -> Result:
     dims, indices, batch = source.shape, c.dims(1), c.attr("batch_dims", 0)
     if batch < 0:
         batch += len(indices)
+    require(0 <= batch <= len(indices))
     axis = c.scalar(2) if c.node.op == "GatherV2" else batch
     if axis is None:
         return unknown_dims(len(dims) + len(indices) - 1 - batch)
@@ -267,6 +279,12 @@ def pad(c: Call) -> Result:
 def fill(c: Call) -> Result:
     shape = c.sizes(0)
     return _folded(shape, lambda item: np.full(shape, item, object), c.number(1))
+
+
+def filled_like(c: Call) -> Result:
+    if c.dtypes[0] not in ("int32", "int64") or not is_small(c.shape(0)):
+        return c.shape(0)
+    return known(np.full(c.dims(0), int(c.node.op == "OnesLike"), object))
 
 
 def range_(c: Call) -> Result:
@@ -335,3 +353,11 @@ def bitcast(c: Call) -> Result:
     if before > after:
         return (*dims, before // after)
     return dims if before == after else dims[:-1]
+
+
+def quantize_and_dequantize(c: Call) -> Result:
+    """Along an axis, each slice has a range of its own."""
+    rank = 0 if c.attr("axis", -1) == -1 else 1
+    c.dims(1, rank)
+    c.dims(2, rank)
+    return c.shape(0)

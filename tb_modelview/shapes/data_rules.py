@@ -10,12 +10,14 @@ from tb_modelview.shapes.facts import (
     MOST_FOLDED,
     NOTHING_YET,
     Call,
+    Conflict,
     Dims,
     Fact,
     Result,
     is_small,
     join,
     known,
+    merge_size,
 )
 from tb_modelview.shapes.math_rules import FOLDED_TYPES
 
@@ -43,6 +45,23 @@ def stated(c: Call) -> Result:
 def held(c: Call, index: int = 0) -> Shape:
     inner = c.input(index).inner
     return inner.shape if inner else None
+
+
+def read_variable(c: Call) -> Shape:
+    inner, dtype = c.input(0).inner, c.attr("dtype")
+    if inner and inner.dtype and dtype and inner.dtype != dtype:
+        raise Conflict(f"the variable is {inner.dtype}, not {dtype}")
+    return held(c)
+
+
+def write_variable(c: Call) -> None:
+    read_variable(c)
+
+
+def save(c: Call) -> None:
+    """A path, the keys and their slices; to merge, several paths and then one."""
+    for index, rank in enumerate((0, 1, 1) if c.node.op != "MergeV2Checkpoints" else (1, 0)):
+        c.dims(index, rank)
 
 
 def _handle(
@@ -101,7 +120,7 @@ def list_item(c: Call) -> Shape:
 def list_stack(c: Call) -> Result:
     element = list_item(c)
     gathers = c.node.op == "TensorListGather"
-    length = c.dims(1, 1)[0] if gathers else max(c.attr("num_elements", -1), _length(c))
+    length = c.dims(1, 1)[0] if gathers else merge_size(c.attr("num_elements", -1), _length(c))
     return None if element is None else (length, *element)
 
 

@@ -16,6 +16,7 @@ from tb_modelview.shapes.facts import (
     Call,
     Conflict,
     Fact,
+    Malformed,
     Undetermined,
     fact_key,
     join,
@@ -49,11 +50,13 @@ def _with_items(handle: Fact, writes: list[Write], facts: Facts) -> Fact:
 class Inference:
     """`functions` gathers, for each function, what holds at every call that was seen."""
 
-    def __init__(self, graph: Graph, use_recorded: bool = True) -> None:
+    def __init__(self, graph: Graph, use_recorded: bool = True, is_strict: bool = False) -> None:
+        """If it `is_strict`, a node that its op cannot take counts as a conflict."""
         self.graph = graph
         self.functions: dict[str, Facts] = {}
         self.conflicts: dict[str, str] = {}  # by origin
         self.conflicts_here: dict[str, str] = {}  # by name, in the bodies that `infer` was given
+        self._is_strict = is_strict
         self._use_recorded = use_recorded
         self._calls: dict[Any, list[Fact]] = {}
         self._active: list[str] = []
@@ -91,6 +94,7 @@ class Inference:
                 if node.op in groups.MERGES:
                     outputs = self._merge(node, body, facts, round_number == _MOST_ROUNDS)
                 elif node.op == "RestoreV2":
+                    self._node(node, [fact_of(facts, tensor) for tensor in node.inputs])
                     stated = [Fact(shape=shape) for shape in restored_shapes(body, node)]
                     outputs = self._completed(node, [], stated, self._dtypes(node))
                 else:
@@ -135,15 +139,22 @@ class Inference:
                 inner, text = next(reversed(self.conflicts.items()))
                 self.conflicts_here[node.name] = f"In {inner}, {text}"
         except Conflict as conflict:
-            self.conflicts[node.origin] = f"{node.op}: {conflict}"
-            if not self._active:
-                self.conflicts_here[node.name] = self.conflicts[node.origin]
+            self._note_conflict(node, str(conflict))
+            result = None
+        except Malformed:
+            if self._is_strict:
+                self._note_conflict(node, "it cannot take its attributes or inputs")
             result = None
         except Undetermined:
             result = None
         results = result if isinstance(result, list) else [result]
         outputs = [item if isinstance(item, Fact) else Fact(None, item) for item in results]
         return self._completed(node, inputs, outputs, dtypes)
+
+    def _note_conflict(self, node: Node, text: str) -> None:
+        self.conflicts[node.origin] = f"{node.op}: {text}"
+        if not self._active:
+            self.conflicts_here[node.name] = self.conflicts[node.origin]
 
     def _completed(
         self, node: Node, inputs: list[Fact], outputs: list[Fact], dtypes: Sequence[str | None]

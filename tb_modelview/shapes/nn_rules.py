@@ -52,7 +52,7 @@ def convolution(c: Call) -> Result:
     dims, axis = _slide(c, window, c.required("strides")), channel_axis(c)
     if "Depthwise" in c.node.op:
         return replaced(dims, axis, product([merge_size(dims[axis], inputs), outputs]))
-    divided(dims[axis], inputs)
+    divided(outputs, divided(dims[axis], inputs))  # among the groups
     return replaced(dims, axis, outputs)
 
 

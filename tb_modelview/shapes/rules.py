@@ -52,9 +52,17 @@ _ROWS: list[tuple[str | frozenset[str], Rule]] = [
     (groups.PLACEHOLDERS | groups.REF_VARIABLES, data.stated),
     ("TemporaryVariable ImmutableConst", lambda c: c.attr("shape")),
     ("VarHandleOp", data.variable_handle),
-    ("ReadVariableOp", data.held),
+    ("ReadVariableOp", data.read_variable),
+    ("AssignVariableOp AssignAddVariableOp AssignSubVariableOp", data.write_variable),
+    ("SaveV2 RestoreV2 MergeV2Checkpoints", data.save),
     ("VariableShape", lambda c: arrays.shape_vector(data.held(c))),
     ("Assign", lambda c: arrays.same_shape(c) if c.attr("validate_shape") else c.shape(1)),
+    ("AssignAdd AssignSub", arrays.same_shape),
+    (
+        "QuantizeAndDequantizeV2 QuantizeAndDequantizeV3 QuantizeAndDequantizeV4",
+        arrays.quantize_and_dequantize,
+    ),
+    ("ZerosLike OnesLike", arrays.filled_like),
     (groups.TABLES, data.table),
     ("LookupTableFind LookupTableFindV2", data.table_find),
     (
@@ -85,11 +93,10 @@ _ROWS: list[tuple[str | frozenset[str], Rule]] = [
         arrays.same_shape,
     ),
     (
-        """Softmax LogSoftmax LRN IsNan IsInf IsFinite ZerosLike OnesLike Invert Real Imag Conj
+        """Softmax LogSoftmax LRN IsNan IsInf IsFinite Invert Real Imag Conj
         ComplexAbs Angle ClipByValue Cumsum Cumprod Reverse ReverseV2 ReverseSequence Roll
         MatrixBandPart MatrixInverse Cholesky RandomShuffle Bucketize Dequantize
         FakeQuantWithMinMaxArgs FakeQuantWithMinMaxVars FakeQuantWithMinMaxVarsPerChannel
-        QuantizeAndDequantizeV2 QuantizeAndDequantizeV3 QuantizeAndDequantizeV4 AssignAdd AssignSub
         ScatterAdd ScatterSub ScatterUpdate ApplyGradientDescent ApplyAdam ApplyMomentum
         ApplyAdagrad ApplyFtrl ApplyRMSProp SparseApplyFtrl TensorScatterUpdate TensorScatterAdd
         TensorStridedSliceUpdate AsString StringToNumber StringToHashBucket StringToHashBucketFast

@@ -15,6 +15,7 @@ from tb_modelview.errors import Refused, unknown
 from tb_modelview.formats import schema
 from tb_modelview.formats.schema import AnyMessage
 from tb_modelview.formats.traversal import copied
+from tb_modelview.model.objects import signature_holder
 from tb_modelview.model.signatures import INTERNAL_PREFIX
 
 if TYPE_CHECKING:
@@ -44,15 +45,6 @@ def _rename_keys(mapping: MessageMap[str, AnyMessage], renames: Mapping[str, str
         mapping[key].CopyFrom(value)
 
 
-def _signature_holder(meta: schema.MetaGraphDef) -> schema.SavedObject:
-    """The object whose children are the signatures; an empty one if there is none."""
-    nodes = meta.object_graph_def.nodes
-    for child in nodes[0].children if nodes else ():
-        if child.local_name == "signatures" and 0 <= child.node_id < len(nodes):
-            return nodes[child.node_id]
-    return schema.SavedObject()
-
-
 def edit_signatures(
     metas: Sequence[schema.MetaGraphDef],
     keep: Sequence[str],
@@ -69,7 +61,7 @@ def edit_signatures(
     if any(name.startswith(INTERNAL_PREFIX) for name in signatures.values()):
         raise Refused(f"Keys that start with {INTERNAL_PREFIX} are reserved.")
     for meta in metas:
-        children = _signature_holder(meta).children
+        children = signature_holder(meta.object_graph_def).children
         for key in _public_keys(meta):
             if keep and key not in keep:
                 del meta.signature_def[key]

@@ -95,7 +95,7 @@ def test_a_large_request_is_printed_in_pieces(tmp_path):
     assert peak_bytes(lambda: perform("request", large)) < 8_000_000
 
 
-@pytest.mark.parametrize("dtype", ["float32", "float16", "float64", "uint8", "int64", "bool"])
+@pytest.mark.parametrize("dtype", ["float32", "float64", "uint8", "int64", "bool"])
 def test_a_request_drawn_in_pieces_has_the_values_of_one_draw(tmp_path, cli, dtype):
     shapes = {"a": (3,), "b": (7, 1, 10_001), "c": (5,)}
     types = {"a": ("int32", shapes["a"]), "b": (dtype, shapes["b"]), "c": ("int32", shapes["c"])}

@@ -60,7 +60,10 @@ def test_each_signature_is_judged_as_it_is_alone(heads, tmp_path):
         for target in ("tflite", "onnx", "serving:2.15"):
             together, single = model.check(target), alone.check(target)
             assert set(map(repr, single.signatures)) <= set(map(repr, together.signatures))
-            own = [[f for f in c.findings if f'"{key}"' in f.message] for c in (together, single)]
+            own = [
+                {(f.code, f.nodes) for f in check.findings if key in (f.signatures or ())}
+                for check in (together, single)
+            ]
             assert own[0] == own[1]
         users |= {(t.key, user) for t in alone.weights().tensors for user in t.used_by}
     assert users == {(t.key, user) for t in model.weights().tensors for user in t.used_by}

@@ -109,3 +109,16 @@ def test_a_conversion_shows_the_findings_of_the_command_line(server, page, logdi
     expect(page.locator(".findings li")).to_contain_text([found.message for found in findings])
     page.get_by_label("Repair for").select_option("")
     expect(page.locator(".findings li")).to_have_count(0)
+
+
+def test_confirm_turns_a_prediction_into_a_trial(server, page):
+    page.goto(address(server, model="affine", view="check", target="serving:2.22"))
+    title = page.get_by_role("heading", name="serving:2.22")
+    expect(title).to_contain_text("predicted")
+    page.get_by_role("button", name="Confirm").click()
+    expect(title).to_contain_text("confirmed", timeout=60_000)
+    expect(page.get_by_text("It loads, and runs 2 signatures.")).to_be_visible()
+    page.get_by_role("combobox", name="Target").select_option("serving:2.15")
+    expect(page.get_by_role("heading", name="serving:2.15")).to_contain_text("predicted")
+    page.get_by_role("button", name="Confirm").click()
+    expect(page.locator(".problem")).to_contain_text("tensorflow==2.15", timeout=60_000)

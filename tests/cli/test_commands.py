@@ -16,7 +16,7 @@ import pytest
         (("collections",), "restore_op_name"),
         (("weights", "--stats"), "'red': 0"),
         (("cost", "--by", "op"), "Nodes not costed: 0.0%"),
-        (("check", "--target", "tf:2.15", "--target", "tfjs"), "a prediction"),
+        (("check", "--target", "tf:2.15", "--target", "tfjs"), "predicted from"),
         (("audit",), "Found none of these"),
         (("request", "--format", "grpc"), "PredictRequest()"),
     ],

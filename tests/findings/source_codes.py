@@ -1,7 +1,7 @@
 """Reads from the package's source which codes it can give a finding.
 
-A code often reaches `Finding` through a variable or a table. So in a module that names `Finding` or
-`Risk`, every string of hyphenated words counts, as does any string given as the code itself.
+A code often reaches `Finding` through a variable or a table. So in a module that names one of
+`MAKERS`, every string of hyphenated words counts, as does any string given as the code itself.
 """
 
 import ast
@@ -9,7 +9,7 @@ import re
 
 from tests.conftest import ROOT
 
-MAKERS = ("Finding", "Risk")
+MAKERS = ("Finding", "Fault", "Risk")
 HYPHENATED = re.compile(r"[a-z*]+(-[a-z*]+)+")
 
 

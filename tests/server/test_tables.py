@@ -64,6 +64,7 @@ def test_sample_features_give_the_examples_of_the_request(routes, zoo, shapes):
 @pytest.mark.parametrize("name", ["run", "freeze", "request", "cost", "check", "audit"])
 def test_a_command_names_the_chosen_meta_graph(routes, zoo, name):
     query = {"model": "classic/export", "tags": "serve", "shapes": "x=2,3;", "fetch": "hidden"}
+    query["target"] = "serving"
     parsed = parser().parse_args(shlex.split(routes("command", name=name, **query)["command"])[1:])
     assert (parsed.model, parsed.tags) == (str(zoo / "classic/export"), "serve")
     assert getattr(parsed, "input_shape", ["x=2,3"]) == ["x=2,3"]

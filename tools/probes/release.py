@@ -1,7 +1,9 @@
 """Runs inside one TensorFlow release (Python 3.7 or later); dumps its registries as JSON."""
 
 import base64
+import inspect
 import json
+import re
 import sys
 
 import tensorflow as tf
@@ -22,21 +24,50 @@ def encoded(message):
     return base64.b64encode(message.SerializeToString(deterministic=True)).decode()
 
 
-def cpu_kernels():
-    """For each op, its CPU kernels, each as the dtypes that it allows per attribute."""
+def kernels_on(*devices):
+    """For each op, its kernels, each as the dtypes that it allows per attribute."""
     found = {}
     for kernel in kernels.get_all_registered_kernels().kernel:
-        if kernel.device_type in ("CPU", "DEFAULT") and not kernel.label:
+        if kernel.device_type in devices and not kernel.label:
             allowed = {c.name: sorted(c.allowed_values.list.type) for c in kernel.constraint}
             found.setdefault(kernel.op, []).append({k: v for k, v in allowed.items() if v})
     return {op: sorted(rows, key=lambda row: sorted(row.items())) for op, rows in found.items()}
 
 
-def xla_call_module_version():
-    from tensorflow.compiler.tf2xla.python import xla
+def xla_call_module_versions():
+    """Those for which the op gets as far as its module, which is none."""
+    from tensorflow.compiler.tf2xla.ops import gen_xla_ops
 
-    newest = getattr(xla, "call_module_maximum_supported_version", None)
-    return newest() if newest else None
+    if not hasattr(gen_xla_ops, "xla_call_module"):
+        return []
+    taken, tried = [], range(1, 16)
+    for version in tried:
+        try:
+            call_xla_module(gen_xla_ops.xla_call_module, version)
+        except TypeError:  # the op has no version yet
+            return []
+        except tf.errors.OpError as error:
+            if not re.search(r"XlaCallModule[^.\n]* version .*(support|must be)", error.message):
+                taken.append(version)
+    # A release that refuses none has not heard of version 4, the first whose module is no text.
+    return [1, 2, 3] if len(taken) == len(tried) else taken
+
+
+def call_xla_module(op, version):
+    more = {"dim_args_spec": []} if "dim_args_spec" in inspect.signature(op).parameters else {}
+    if "platforms" in inspect.signature(op).parameters and version >= 3:
+        more["platforms"] = ["CPU"]
+    types = {"Sout": [[]], "Tout": [tf.float32]}
+    call = lambda x: op([x], version=version, module="", **types, **more)  # noqa: E731
+    tf.function(call, jit_compile=True, autograph=False)(tf.constant(1.0))
+
+
+def stablehlo_version():
+    try:
+        from tensorflow.compiler.mlir.stablehlo import stablehlo
+    except ImportError:
+        return None
+    return stablehlo.get_current_version()
 
 
 def ignores_unknown_attributes():
@@ -52,7 +83,9 @@ def ignores_unknown_attributes():
 
 
 def main():
-    xla_version = xla_call_module_version()
+    # Before XLA is first used, which adds kernels of its own.
+    cpu, gpu = kernels_on("CPU", "DEFAULT"), kernels_on("GPU")
+    xla_versions = xla_call_module_versions()
     ops = all_ops()
     for op in ops.op:
         op.summary = op.description = ""
@@ -62,10 +95,12 @@ def main():
         "version": tf.version.VERSION,
         "graph_version": tf.version.GRAPH_DEF_VERSION,
         "min_producer": tf.version.GRAPH_DEF_VERSION_MIN_PRODUCER,
-        "xla_call_module_version": xla_version,
+        "xla_call_module_versions": xla_versions,
+        "stablehlo_version": stablehlo_version(),
         "ignores_unknown_attributes": ignores_unknown_attributes(),
         "ops": {op.name: encoded(op) for op in ops.op},
-        "kernels": cpu_kernels(),
+        "kernels": cpu,
+        "gpu_kernels": gpu,
     }
     with open(sys.argv[1], "w") as out:
         json.dump(dump, out)

@@ -9,20 +9,23 @@ import { Prose, Topic } from "./Prose";
 import { Busy, Loaded, Problem } from "./states";
 
 interface Props<Result> {
-  task: "run" | "freeze";
+  task: "run" | "freeze" | "confirm";
   action: string;
   /** Tells this job from the model's others of its task. */
   slot?: string;
   params: Params;
   body?: string;
   form?: ComponentChildren;
-  result: (result: Result, fileUrl: string) => ComponentChildren;
+  result?: (result: Result, fileUrl: string) => ComponentChildren;
+  /** Places the controls, where the result changes what stands around them. */
+  around?: (controls: ComponentChildren, result?: Result) => ComponentChildren;
 }
 
 const LONGEST_INLINE_INPUTS = 2000;
 
 /** Runs a model on the server, with progress and cancel; where that is off, shows the command. */
-export function Job<Result>({ task, action, slot, params, body, form, result }: Props<Result>) {
+export function Job<Result>(props: Props<Result>) {
+  const { task, action, slot, params, body, form, result, around } = props;
   const execution = useAnswer<Execution>("execution", { ...params, fetch: null, first_nan: null });
   const question = JSON.stringify([useContext(FilesState), params, body]);
   const { attempt, start, cancel } = useAttempt([task, params.model, params.meta_graph, slot]);
@@ -33,8 +36,10 @@ export function Job<Result>({ task, action, slot, params, body, form, result }: 
   const error = outcome.error ?? job?.error;
   const inputs = body && body.length > LONGEST_INLINE_INPUTS ? "FILE" : body;
 
-  return (
-    <Topic.Provider value={{ task, params: { ...params, inputs } }}>
+  const controls = (
+    <Topic.Provider
+      value={{ task: task === "confirm" ? "check" : task, params: { ...params, inputs } }}
+    >
       <Loaded answer={execution}>
         {({ obstacle, ...commands }) =>
           obstacle ? (
@@ -61,11 +66,13 @@ export function Job<Result>({ task, action, slot, params, body, form, result }: 
               </div>
               {error && <Problem text={error} />}
               {job?.state === "done" &&
-                result(job.result as Result, urlOf("job_file", { id: job.id }))}
+                result?.(job.result as Result, urlOf("job_file", { id: job.id }))}
             </>
           )
         }
       </Loaded>
     </Topic.Provider>
   );
+  const finished = job?.state === "done" ? (job.result as Result) : undefined;
+  return <>{around ? around(controls, finished) : controls}</>;
 }

@@ -36,6 +36,7 @@ const CONTROLS: Record<string, Control> = {
   "--signature": { label: "Signature" },
   "--input-shape": { label: "Input shapes" },
   "--fetch": { label: "Also fetch" },
+  "--confirm": { label: "Confirm" },
   "--first-nan": { label: "Find the first NaN" },
 };
 
@@ -48,6 +49,7 @@ const COMMANDS: Record<string, Command> = {
   "--outputs": { name: "freeze", rest: "--outputs A,B" },
   "--sample": { name: "freeze", rest: "--sample FILE" },
   "--rename-signature": { name: "convert", rest: "OUT --rename-signature OLD=NEW" },
+  "--rename-input": { name: "convert", rest: "OUT --rename-input OLD=NEW" },
 };
 
 const REWORDINGS: [RegExp, string][] = [

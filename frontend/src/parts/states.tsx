@@ -45,6 +45,18 @@ export const Badge = ({ word, tone }: { word: string; tone?: string }) => (
   <span class={`badge ${tone ?? TONES[word] ?? ""}`}>{word}</span>
 );
 
+const Calls = ({ calls }: { calls: string[] }) => (
+  <div class="muted">
+    Called through{" "}
+    {calls.map((call, index) => (
+      <>
+        {index > 0 && " › "}
+        <NodeLink node={call} most={40} />
+      </>
+    ))}
+  </div>
+);
+
 export function Findings({ findings }: { findings: Finding[] }) {
   if (!findings.length) return null;
   return (
@@ -62,6 +74,7 @@ export function Findings({ findings }: { findings: Finding[] }) {
                 <Few items={finding.nodes} each={(node) => <NodeLink node={node} />} />
               </div>
             )}
+            {finding.calls && <Calls calls={finding.calls} />}
           </div>
           <span class="name muted">{finding.code}</span>
         </li>

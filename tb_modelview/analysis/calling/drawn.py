@@ -79,10 +79,11 @@ def _objects(items: list[Any]) -> Array:
     return array
 
 
-def _json_items(flat: Array, binary: bool) -> list[Any]:
-    def text(item: bytes) -> Any:
-        decoded = item.decode("utf-8", "replace")
-        is_text = not binary and decoded.encode() == item
-        return decoded if is_text else {"b64": base64.b64encode(item).decode()}
+def json_string(item: bytes, binary: bool = False) -> Any:
+    decoded = item.decode("utf-8", "replace")
+    is_text = not binary and decoded.encode() == item and "\0" not in decoded
+    return decoded if is_text else {"b64": base64.b64encode(item).decode()}
 
-    return [text(item) for item in flat] if flat.dtype == object else plain(flat)
+
+def _json_items(flat: Array, binary: bool) -> list[Any]:
+    return [json_string(item, binary) for item in flat] if flat.dtype == object else plain(flat)

@@ -1,11 +1,11 @@
 """What a serialized `tf.Example` input must hold, recovered from the ops that parse it."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from tb_modelview.analysis.dataflow.constants import constant_strings, constant_tensor
-from tb_modelview.analysis.dataflow.flows import joints
+from tb_modelview.analysis.dataflow.flows import joint_with
 from tb_modelview.errors import Refused, Unreadable
 from tb_modelview.formats.dtypes import Shape
 from tb_modelview.model.body import Node
@@ -13,7 +13,7 @@ from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.refs import Tensor
 from tb_modelview.model.signatures import Signature, dense_parts
 from tb_modelview.model.tracing import Tracer
-from tb_modelview.transforms.joint import Joint, joint
+from tb_modelview.transforms.joint import Joint
 
 Kind = Literal["dense", "sparse", "ragged"]
 _SEQUENCE_PARSERS = ("ParseSequenceExample", "ParseSequenceExampleV2", "ParseSingleSequenceExample")
@@ -34,6 +34,7 @@ class Feature:
     required: bool | None
     default: tuple[Any, ...] | None
     in_feature_list: bool  # of a SequenceExample
+    values: Tensor = field(default=("", 0), repr=False, compare=False)  # in the joint flow
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,14 +50,9 @@ _SpecsByKey = dict[str, tuple[ExampleSpec, ...]]
 def example_specs(meta: MetaGraph, signature: Signature) -> tuple[ExampleSpec, ...]:
     if not _string_inputs(signature) or not any(op in meta.graph.op_counts for op in _PARSERS):
         return ()
-    if meta.signatures.get(signature.key) != signature:
-        return _specs_by_signature(meta, joint(meta.graph, [signature]))[signature.key]
-
-    def of_all() -> _SpecsByKey:
-        each = (_specs_by_signature(meta, shared) for shared in joints(meta))
-        return {key: specs for found in each for key, specs in found.items()}
-
-    return meta.memo.only("example specs", of_all)[signature.key]
+    shared = joint_with(meta, signature)
+    found = meta.memo.get(("example specs", shared), lambda: _specs_by_signature(meta, shared), len)
+    return found[signature.key]
 
 
 def _string_inputs(signature: Signature) -> list[str]:
@@ -104,6 +100,7 @@ def _features(
 ) -> Iterator[Feature]:
     graph, inputs = meta.graph, meta.graph.named_inputs(node)
     is_list = prefix == "feature_list_"
+    ports = {name: port for port, name in enumerate(graph.output_names(node))}
     for kind, attributes in _TYPE_ATTRIBUTES.items():
         name = f"{prefix}{kind}_keys"
         keys = graph.attr(node, name) or [
@@ -115,6 +112,7 @@ def _features(
         shapes = graph.attr(node, f"{prefix}dense_shapes", [])
         defaults = inputs.get(f"{prefix}dense_defaults", [])
         for index, (key, dtype) in enumerate(zip(keys, dtypes, strict=False)):
+            values = (node.name, ports.get((f"{prefix}{kind}_values", index), len(ports)))
             if kind != "dense":
                 yield Feature(
                     key=key,
@@ -124,6 +122,7 @@ def _features(
                     required=False,
                     default=None,
                     in_feature_list=is_list,
+                    values=values,
                 )
                 continue
             shape = shapes[index] if index < len(shapes) else None
@@ -140,6 +139,7 @@ def _features(
                 required=required,
                 default=default or None,
                 in_feature_list=is_list,
+                values=values,
             )
 
 

@@ -4,18 +4,22 @@ import json
 import re
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from tb_modelview.analysis.calling.drawn import Drawn
 from tb_modelview.analysis.calling.features import example_specs
-from tb_modelview.analysis.calling.sample_inputs import drawn_inputs, sample_inputs
+from tb_modelview.analysis.calling.rest import predict_obstacle, rest_obstacle
+from tb_modelview.analysis.calling.sample_inputs import made_up
+from tb_modelview.errors import Refused
 from tb_modelview.formats import schema
-from tb_modelview.formats.values import tensor_proto
+from tb_modelview.formats.dtypes import is_quantized
+from tb_modelview.formats.values import plain, tensor_proto
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.signatures import Signature, dense_parts
 from tb_modelview.phrases import shell_line
+from tb_modelview.results import OPTIONAL
 from tb_modelview.shapes.inputs import Overrides
 
 _LONGEST_INLINE = 4000
@@ -23,31 +27,51 @@ _LONGEST_INLINE = 4000
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
+    """Where REST cannot carry the call, reading `body` or `curl` is refused."""
+
     body: dict[str, Any]  # of a REST predict call
     curl: str
     grpc: str
+    # Why the made-up inputs may not get through the graph.
+    doubt: str | None = field(default=None, metadata=OPTIONAL)
+
+    @property
+    def has_body(self) -> bool:
+        return not vars(self).get("_obstacle")
 
     def body_pieces(self) -> Iterator[str]:
         """The body as JSON text."""
         yield json.dumps(self.body)
 
 
-class _DrawnRequest(Request):
+class _LateRequest(Request):
     """Its body, which may have millions of values, is built only if it is asked for."""
 
-    def __init__(self, body: "_Body", curl: str, grpc: str) -> None:
-        vars(self).update(_drawn=body, curl=curl, grpc=grpc)  # the dataclass is frozen
+    def __init__(self, body: "_Body | None", obstacle: str | None, **fields: str | None) -> None:
+        vars(self).update(fields, _drawn=body, _obstacle=obstacle)  # the dataclass is frozen
 
     def __getattr__(self, name: str) -> Any:
-        if name != "body":
+        if name not in ("body", "curl"):
             raise AttributeError(name)
-        return vars(self).setdefault("body", vars(self)["_drawn"].values())
+        return vars(self).setdefault("body", self._permitted().values())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return partial(Request, body=self.body, curl=self.curl, grpc=self.grpc), ()
+        fields: dict[str, Any] = {"grpc": self.grpc, "doubt": self.doubt}
+        if obstacle := vars(self)["_obstacle"]:
+            return partial(_LateRequest, None, obstacle, **fields), ()
+        return partial(Request, body=self.body, curl=self.curl, **fields), ()
+
+    def __repr__(self) -> str:
+        obstacle = vars(self)["_obstacle"]
+        return f"Request(grpc={self.grpc!r}; {obstacle})" if obstacle else super().__repr__()
+
+    def _permitted(self) -> "_Body":
+        if obstacle := vars(self)["_obstacle"]:
+            raise Refused(obstacle)
+        return cast(_Body, vars(self)["_drawn"])
 
     def body_pieces(self) -> Iterator[str]:
-        yield from self._drawn.pieces()
+        return self._permitted().pieces()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,15 +117,18 @@ def request_command(meta: MetaGraph, signature: Signature, command: str = "reque
 def request(
     meta: MetaGraph, signature: Signature, seed: int = 0, shapes: Overrides = ()
 ) -> Request:
-    inputs = drawn_inputs(meta, signature, seed, 1, shapes)
+    _require_predictable(signature)
+    inputs, doubt = made_up(meta, signature, seed, 1, shapes)
     body = _Body(
         signature=signature.key,
         inputs=inputs,
         binary={spec.input for spec in example_specs(meta, signature)},
     )
     grpc = grpc_client(meta, signature, inputs)
+    if obstacle := rest_obstacle(signature):
+        return _LateRequest(body, obstacle, grpc=grpc, doubt=doubt)
     if sum(value.size for value in inputs.values()) > _LONGEST_INLINE:
-        return _DrawnRequest(body, curl_by_file(meta, signature), grpc)
+        return _LateRequest(body, None, curl=curl_by_file(meta, signature), grpc=grpc, doubt=doubt)
     values = body.values()
     data = json.dumps(values)
     is_short = len(data) <= _LONGEST_INLINE
@@ -109,7 +136,13 @@ def request(
         body=values,
         curl=curl_command(meta, data) if is_short else curl_by_file(meta, signature),
         grpc=grpc,
+        doubt=doubt,
     )
+
+
+def _require_predictable(signature: Signature) -> None:
+    if obstacle := predict_obstacle(signature):
+        raise Refused(obstacle)
 
 
 def curl_by_file(meta: MetaGraph, signature: Signature) -> str:
@@ -118,14 +151,15 @@ def curl_by_file(meta: MetaGraph, signature: Signature) -> str:
 
 
 def array_source(value: Drawn, dtype: str | None) -> str:
-    """A Python expression for an input: its values if they are few, else ones."""
+    """A Python expression for an input: its values if they are few, else one that fits."""
     if dtype == "string" and value.size <= 16:
         return f"np.array({value.array().tolist()!r}, dtype=object)"
     if dtype == "string":
         return f"np.full({value.shape}, {value.first()!r}, dtype=object)"
+    kind = f"tf.{dtype}.as_numpy_dtype" if is_quantized(dtype) else repr(dtype)
     if value.size <= 16:
-        return f"np.array({value.json_values()!r}, dtype={dtype!r})"
-    return f"np.ones({value.shape}, dtype={dtype!r})"
+        return f"np.array({value.json_values()!r}, dtype={kind})"
+    return f"np.full({value.shape}, {plain(value.choices[-1:])[0]!r}, dtype={kind})"
 
 
 def grpc_client(meta: MetaGraph, signature: Signature, inputs: dict[str, Drawn]) -> str:
@@ -152,9 +186,13 @@ def grpc_client(meta: MetaGraph, signature: Signature, inputs: dict[str, Drawn])
 
 
 def warmup_record(meta: MetaGraph, signature: Signature, seed: int, shapes: Overrides) -> bytes:
+    _require_predictable(signature)
     log, specs = schema.PredictionLog(), dense_parts(signature.inputs)
     call = log.predict_log.request
     call.model_spec.name, call.model_spec.signature_name = serving_name(meta), signature.key
-    for key, array in sample_inputs(meta, signature, seed, 1, shapes).items():
-        call.inputs.add(key=key, value=tensor_proto(array, specs[key].dtype or ""))
-    return bytes(log.SerializeToString())
+    inputs, doubt = made_up(meta, signature, seed, 1, shapes, fits_batch=True)
+    if doubt and not shapes:
+        raise Refused(f"A warmup record that fails stops the server from loading. {doubt}")
+    for key, value in inputs.items():
+        call.inputs[key].CopyFrom(tensor_proto(value.array(), specs[key].dtype or ""))
+    return bytes(log.SerializeToString(deterministic=True))

@@ -69,14 +69,36 @@ def joints(meta: MetaGraph) -> Iterator[Joint]:
             yield from filter(None, (joint_flow(meta, [signature]) for signature in group))
 
 
-def joint_facts(meta: MetaGraph, shared: Joint) -> Facts:
+def joint_with(meta: MetaGraph, signature: Signature) -> Joint:
+    """The joint flow that has this signature, which need not be one of the model's own."""
+    if meta.signatures.get(signature.key) != signature:
+        return meta.memo.get(
+            ("own joint", repr(signature)),
+            lambda: joint(meta.graph, [signature]),
+            lambda shared: _size(shared.flow),
+        )
+
+    def by_key() -> dict[str, Joint]:
+        return {key: shared for shared in joints(meta) for key in shared.ends}
+
+    return meta.memo.get(
+        ("joints by key",), by_key, lambda found: sum(_size(j.flow) for j in set(found.values()))
+    )[signature.key]
+
+
+def joint_inference(meta: MetaGraph, shared: Joint) -> tuple[Facts, Inference]:
     from tb_modelview.shapes.engine import Inference
 
-    def infer() -> Facts:
+    def infer() -> tuple[Facts, Inference]:
         given = {tensor: shared.specs[key].shape for key, tensor in shared.flow.inputs.items()}
-        return Inference(meta.graph).infer(shared.flow.body, given)
+        inference = Inference(meta.graph, is_strict=True)
+        return inference.infer(shared.flow.body, given), inference
 
-    return meta.memo.get(("joint facts", shared), infer, len)
+    return meta.memo.get(("joint facts", shared), infer, lambda found: len(found[0]))
+
+
+def joint_facts(meta: MetaGraph, shared: Joint) -> Facts:
+    return joint_inference(meta, shared)[0]
 
 
 def is_whole(meta: MetaGraph, subject: Subject) -> bool:

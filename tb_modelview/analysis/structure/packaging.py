@@ -12,7 +12,7 @@ from tb_modelview.model.op_groups import VARIABLES
 from tb_modelview.model.stored import StoredModel
 from tb_modelview.phrases import byte_size
 
-_COPY_AGAIN = "Copy the whole export again."
+COPY_AGAIN = "Copy the whole export again."
 
 
 def naming_findings(model: StoredModel) -> Iterator[Finding]:
@@ -37,18 +37,18 @@ def naming_findings(model: StoredModel) -> Iterator[Finding]:
 def checkpoint_findings(checkpoint: Checkpoint) -> Iterator[Finding]:
     for name in checkpoint.files.missing[:100]:
         message = f"The shard {name} is missing, and with it the list of its tensors."
-        yield Finding("missing-shard", "error", message, next_step=_COPY_AGAIN)
+        yield Finding("missing-shard", "error", message, next_step=COPY_AGAIN)
     for shard, needed in sorted(checkpoint.shard_sizes().items())[:100]:
         file, name = checkpoint.shard(shard), checkpoint.shard_location(shard).name
         if file is None:
             yield Finding(
-                "missing-shard", "error", f"The shard {name} is missing.", next_step=_COPY_AGAIN
+                "missing-shard", "error", f"The shard {name} is missing.", next_step=COPY_AGAIN
             )
         elif file.size < needed:
             is_pointer = file.read(0, len(LFS_POINTER)) == LFS_POINTER
             state = "a Git LFS pointer" if is_pointer else "truncated"
             message = f"The shard {name} is {state}: {byte_size(file.size)} of {byte_size(needed)}."
-            step = "Run `git lfs pull`." if is_pointer else _COPY_AGAIN
+            step = "Run `git lfs pull`." if is_pointer else COPY_AGAIN
             yield Finding("truncated-shard", "error", message, next_step=step)
 
 
@@ -58,13 +58,13 @@ def variable_findings(meta: MetaGraph) -> Iterator[Finding]:
     except Changed:
         raise
     except ModelViewError as error:
-        yield Finding("unreadable-checkpoint", "error", str(error), next_step=_COPY_AGAIN)
+        yield Finding("unreadable-checkpoint", "error", str(error), next_step=COPY_AGAIN)
         return
     if checkpoint:
         yield from checkpoint_findings(checkpoint)
     elif meta.model.kind == "saved_model" and not VARIABLES.isdisjoint(meta.graph.op_counts):
         message = "The graph has variables, but variables/ is missing: there are no values to load."
-        yield Finding("missing-variables", "error", message, next_step=_COPY_AGAIN)
+        yield Finding("missing-variables", "error", message, next_step=COPY_AGAIN)
 
 
 def asset_findings(meta: MetaGraph) -> Iterator[Finding]:
@@ -78,4 +78,4 @@ def asset_findings(meta: MetaGraph) -> Iterator[Finding]:
             )
         elif meta.model.asset(filename) is None:
             message = f'The asset "{filename}" is missing from assets/.'
-            yield Finding("missing-asset", "warning", message, next_step=_COPY_AGAIN)
+            yield Finding("missing-asset", "warning", message, next_step=COPY_AGAIN)

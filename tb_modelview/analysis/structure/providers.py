@@ -2,12 +2,13 @@
 
 import re
 
+TEXT, FORESTS = "tensorflow-text", "tensorflow-decision-forests"
 _PROVIDERS = {
-    "tensorflow-text": r"""TFText>.*|TFSentencepiece.*|Sentencepiece.*|Wordpiece.*|FastWordpiece.*
+    TEXT: r"""TFText>.*|TFSentencepiece.*|Sentencepiece.*|Wordpiece.*|FastWordpiece.*
         |FastBertNormalize|CaseFoldUTF8|NormalizeUTF8.*|FindSourceOffsets|RegexSplitWithOffsets
         |WhitespaceTokenize.*|UnicodeScriptTokenize.*|SplitMergeTokenize.*|TokenizerFromLogits
         |SentenceFragments.*|ConstrainedSequence|MaxSpanningTree|RougeL""",
-    "tensorflow-decision-forests": r"SimpleML.*",
+    FORESTS: r"SimpleML.*",
     "tensorflow-addons": r"Addons>.*",
     "tensorflow-io": r"IO>.*|Io[A-Z].*",
     "tensorflow-recommenders-addons": r"TFRA>.*",
@@ -24,3 +25,9 @@ def provider_of(op: str) -> str | None:
     return next(
         (name for name, ops in _PROVIDERS.items() if re.fullmatch(ops, op, re.VERBOSE)), None
     )
+
+
+def module_of(op: str) -> str | None:
+    """What to import for it, if that is all it takes."""
+    provider = provider_of(op) or ""
+    return provider.replace("-", "_") if provider.startswith("tensorflow-") else None

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from tb_modelview.findings import Finding
 from tb_modelview.model.graph import Graph
 from tb_modelview.model.meta_graph import MetaGraph
-from tb_modelview.model.op_groups import CALLS
+from tb_modelview.model.op_groups import BRANCHING, CALLS
 from tb_modelview.model.refs import parse_tensor, qualified
 from tb_modelview.model.signatures import dense_parts
 from tb_modelview.phrases import counted, listed
@@ -74,9 +74,7 @@ def _has_output(graph: Graph, function: str | None, name: str, port: int) -> boo
 
 def _missing_functions(graph: Graph) -> Iterator[Finding]:
     missing: dict[str, list[str]] = {}
-    for node in graph.nodes_with_op(
-        CALLS | {"If", "StatelessIf", "While", "StatelessWhile", "Case"}
-    ):
+    for node in graph.nodes_with_op(CALLS.union(BRANCHING)):
         for name in graph.named_functions(node.proto):
             if graph.op_def(name) is None:
                 missing.setdefault(name, []).append(node.origin)

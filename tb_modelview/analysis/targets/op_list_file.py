@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from google.protobuf.message import DecodeError
 
 from tb_modelview import limits
-from tb_modelview.analysis.targets.tensorflow import merged, usages
+from tb_modelview.analysis.targets.reporting import merged
+from tb_modelview.analysis.targets.tensorflow import usages
 from tb_modelview.errors import Unreadable
 from tb_modelview.findings import Finding
 from tb_modelview.formats import schema

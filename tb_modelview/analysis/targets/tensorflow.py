@@ -1,9 +1,11 @@
 """Whether a TensorFlow release loads a graph, from that release's own op definitions."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from tb_modelview.analysis.structure.providers import provider_of
+from tb_modelview.analysis.targets.reporting import merged
+from tb_modelview.analysis.targets.xla import xla_findings
 from tb_modelview.findings import Finding, Severity
 from tb_modelview.formats import schema
 from tb_modelview.formats.dtypes import dtype_name
@@ -34,6 +36,7 @@ class Oldest:
     release: str | None  # None if no release loads the model
     with_repairs: str | None  # after `convert --for`
     held_by: tuple[Finding, ...]  # what stops the release before it, or every release
+    has_faults: bool = False  # then no release runs it as it is
 
 
 def usages(meta: MetaGraph) -> list[Usage]:
@@ -70,17 +73,9 @@ def _usages(meta: MetaGraph) -> list[Usage]:
     return list(found.values())
 
 
-def merged(findings: Iterator[Finding]) -> list[Finding]:
-    """Findings that say the same become one, with all their nodes."""
-    nodes: dict[Finding, list[str]] = {}
-    for finding in findings:
-        nodes.setdefault(replace(finding, nodes=()), []).extend(finding.nodes)
-    return [replace(finding, nodes=tuple(names)) for finding, names in nodes.items()]
-
-
 def load_findings(meta: MetaGraph, release: Release) -> list[Finding]:
-    found = merged(f for usage in usages(meta) for f in _usage_findings(meta, release, usage))
-    return [*_version_findings(meta, release), *found, *_xla_findings(meta, release)]
+    found = merged(f for usage in usages(meta) for f in usage_findings(meta, release, usage))
+    return [*version_findings(meta, release), *found, *xla_findings(meta, release)]
 
 
 def unrepairable(meta: MetaGraph, release: Release) -> list[Finding]:
@@ -103,12 +98,12 @@ def _oldest_release(meta: MetaGraph) -> Oldest:
         definitions = {op: release.op_def(op) for op in meta.graph.op_counts}
         codes = {
             f.code
-            for f in blocking([*_version_findings(meta, release), *_xla_findings(meta, release)])
+            for f in blocking([*version_findings(meta, release), *xla_findings(meta, release)])
         }
         for usage in usages(meta):
             key = (id(usage), id(definitions[usage.sample.op]), release.ignores_unknown_attributes)
             if key not in verdicts:
-                verdicts[key] = [f.code for f in blocking(_usage_findings(meta, release, usage))]
+                verdicts[key] = [f.code for f in blocking(usage_findings(meta, release, usage))]
             codes.update(verdicts[key])
         return codes
 
@@ -127,7 +122,7 @@ def _oldest_release(meta: MetaGraph) -> Oldest:
     )
 
 
-def _version_findings(meta: MetaGraph, release: Release) -> Iterator[Finding]:
+def version_findings(meta: MetaGraph, release: Release) -> Iterator[Finding]:
     versions = meta.graph.proto.versions
     is_barred = (
         versions.min_consumer > release.graph_version
@@ -141,14 +136,9 @@ def _version_findings(meta: MetaGraph, release: Release) -> Iterator[Finding]:
             f"TensorFlow {release.name} is version {release.graph_version}."
         )
         yield Finding("graph-version", "blocker", message, next_step="Use a newer release.")
-    if meta.model.encoding == "chunked":
-        message = "The model is chunked (.cpb), which the TensorFlow wheels cannot read."
-        yield Finding(
-            "chunked-model", "warning", message, next_step="Run `tb-modelview convert IN OUT`."
-        )
 
 
-def _usage_findings(meta: MetaGraph, release: Release, usage: Usage) -> Iterator[Finding]:
+def usage_findings(meta: MetaGraph, release: Release, usage: Usage) -> Iterator[Finding]:
     node, nodes, where = usage.sample, tuple(usage.nodes), f"TensorFlow {release.name}"
     # Python's TF2 loader builds every function; other loaders only those that are called.
     severity: Severity = "blocker" if usage.is_reachable or meta.object_graph.nodes else "warning"
@@ -254,29 +244,3 @@ def _is_allowed(value: schema.AttrValue, attr: schema.OpDef.AttrDef) -> bool:
     if kind == "type" and dtype_name(value.type) is None:
         return False
     return not allowed.s or kind != "s" or value.s in allowed.s
-
-
-def _xla_findings(meta: MetaGraph, release: Release) -> Iterator[Finding]:
-    newest = release.xla_call_module_version
-    if release.op_def("XlaCallModule") is None:
-        return
-    for node in meta.graph.nodes_with_op(["XlaCallModule"]):
-        version = meta.graph.attr(node, "version", 0)
-        step = "Use a newer release, or export an older version."
-        said = f"XlaCallModule has serialization version {version}; TensorFlow {release.name}"
-        if newest is None:
-            yield Finding(
-                "xla-version-unknown",
-                "warning",
-                f"{said} does not say which it reads.",
-                nodes=(node.origin,),
-                next_step=step,
-            )
-        elif isinstance(version, int) and version > newest:
-            yield Finding(
-                "xla-version",
-                "blocker",
-                f"{said} reads up to {newest}.",
-                nodes=(node.origin,),
-                next_step=step,
-            )

@@ -19,7 +19,7 @@ from tb_modelview.model.refs import Tensor
 from tb_modelview.storage.location import File
 
 _SHOWN = 10
-_WHOLE_LINE, _LINE_NUMBER = -2, -1
+WHOLE_LINE, LINE_NUMBER = -2, -1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,11 +31,17 @@ class LookupTable:
     asset: str | None = None
     size: int | None = None
     entries: tuple[tuple[Any, Any], ...] = ()
+    identity: str = field(default="", repr=False, compare=False)
     checksum: int = field(default=0, repr=False)  # of all entries, for diffs
 
 
 def lookup_tables(meta: MetaGraph) -> tuple[LookupTable, ...]:
     return meta.memo.only("lookup tables", lambda: _lookup_tables(meta))
+
+
+def table_identity(meta: MetaGraph, node: Node) -> str:
+    """Nodes with one shared name are one table, wherever they stand."""
+    return str(meta.graph.attr(node, "shared_name") or node.origin)
 
 
 def _lookup_tables(meta: MetaGraph) -> tuple[LookupTable, ...]:
@@ -45,13 +51,10 @@ def _lookup_tables(meta: MetaGraph) -> tuple[LookupTable, ...]:
     flow = load_flow(meta)
     assets = asset_holders(meta, flow.tracer)
 
-    def shared_name(node: Node) -> str:
-        """Nodes with one shared name are one table, wherever they stand."""
-        return str(graph.attr(node, "shared_name") or node.origin)
-
     tables = {
-        shared_name(node): LookupTable(
+        table_identity(meta, node): LookupTable(
             node=node.origin,
+            identity=table_identity(meta, node),
             key_dtype=graph.attr(node, "key_dtype"),
             value_dtype=graph.attr(node, "value_dtype"),
         )
@@ -64,7 +67,7 @@ def _lookup_tables(meta: MetaGraph) -> tuple[LookupTable, ...]:
         table = flow.tracer.source_node(node.inputs[0])
         if table is None or table.op not in groups.TABLES:
             continue
-        name = shared_name(table)
+        name = table_identity(meta, table)
         if node.op in groups.TABLE_FILES:
             filename = assets.get(flow.tracer.source(node.inputs[1])[0])
             tables[name] = _from_file(meta, tables[name], node, filename)
@@ -84,9 +87,9 @@ def _from_file(
     offset = meta.graph.attr(node, "offset", 0)
 
     def cell(number: int, line: str, attribute: str) -> Any:
-        column = meta.graph.attr(node, attribute, _WHOLE_LINE)
+        column = meta.graph.attr(node, attribute, WHOLE_LINE)
         if column < 0:
-            return number + offset if column == _LINE_NUMBER else line
+            return number + offset if column == LINE_NUMBER else line
         return next(itertools.islice(line.split(delimiter), column, None), None)
 
     size, declared = _line_count(file), meta.graph.attr(node, "vocab_size", -1)

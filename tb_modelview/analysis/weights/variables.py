@@ -25,6 +25,7 @@ class Loading:
     keys: dict[str, str]  # variable node to checkpoint key
     sliced: frozenset[str]  # variables that get only a part of their key
     touched: frozenset[str]  # every variable that loading may give a value
+    requested: dict[str, tuple[str, str | None]]  # each key that is read: by what, as which dtype
 
 
 def variable_type(meta: MetaGraph, node: Node) -> tuple[str | None, Shape]:
@@ -66,7 +67,11 @@ def _loading(meta: MetaGraph) -> Loading:
         return constant_strings(meta, tracer.source_node(restore.inputs[index]))
 
     keys, sliced, touched = {}, set(), set()
+    requested = {}
     for node in nodes.values():
+        if node.op == "RestoreV2":
+            for port, key in enumerate(listing(node, 1)):
+                requested[key] = (node.origin, meta.graph.output_dtype(node, port))
         if node.op in groups.READS or not node.inputs:
             continue
         variable = tracer.source(node.inputs[0])[0]
@@ -80,7 +85,12 @@ def _loading(meta: MetaGraph) -> Loading:
                     sliced.add(variable)
     if not meta.head.HasField("saver_def"):  # a Hub module: variables are restored by name
         keys = {n.name: n.name for n in meta.graph.main.listed if n.op in groups.VARIABLES} | keys
-    return Loading(keys=keys, sliced=frozenset(sliced), touched=frozenset(touched | keys.keys()))
+    return Loading(
+        keys=keys,
+        sliced=frozenset(sliced),
+        touched=frozenset(touched | keys.keys()),
+        requested=requested,
+    )
 
 
 def served_variables(meta: MetaGraph) -> set[str]:

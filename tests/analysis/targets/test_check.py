@@ -61,9 +61,9 @@ def test_blockers_are_what_tensorflow_refuses(tmp_path, odd, code):
 
 
 def test_a_gpu_only_op_loads_but_does_not_run_on_a_cpu(tmp_path):
-    model = tb_modelview.open(
-        write_graph(tmp_path / "a.pb", source(), node("y", "CudnnRNN", "x", "x", "x", "x"))
-    )
+    rnn = node("y", "CudnnRNN", "x", "x", "x", "weights")
+    inputs = (source(shape=(2, 2, 4)), source("weights", (-1,)))
+    model = tb_modelview.open(write_graph(tmp_path / "a.pb", *inputs, rnn))
     assert (model.check("tf:2.22").verdict, codes(model.check("tf:2.22", device="cpu"))) == (
         "ok",
         {"no-cpu-kernel"},
@@ -75,7 +75,7 @@ def test_a_gpu_only_op_loads_but_does_not_run_on_a_cpu(tmp_path):
     [
         ("affine", {"no-version-folder", "batchable"}),
         ("flagged", {"no-version-folder", "not-batchable", "random-op"}),
-        ("untracked", {"no-version-folder", "batchable", "variable-never-restored"}),
+        ("untracked", {"no-version-folder", "variable-never-restored"}),
     ],
 )
 def test_serving_says_what_it_needs(zoo, name, expected):

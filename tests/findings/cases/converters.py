@@ -2,7 +2,7 @@ from tests.findings.case import Case, check
 from tests.findings.recipes import (
     export,
 )
-from tests.graphs import FLOAT, node
+from tests.graphs import node
 
 
 def applying(op):
@@ -12,11 +12,11 @@ def applying(op):
 CASES = [
     Case("needs-fallback", check("tflite"), model=applying("Erf"), twin=applying("Sin")),
     Case("unsupported-op", check("onnx"), model=applying("Digamma"), twin=applying("Erf")),
-    # No trial conversion of Bitcast is recorded.
+    # No trial conversion of MatrixExponential is recorded.
     Case(
         "support-unknown",
         check("tflite"),
-        model=export(node("y", "Bitcast", "x", T=FLOAT, type=FLOAT)),
-        twin=export(node("y", "Cast", "x", SrcT=FLOAT, DstT=FLOAT)),
+        model=applying("MatrixExponential"),
+        twin=applying("Sin"),
     ),
 ]

@@ -9,6 +9,8 @@ from tests.findings.recipes import (
     export,
     from_zoo,
     graph,
+    signature,
+    tensor,
 )
 from tests.graphs import FLOAT, constant, dense_graph, node
 
@@ -20,6 +22,17 @@ HANDLE = node("v", "VarHandleOp", dtype=FLOAT, shape={"shape": {}})
 
 def run(path):
     return tb_modelview.open(path).run()
+
+
+def confirm(path):
+    return tb_modelview.open(path).check("serving:2.22", confirm=True)
+
+
+def taking(dtype):
+    """It also has an input of this dtype; 21 is a variant."""
+    other = {"x": tensor("x:0"), "other": {**tensor("other:0"), "dtype": dtype}}
+    placeholder = node("other", "Placeholder", dtype={"type": dtype})
+    return export(RELU, placeholder, signatures={"serving_default": signature(inputs=other)})
 
 
 def versioned(recipe, **versions):
@@ -49,14 +62,14 @@ def product(**attributes):
     return graph(node("y", "MatMul", "x", "x", T=FLOAT, **attributes))
 
 
-def xla_module(version=5, platforms=(b"CPU",)):
+def xla_module(version=5, platforms=(b"CPU",), stablehlo=b"0.9.0"):
     return graph(
         node(
             "y",
             "XlaCallModule",
             "x",
             version={"i": version},
-            module={"s": b""},
+            module={"s": b"ML\xefR\x0dStableHLO_v" + stablehlo},
             platforms={"list": {"s": platforms}},
             Sout={"list": {"shape": [{}]}},
             Tin=FLOATS,
@@ -74,7 +87,40 @@ def in_chunks(folder):
 # TensorFlow removed this op in version 15 of the GraphDef.
 OLD_FFT = export(node("y", "BatchFFT", "x", _unused={}))
 
+
+def written_by(version):
+    return edited(export(), lambda meta: setattr(meta.meta_info_def, "tensorflow_version", version))
+
+
+def returning(type_name):
+    def change(meta):
+        function = next(iter(meta.object_graph_def.concrete_functions.values()))
+        spec = function.output_signature.type_spec_value
+        spec.type_spec_class, spec.type_spec_class_name = spec.REGISTERED_TYPE_SPEC, type_name
+
+    return edited(from_zoo("affine"), change)
+
+
+def with_slots_of(identifier):
+    def change(meta):
+        owner = meta.object_graph_def.nodes.add(user_object={"identifier": identifier})
+        owner.slot_variables.add(slot_name="momentum")
+
+    return edited(from_zoo("affine"), change)
+
+
+def assigning(*after):
+    variable = node("v", "VariableV2", dtype=FLOAT, shape={"shape": {"unknown_rank": True}})
+    return export(variable, node("set" if after else "y", "Assign", "v", "x"), *after)
+
+
 CASES = [
+    Case("needs-tf-keras", NEWEST, model=with_slots_of("optimizer"), twin=with_slots_of("other")),
+    Case(
+        "reference-output", NEWEST, model=assigning(), twin=assigning(node("y", "Identity", "set"))
+    ),
+    Case("bad-version-text", NEWEST, model=written_by("0.12.head"), twin=written_by("1.0.0-rc1")),
+    Case("missing-type", NEWEST, model=returning("tfp.Normal"), twin=returning("tf.TensorSpec")),
     Case(
         "missing-op",
         OLDEST,
@@ -128,7 +174,12 @@ CASES = [
         twin=graph(HANDLE, node("y", "VarIsInitializedOp", "v", _unused={})),
     ),
     Case("xla-version", check("tf:2.15"), model=xla_module(version=9), twin=xla_module(version=8)),
-    Case("xla-version-unknown", check("tf:2.13"), model=xla_module(), twin=graph(RELU)),
+    Case(
+        "xla-version-unknown",
+        check("tf:2.20"),
+        model=xla_module(stablehlo=b"1.13.0"),
+        twin=xla_module(stablehlo=b"1.9.0"),
+    ),
     Case(
         "xla-platform",
         ON_A_CPU,
@@ -141,6 +192,14 @@ CASES = [
         model=graph(constant("c", 1, "int32"), node("y", "Inv", "c", T={"type": 3})),
         twin=graph(constant("c", 1), node("y", "Inv", "c")),
     ),
+    Case(
+        "no-kernel",
+        NEWEST,
+        model=graph(constant("c", 1, "int8"), node("y", "Inv", "c", T={"type": 6})),
+        twin=graph(node("y", "CudnnRNN", "x", "x", "x", "x")),
+    ),
+    Case("trial-failed", confirm, model=export(node("y", "Relu", "x", "x")), twin=export()),
+    Case("signature-not-tried", confirm, model=taking(21), twin=taking(1)),
     Case("channels-first", ON_A_CPU, model=pooling(layout=b"NCHW"), twin=pooling(layout=b"NHWC")),
     Case(
         "python-callback",

@@ -1,6 +1,7 @@
 import tb_modelview
 from tests.findings.case import Case, check
 from tests.findings.recipes import (
+    FLOATS,
     RELU,
     edited,
     export,
@@ -11,7 +12,7 @@ from tests.findings.recipes import (
     table,
     tensor,
 )
-from tests.graphs import FLOAT, constant, node
+from tests.graphs import FLOAT, constant, function, node
 
 SERVING = check("serving:2.22")
 INITIALIZER = {"node_list": {"value": ["fill"]}}
@@ -38,9 +39,19 @@ def with_noise(output):
 
 
 def normalizing(is_training):
-    inputs = ["x", "ones", "ones", "ones", "ones"]
+    inputs = ["image", "ones", "ones", "ones", "ones"]
     normalized = node("y", "FusedBatchNorm", *inputs, T=FLOAT, is_training={"b": is_training})
-    return export(constant("ones", [1, 1, 1, 1]), normalized)
+    size = constant("size", [-1, 1, 1, 4], "int32")
+    return export(
+        constant("ones", [1] * 4), size, node("image", "Reshape", "x", "size"), normalized
+    )
+
+
+def calling(must_compile):
+    attributes = {"Tin": FLOATS, "Tout": FLOATS, "_XlaMustCompile": {"b": must_compile}}
+    call = node("y", "PartitionedCall", "x", f={"func": {"name": "f"}}, **attributes)
+    callee = function("f", RELU, returns="y:activations:0")
+    return edited(export(call), lambda meta: meta.graph_def.library.function.append(callee))
 
 
 def returning(shape):
@@ -78,12 +89,21 @@ CASES = [
     Case(
         "pinned-device", SERVING, model=on_device("/device:GPU:0"), twin=on_device("/device:CPU:0")
     ),
+    Case(
+        "linked-op",
+        SERVING,
+        model=export(node("y", "CaseFoldUTF8", "x", _a={})),
+        twin=export(node("y", "Addons>Gelu", "x")),
+    ),
+    Case(
+        "xla-disabled", SERVING, model=calling(must_compile=True), twin=calling(must_compile=False)
+    ),
     Case("composite-tensor", SERVING, model=from_zoo("ragged"), twin=from_zoo("logarithm")),
     Case("random-op", SERVING, model=with_noise("noise:0"), twin=with_noise("y:0")),
     Case("training-mode", SERVING, model=normalizing(True), twin=normalizing(False)),
     Case("batchable", SERVING, model=returning((-1, 4)), twin=returning((1, 4))),
     Case("not-batchable", SERVING, model=returning((1, 4)), twin=returning((-1, 4))),
-    Case("batching-unknown", SERVING, model=returning(None), twin=returning((-1, -1))),
+    Case("batching-unknown", SERVING, model=export(node("y", "Where", "x")), twin=returning(None)),
     Case("warmup-valid", SERVING, model=warmed_up, twin=edited(warmed_up, rename_the_input)),
     Case("bad-warmup", SERVING, model=edited(warmed_up, rename_the_input), twin=warmed_up),
 ]

@@ -1,13 +1,15 @@
+import type { ComponentChildren } from "preact";
 import { adjust, toView } from "../../host/route";
 import { useAnswer } from "../../host/useAnswer";
 import { Select, Switch } from "../../parts/controls";
+import { Job } from "../../parts/Job";
 import { Few, Link, OpLink } from "../../parts/links";
 import { Badge, Card, Findings, Loaded, Pairs } from "../../parts/states";
 import type { Audit, Check, Oldest, SignatureSupport } from "../../results.gen";
 import type { ViewProps } from "../view";
 import { Matrix, type Targets } from "./Matrix";
 
-function Headline({ release, with_repairs, held_by }: Oldest) {
+function Headline({ release, with_repairs, held_by, has_faults }: Oldest) {
   const repair = with_repairs && with_repairs !== release && (
     <p class="muted">
       {with_repairs} after{" "}
@@ -18,7 +20,7 @@ function Headline({ release, with_repairs, held_by }: Oldest) {
     <Card
       title={
         release
-          ? `Oldest TensorFlow that loads this: ${release}`
+          ? `Oldest TensorFlow that loads this: ${release}${has_faults ? ", once its faults are mended" : ""}`
           : "No stock TensorFlow release loads this"
       }
       aside={repair}
@@ -46,6 +48,64 @@ const Support = ({ signature, ops }: SignatureSupport) => (
   </div>
 );
 
+const TRIALS: Record<string, string> = {
+  tf: "A trial loads the model in Python and calls each signature.",
+  serving: "A trial loads the model with TF Serving's C++ loader and calls each signature.",
+  tflite: "A trial runs the TFLite converter on the model.",
+  onnx: "A trial runs tf2onnx on the model.",
+};
+const trialOf = (target: string) => TRIALS[target.split(":")[0] ?? ""];
+
+interface VerdictProps {
+  found: Check;
+  targets: string[];
+  onCpu: boolean;
+  children: ComponentChildren;
+}
+
+function Verdict({ found, targets, onCpu, children }: VerdictProps) {
+  const { trial, findings } = found;
+  const title = (
+    <>
+      {found.target} <Badge word={found.verdict} />{" "}
+      <Badge word={trial ? (trial.conclusive ? "confirmed" : "inconclusive") : "predicted"} />
+    </>
+  );
+  const aside = (
+    <>
+      <span class="muted">
+        {trial ? "By" : "From"} {found.basis}
+      </span>
+      <Select
+        label="Target"
+        value={found.target}
+        options={targets}
+        onChange={(target) => adjust({ target })}
+      />
+      <Switch
+        label="Must run on a CPU"
+        on={onCpu}
+        onChange={(on) => adjust({ device: on ? "cpu" : "" })}
+      />
+    </>
+  );
+  return (
+    <Card title={title} aside={aside}>
+      {trial?.passed && !findings.some(({ message }) => message === trial.message) && (
+        <p class="inset" role="status">
+          {trial.message}
+        </p>
+      )}
+      {!trial && !findings.length && <p class="inset">No blocker was found.</p>}
+      <Findings findings={findings} />
+      {found.signatures.map((support) => (
+        <Support {...support} />
+      ))}
+      {children}
+    </Card>
+  );
+}
+
 export function CheckView({ model, params, route }: ViewProps) {
   const releases = useAnswer<Targets>("targets", {}).data?.releases.toReversed() ?? [];
   const check = useAnswer<Check>("check", {
@@ -70,40 +130,18 @@ export function CheckView({ model, params, route }: ViewProps) {
             <section class="card">
               <Matrix models={[model]} metaGraph={route.meta_graph} device={route.device} />
             </section>
-            <Card
-              title={
-                <>
-                  {found.target} <Badge word={found.verdict} />
-                </>
-              }
-              aside={
-                <>
-                  <span class="muted">
-                    {found.prediction ? "A prediction, from" : "From"} {found.basis}
-                  </span>
-                  <Select
-                    label="Target"
-                    value={found.target}
-                    options={targets}
-                    onChange={(target) => adjust({ target })}
-                  />
-                  <Switch
-                    label="Must run on a CPU"
-                    on={!!route.device}
-                    onChange={(on) => adjust({ device: on ? "cpu" : "" })}
-                  />
-                </>
-              }
-            >
-              {found.findings.length ? (
-                <Findings findings={found.findings} />
-              ) : (
-                <p class="inset">No blocker was found.</p>
+            <Job<Check>
+              task="confirm"
+              action="Confirm"
+              slot={found.target}
+              params={{ ...params, target: found.target, device: route.device }}
+              form={<p class="muted">{trialOf(found.target)}</p>}
+              around={(controls, confirmed) => (
+                <Verdict found={confirmed ?? found} targets={targets} onCpu={!!route.device}>
+                  {trialOf(found.target) && <div class="inset stack trial">{controls}</div>}
+                </Verdict>
               )}
-              {found.signatures.map((support) => (
-                <Support {...support} />
-              ))}
-            </Card>
+            />
           </>
         )}
       </Loaded>

@@ -20,14 +20,17 @@ interface CellProps {
 function Verdict({ model, target, metaGraph, device }: CellProps) {
   const cell = useRef<HTMLSpanElement>(null);
   const params = { model, target, meta_graph: metaGraph, device };
-  const { data, error, loading } = useAnswer<Check>("check", params, cell);
+  const { data, error, loading } = useAnswer<Check>("check", { ...params, quick: 1 }, cell);
+  // The note under the table says for all cells that checksums are left out.
+  const findings = data?.findings.filter(({ code }) => code !== "checksums-skipped");
+  const isClear = findings?.every(({ severity }) => severity === "info");
   return (
     <span ref={cell} class="verdict">
       {loading ? (
         <span class="muted">…</span>
       ) : (
-        <Link to={{ ...params, view: "check" }} title={error ?? data?.findings[0]?.message}>
-          <Badge word={data?.verdict ?? "unknown"} />
+        <Link to={{ ...params, view: "check" }} title={error ?? findings?.[0]?.message}>
+          <Badge word={isClear ? "ok" : (data?.verdict ?? "unknown")} />
         </Link>
       )}
     </span>
@@ -53,7 +56,7 @@ export function Matrix({
     ),
   };
   const column = (target: string): Column<ModelSummary> => ({
-    title: target + (target.startsWith("tf:") ? "" : " *"),
+    title: target,
     cell: ({ path, state }) => (
       <FilesState.Provider value={state ?? ""}>
         <Verdict model={path} target={target} {...rest} />
@@ -69,7 +72,10 @@ export function Matrix({
             rows={models}
             columns={[named, ...defaults.map(column)]}
           />
-          <p class="inset muted">* A prediction from that project's op tables.</p>
+          <p class="inset muted">
+            These are predictions, made without reading the weights' checksums. Open one to have
+            them read, and to confirm it.
+          </p>
         </div>
       )}
     </Loaded>

@@ -5,15 +5,10 @@ import { Code, Segments } from "../../parts/controls";
 import { tensorType } from "../../parts/format";
 import { Link, Name, NodeLink } from "../../parts/links";
 import { elementCount, exactList } from "../../parts/numbers";
+import { Prose } from "../../parts/Prose";
 import { Badge, Card } from "../../parts/states";
 import { Table } from "../../parts/Table";
-import type {
-  ExampleSpec,
-  Feature,
-  Signature,
-  SignatureUsage,
-  TensorSpec,
-} from "../../results.gen";
+import type { ExampleSpec, Feature, SignatureUsage, TensorSpec } from "../../results.gen";
 import { TryIt } from "./TryIt";
 
 const SNIPPETS: Record<string, string> = {
@@ -23,7 +18,24 @@ const SNIPPETS: Record<string, string> = {
   command: "Command",
 };
 
-function Tensors({ signature }: { signature: Signature }) {
+/** The inputs, with those that are parts of one tensor gathered under it. */
+function groupedInputs({ signature, groups }: SignatureUsage): Record<string, TensorSpec> {
+  const inputs = { ...signature.inputs };
+  for (const { kind, dtype, shape, inputs: keys } of groups) {
+    const components: Record<string, TensorSpec> = {};
+    for (const [role, key] of Object.entries(keys)) {
+      const part = signature.inputs[key];
+      if (part) components[`${key} (${role})`] = part;
+    }
+    const [first = "", ...others] = Object.values(keys);
+    inputs[first] = { name: null, dtype, shape, composite: kind, components };
+    for (const key of others) Reflect.deleteProperty(inputs, key);
+  }
+  return inputs;
+}
+
+function Tensors({ usage }: { usage: SignatureUsage }) {
+  const { signature } = usage;
   const rowsOf = (side: string, specs: Record<string, TensorSpec>) =>
     Object.entries(specs).flatMap(([key, spec]) => [
       { side, key, spec },
@@ -37,7 +49,7 @@ function Tensors({ signature }: { signature: Signature }) {
     <Table
       label={`Tensors of ${signature.key}`}
       id={`tensors.${signature.key}`}
-      rows={[...rowsOf("input", signature.inputs), ...rowsOf("output", signature.outputs)]}
+      rows={[...rowsOf("input", groupedInputs(usage)), ...rowsOf("output", signature.outputs)]}
       columns={[
         { title: "Side", cell: ({ side }) => <span class="muted">{side}</span> },
         {
@@ -135,7 +147,7 @@ export function SignatureCard({
   );
   return (
     <Card title={title} aside={aside}>
-      <Tensors signature={signature} />
+      <Tensors usage={usage} />
       {examples.map((spec) => (
         <Features spec={spec} signature={signature.key} />
       ))}
@@ -149,6 +161,12 @@ export function SignatureCard({
           ]}
           onChange={(key) => setShown(key === shown ? "" : key)}
         />
+        {shown &&
+          usage.notes.map((note) => (
+            <p class="muted">
+              <Prose text={note} />
+            </p>
+          ))}
         {shown in snippets && <Code label="Code" text={snippets[shown] ?? ""} />}
         {shown === "try" && (
           <TryIt usage={usage} params={{ ...params, signature: signature.key }} />

@@ -1,0 +1,1 @@
+"""Verdicts of `check`, beside the real loader and converters, on generated models."""

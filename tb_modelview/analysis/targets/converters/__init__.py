@@ -1,0 +1,1 @@
+"""What TFLite, tf2onnx and TensorFlow.js make of a model."""

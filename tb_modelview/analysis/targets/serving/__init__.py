@@ -1,0 +1,1 @@
+"""What TF Serving asks of a model beyond loading it."""
