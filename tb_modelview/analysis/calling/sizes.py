@@ -87,15 +87,15 @@ def fitted_sizes(
     except Refused:
         return starts[0], None  # it is too large to be inlined
     tries = min(_MOST_TRIES, _MOST_STEPS // steps // len(starts))
-    failed = []
-    for start in sorted(
-        starts, key=lambda sizes: bool(first_conflict(meta, signature, sizes, is_fussy=True))
-    ):
+    starts.sort(key=lambda sizes: bool(first_conflict(meta, signature, sizes, is_fussy=True)))
+    reached = []
+    for start in starts:
         sizes, conflict = _improved(meta, signature, shapes, start, tries)
         if conflict is None:
             return sizes, None
-        failed.append((sizes, conflict))
-    return max(failed, key=lambda pair: pair[1].place)
+        reached.append((conflict.place, sizes))
+    _, best = max(reached, key=lambda pair: pair[0])
+    return best, first_conflict(meta, signature, best)
 
 
 def _improved(

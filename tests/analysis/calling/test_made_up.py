@@ -55,6 +55,7 @@ def flattened(x):
         (lambda x: x @ tf.ones([7, 2]), tf.TensorSpec(None, name="x")),
         (flattened, spec(None, None, None, None)),
         (lambda x: tf.nn.max_pool1d(x, 16, 1, "VALID"), spec(None, None, 2)),
+        (lambda x: tf.concat([x[:, :0], x], 1), spec(None, 4)),
         (spectrogram, spec(None, None)),
         (lambda x: tf.image.crop_to_bounding_box(x, 0, 0, 224, 224), spec(None, None, None, 3)),
         (lambda x: tf.image.resize(tf.ones([1, 4, 4, 3]), x), spec(2, dtype=tf.int32)),
