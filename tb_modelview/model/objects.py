@@ -1,6 +1,6 @@
 """The object graph of a TF2 SavedModel: paths to its objects, and its concrete functions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from tb_modelview.formats import schema
@@ -73,11 +73,9 @@ def has_keras_2_slots(graph: schema.SavedObjectGraph) -> bool:
     return any(n.slot_variables and n.user_object.identifier == "optimizer" for n in graph.nodes)
 
 
-def foreign_types(graph: schema.SavedObjectGraph) -> list[str]:
-    """The type specs that another package than TensorFlow has to register."""
-    functions = graph.concrete_functions.values()
-    pending = [v for f in functions for v in (f.canonicalized_input_signature, f.output_signature)]
-    names = set()
+def type_specs(values: Iterable[schema.StructuredValue]) -> Iterator[schema.TypeSpecProto]:
+    """At any depth."""
+    pending = list(values)
     for value in pending:
         kind = value.WhichOneof("kind")
         if kind in ("list_value", "tuple_value"):
@@ -87,10 +85,16 @@ def foreign_types(graph: schema.SavedObjectGraph) -> list[str]:
         elif kind == "named_tuple_value":
             pending += [pair.value for pair in value.named_tuple_value.values]
         elif kind == "type_spec_value":
-            spec = value.type_spec_value
-            pending.append(spec.type_state)
-            if spec.type_spec_class == spec.REGISTERED_TYPE_SPEC:
-                names.add(spec.type_spec_class_name)
+            yield value.type_spec_value
+            pending.append(value.type_spec_value.type_state)
+
+
+def foreign_types(graph: schema.SavedObjectGraph) -> list[str]:
+    """The type specs that another package than TensorFlow has to register."""
+    functions = graph.concrete_functions.values()
+    ends = (v for f in functions for v in (f.canonicalized_input_signature, f.output_signature))
+    registered = (s for s in type_specs(ends) if s.type_spec_class == s.REGISTERED_TYPE_SPEC)
+    names = {spec.type_spec_class_name for spec in registered}
     return sorted(name for name in names if not name.startswith("tf."))
 
 

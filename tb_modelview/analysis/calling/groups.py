@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from tb_modelview.formats import schema
 from tb_modelview.formats.dtypes import Shape
 from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.objects import type_specs
 from tb_modelview.model.signatures import (
     Signature,
     TensorSpec,
@@ -75,7 +76,7 @@ def _declared(meta: MetaGraph) -> list[tuple[str, str | None, Shape, int]]:
     def find() -> Iterator[tuple[str, str | None, Shape, int]]:
         functions = meta.object_graph.concrete_functions
         for name in sorted(functions):
-            for spec in _type_specs(functions[name].canonicalized_input_signature):
+            for spec in type_specs([functions[name].canonicalized_input_signature]):
                 kind, dtype, shape = describe_type_spec(spec)
                 if 1 < (count := _component_count(kind, spec)) < 34:
                     yield kind, dtype, shape, count
@@ -90,12 +91,3 @@ def _component_count(kind: str, spec: schema.TypeSpecProto) -> int:
     if kind == "ragged" and ragged_ranks:
         return ragged_ranks[0] + 1
     return 3 if kind == "sparse" else 0
-
-
-def _type_specs(value: schema.StructuredValue) -> Iterator[schema.TypeSpecProto]:
-    pending = [value]
-    for item in pending:
-        if item.HasField("type_spec_value"):
-            yield item.type_spec_value
-        pending += [*item.tuple_value.values, *item.list_value.values]
-        pending += item.dict_value.fields.values()

@@ -38,7 +38,7 @@ def python_snippet(
         lines += ["unpacked = tempfile.mkdtemp()", _unpacking(archive)]
     lines += preamble
     is_plain = not signature.inferred and specs.keys() == signature.inputs.keys()
-    if model.folder and is_plain and _is_callable_as_an_object(meta.object_graph, signature):
+    if model.folder and is_plain and _is_callable_as_an_object(meta, signature):
         lines += [
             f"model = tf.saved_model.load({_path(model.location)})",
             "inputs = {",
@@ -60,9 +60,12 @@ def python_snippet(
     return "\n".join(lines)
 
 
-def _is_callable_as_an_object(objects: schema.SavedObjectGraph, signature: Signature) -> bool:
+def _is_callable_as_an_object(meta: MetaGraph, signature: Signature) -> bool:
     """With TensorFlow alone. A Session needs no other package."""
-    needs_more = foreign_types(objects) or has_keras_2_slots(objects)
+    objects = meta.object_graph
+    needs_more = meta.memo.only(
+        "needs other packages", lambda: bool(foreign_types(objects)) or has_keras_2_slots(objects)
+    )
     return is_in_python(objects, signature) and not needs_more
 
 

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from tb_modelview.analysis.targets.running import loading_nodes, running_origins
 from tb_modelview.findings import Finding, Severity
@@ -18,17 +18,28 @@ _CLEAR = "Convert with --clear-devices."
 _OWN = {"job": "localhost", "replica": "0", "task": "0"}
 
 
-def pinned_findings(meta: MetaGraph, on_cpu: bool) -> Iterator[Finding]:
-    """Within a function, a node may still be moved to another device of the same machine."""
-    running = {*meta.served, *(node.function for node in loading_nodes(meta))}
+def _pinned(
+    meta: MetaGraph, counts: Callable[[str | None, str, str], bool]
+) -> dict[str, list[str]]:
+    """The nodes of each device. `counts` is given a node's function, origin and device."""
     pinned: dict[str, list[str]] = {}
     for function in (None, *meta.graph.used_functions):
         for node in (node for node in meta.graph.node_protos(function) if node.device):
             origin = qualified(node.name, function)
-            is_stuck = _need(node.device) in (_NONSENSE, _ELSEWHERE)
-            if function is None or (is_stuck and function in running):
+            if counts(function, origin, node.device):
                 pinned.setdefault(node.device, []).append(origin)
-    for device, nodes in pinned.items():
+    return pinned
+
+
+def pinned_findings(meta: MetaGraph, on_cpu: bool) -> Iterator[Finding]:
+    """Within a function, a node may still be moved to another device of the same machine."""
+    running = {*meta.served, *(node.function for node in loading_nodes(meta))}
+
+    def is_stuck(function: str | None, origin: str, device: str) -> bool:
+        is_beyond_reach = _need(device) in (_NONSENSE, _ELSEWHERE)
+        return function is None or (is_beyond_reach and function in running)
+
+    for device, nodes in _pinned(meta, is_stuck).items():
         if need := _need(device):
             is_possible = need == "accelerator" and not on_cpu
             severity: Severity = "warning" if is_possible else "blocker"
@@ -46,14 +57,12 @@ def pinned_elsewhere(meta: MetaGraph) -> Iterator[Finding]:
     """In Python. Only of a SavedModel, since the import of a graph can clear its devices."""
     if meta.model.kind != "saved_model":
         return
-    functions = meta.graph.used_functions
-    pinned: dict[str, list[str]] = {}
-    for function in functions if meta.object_graph.nodes else (None, *functions):
-        for node in meta.graph.node_protos(function):
-            origin = qualified(node.name, function)
-            if node.device and _need(node.device) == _ELSEWHERE and origin in running_origins(meta):
-                pinned.setdefault(node.device, []).append(origin)
-    for device, nodes in pinned.items():
+
+    def is_stuck(function: str | None, origin: str, device: str) -> bool:
+        is_loaded = function is not None or not meta.object_graph.nodes
+        return is_loaded and _need(device) == _ELSEWHERE and origin in running_origins(meta)
+
+    for device, nodes in _pinned(meta, is_stuck).items():
         message = f'Nodes are pinned to "{device}", which a single process lacks.'
         yield Finding("pinned-device", "blocker", message, nodes=tuple(nodes), next_step=_CLEAR)
 

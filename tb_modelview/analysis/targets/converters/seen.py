@@ -56,9 +56,6 @@ class Seen:
     def input(self, node: Node, index: int) -> Fact:
         return fact_of(self.facts, node.inputs[index]) if index < len(node.inputs) else UNKNOWN
 
-    def output(self, node: Node) -> Fact:
-        return fact_of(self.facts, (node.name, 0))
-
     def source(self, node: Node, index: int = 0) -> Node | None:
         """Of an input."""
         tensors = node.inputs[index : index + 1]
@@ -70,10 +67,12 @@ class Seen:
         pending = [node]
         for giver in pending:
             for user in self.flow.body.consumers.get(giver.name, ()):
-                if any(name == giver.name for name, _ in user.inputs):
-                    (pending if user.op == "Identity" and user not in pending else found).append(
-                        user
-                    )
+                if all(name != giver.name for name, _ in user.inputs):
+                    continue
+                if user.op == "Identity" and user not in pending:
+                    pending.append(user)
+                else:
+                    found.append(user)
         return found
 
     def is_result(self, node: Node) -> bool:

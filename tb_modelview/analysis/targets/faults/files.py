@@ -107,12 +107,9 @@ def checksum_faults(meta: MetaGraph, is_wanted: bool) -> list[Finding]:
         step = "Check a local copy." if is_wanted else "Check this target by itself."
         return [Finding("checksums-skipped", "warning", message, next_step=step)]
 
-    def corrupt_keys() -> list[str]:
-        requested = loading(meta).requested or checkpoint.entries
-        entries = (entry for key, entry in checkpoint.entries.items() if key in requested)
-        return [entry.key for entry in entries if _is_corrupt(checkpoint, entry)]
-
-    if not (keys := meta.memo.only("corrupt keys", corrupt_keys)):
+    requested = loading(meta).requested or checkpoint.entries
+    entries = (entry for key, entry in checkpoint.entries.items() if key in requested)
+    if not (keys := [entry.key for entry in entries if _is_corrupt(checkpoint, entry)]):
         return []
     nodes = tuple(name for name, key in loading(meta).keys.items() if key in keys)
     message = f"A failed checksum in {counted(len(keys), 'tensor')}: {listed(keys)}."

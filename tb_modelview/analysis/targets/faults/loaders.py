@@ -48,7 +48,9 @@ _OF_THE_CHECKPOINT = frozenset(
 
 def faults(meta: MetaGraph, loader: Loader, checksums: bool) -> list[Finding]:
     found = [*meta.memo.only("faults", lambda: list(_faults(meta)))]
-    found += files.checksum_faults(meta, checksums)
+    found += meta.memo.only(
+        f"checksum faults {checksums}", lambda: files.checksum_faults(meta, checksums)
+    )
     return [_graded(meta, loader, finding) for finding in found]
 
 
