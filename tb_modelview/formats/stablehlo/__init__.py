@@ -1,0 +1,1 @@
+"""The StableHLO programs that `XlaCallModule` nodes hold, in MLIR bytecode."""
