@@ -346,6 +346,11 @@ export interface OutputDifference {
   key: string;
   largest: number;
   matches: boolean;
+  mean: number | null;
+  rows: number | null;
+  top_class_changed: number | null;
+  worst_rows: WorstRow[];
+  note: string | null;
 }
 
 export interface Port {
@@ -574,6 +579,11 @@ export interface VersionPoint {
   parameter_count: number | null;
   breaking: string[];
   error: string | null;
+}
+
+export interface WorstRow {
+  row: number;
+  difference: number;
 }
 
 export interface Signature {

@@ -14,10 +14,25 @@ _TOLERANCE = 1e-4
 
 
 @dataclass(frozen=True, kw_only=True)
+class WorstRow:
+    row: int  # from 0, over all the inputs
+    difference: float  # the largest within the row
+
+
+@dataclass(frozen=True, kw_only=True)
 class OutputDifference:
     key: str
     largest: float  # Inf where the two cannot be subtracted: another shape, text or NaN
     matches: bool
+    mean: float | None = None  # over the elements that can be subtracted
+    rows: int | None = None  # None if the output has no entry for each row
+    top_class_changed: float | None = None  # the share of rows whose argmax changed
+    worst_rows: tuple[WorstRow, ...] = ()
+    note: str | None = None  # a cause of the mismatch that is no number
+
+
+def default_tolerance(dtype: str) -> float:
+    return _TOLERANCES.get(dtype, _TOLERANCE)
 
 
 def compare_outputs(a: Mapping[str, Array], b: Mapping[str, Array]) -> list[OutputDifference]:
@@ -42,5 +57,5 @@ def _difference(key: str, a: Array | None, b: Array | None) -> OutputDifference:
     return OutputDifference(
         key=key,
         largest=largest,
-        matches=largest <= _TOLERANCES.get(a.dtype.name, _TOLERANCE) * scale,
+        matches=largest <= default_tolerance(a.dtype.name) * scale,
     )
