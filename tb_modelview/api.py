@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from tb_modelview.formats.values import Array
     from tb_modelview.operations.convert import Conversion
     from tb_modelview.operations.freeze import Frozen
-    from tb_modelview.operations.input_files import Inputs
+    from tb_modelview.operations.input_formats import Inputs
     from tb_modelview.operations.listing import Listing
     from tb_modelview.operations.run import Run
     from tb_modelview.operations.scan import ScanRow
@@ -401,6 +401,7 @@ class Model:
         signature: str | None = None,
         input_shapes: InputShapes = None,
         seed: int = 0,
+        batch_size: int | None = None,
         fetch: Sequence[str] = (),
         first_nan: bool = False,
         trust: bool = False,
@@ -418,6 +419,7 @@ class Model:
             inputs=inputs,
             shapes=self._shapes(signature, input_shapes),
             seed=seed,
+            batch_size=batch_size,
             fetch=fetch,
             first_nan=first_nan,
             trust=trust,

@@ -28,6 +28,8 @@ FOLDED_BOXES = 8_000
 LAYERED_BOXES = 40_000
 MADE_UP_ELEMENTS = 50_000_000
 RUN_BYTES = 2**31 - 1  # of a run's outputs, and of the constants that it has to fill in
+BATCH_ROWS = 128  # unless a batch size is given
+BATCH_ELEMENTS = 2**21
 REGEX_SECONDS = 2.0
 JOB_SECONDS = 600.0
 

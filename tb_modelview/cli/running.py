@@ -43,8 +43,9 @@ def register(commands: Any) -> None:
     parser.add_argument(
         "--inputs",
         metavar="FILE",
-        help=".npz, .npy, or JSON in a file or in place (default: made up)",
+        help=".npz, .npy, JSON, JSON lines or a TFRecord; or JSON in place (default: made up)",
     )
+    parser.add_argument("--batch-size", type=int, metavar="N", help="rows in each call")
     parser.add_argument("--out", metavar="FILE.npz", help="save the outputs")
     parser.add_argument(
         "--fetch", action="append", default=[], metavar="A,B", help="inner tensors to give as well"
@@ -103,6 +104,7 @@ def run(arguments: Arguments) -> int:
     """Call a signature. Exits 1 if only Python's loader can."""
     result = model_of(arguments).run(
         arguments.inputs,
+        batch_size=arguments.batch_size,
         fetch=names(arguments.fetch),
         first_nan=arguments.first_nan,
         out=arguments.out,

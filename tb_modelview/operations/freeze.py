@@ -19,9 +19,11 @@ from tb_modelview.model import op_groups as groups
 from tb_modelview.model.endpoints import tensor_spec
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.signatures import Signature, TensorSpec, dense_parts
-from tb_modelview.operations.input_files import Inputs, fitted, input_file, read_inputs
+from tb_modelview.operations.input_files import read_inputs
+from tb_modelview.operations.input_formats import Inputs, input_file
+from tb_modelview.operations.input_values import fitted
+from tb_modelview.operations.intake import optional_inputs
 from tb_modelview.operations.outputs import FileOutput
-from tb_modelview.operations.run import optional_inputs
 from tb_modelview.operations.staging import execute, require_runnable, stage
 from tb_modelview.operations.writing import Progress, encoded, file_encoding
 from tb_modelview.runtime.exchange import FROZEN, save_arrays

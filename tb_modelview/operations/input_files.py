@@ -1,70 +1,22 @@
-"""A caller's inputs, from `.npz`, `.npy` or JSON, fitted to a signature. Nothing is evaluated."""
+"""A caller's inputs, keyed and fitted to a signature. Nothing is evaluated."""
 
-import io
-import json
-import zipfile
-import zlib
-from collections.abc import Mapping, Sequence
-from typing import Any
+import contextlib
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
 
-import numpy as np
-
-from tb_modelview import limits
 from tb_modelview.analysis.calling.features import ExampleSpec
-from tb_modelview.errors import Refused, Unreadable, unknown
-from tb_modelview.formats.dtypes import compatible, numpy_dtype
-from tb_modelview.formats.values import Array, strings_array
-from tb_modelview.model.names import input_key
-from tb_modelview.model.signatures import Signature, TensorSpec, dense_parts
-from tb_modelview.operations.typed_examples import (
-    as_bytes,
-    as_float,
-    as_whole,
-    is_base64,
-    with_examples_serialized,
-)
-from tb_modelview.phrases import listed, shape_text
-from tb_modelview.storage.locate import PathLike, locate
-from tb_modelview.storage.location import Location
+from tb_modelview.errors import NotFound, Refused, unknown
+from tb_modelview.formats.values import Array
+from tb_modelview.model.signatures import Signature, TensorSpec
+from tb_modelview.operations.input_formats import Inputs, RowFile, Whole, open_inputs
+from tb_modelview.operations.input_rows import RowReader
+from tb_modelview.operations.input_values import fitted
+from tb_modelview.operations.intake import Intake
+from tb_modelview.operations.typed_examples import is_base64, with_examples_serialized
+from tb_modelview.phrases import listed
 
-Inputs = Mapping[str, Any] | PathLike
-_NUMPY_FAULTS = (ValueError, OSError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error)
-
-
-def parse_json(text: str | bytes, name: str) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise Unreadable(f"{name} is no .npz, .npy or valid JSON: {error}.") from error
-
-
-def input_file(inputs: Inputs | None) -> Location | None:
-    """The file that holds the inputs, unless they are given in place."""
-    if inputs is None or isinstance(inputs, Mapping):
-        return None
-    is_json = isinstance(inputs, str) and inputs.lstrip().startswith(("{", "["))
-    return None if is_json else locate(inputs)
-
-
-def _read(inputs: Inputs) -> Any:
-    if isinstance(inputs, Mapping):
-        return dict(inputs)
-    location = input_file(inputs)
-    if location is None:
-        return parse_json(str(inputs), "The input")
-    file = location.open()
-    limits.require(file.size, limits.PROTO_BYTES, f"Bytes in {file}")
-    data = file.read()
-    if not data.startswith((b"PK", b"\x93NUMPY")):
-        return parse_json(data, str(file))
-    try:
-        loaded = np.load(io.BytesIO(data), allow_pickle=False)
-        return loaded if isinstance(loaded, np.ndarray) else dict(loaded)
-    except _NUMPY_FAULTS as error:
-        message = f"Cannot read {file}: {error}."
-        if "pickle" in str(error):
-            message += " Save strings with dtype S or U, since pickles are never loaded."
-        raise Unreadable(message) from error
+_Read = TypeVar("_Read")
 
 
 def _unwrapped(given: Any, keys: list[str], takes_features: bool) -> Any:
@@ -91,11 +43,57 @@ def read_inputs(
     examples: Sequence[ExampleSpec],
     optional: frozenset[str] = frozenset(),
 ) -> dict[str, Array]:
-    """`examples` describes the inputs that hold `tf.Example`s, whose features may be typed."""
-    specs = dense_parts(signature.inputs)
-    takes_features = len(examples) == 1 and specs.keys() - optional <= {examples[0].input}
-    given = _unwrapped(_read(inputs), list(specs), takes_features)
-    if takes_features and _is_bare_features(given, specs, examples[0]):
+    """For one call. `examples` describes the inputs that hold `tf.Example`s."""
+    intake = Intake(signature=signature, examples=tuple(examples), optional=optional)
+    return one_call(inputs, intake)
+
+
+def one_call(inputs: Inputs, intake: Intake) -> dict[str, Array]:
+    def of_whole(given: Whole) -> dict[str, Array]:
+        keyed = keyed_inputs(given, intake)
+        return {key: fitted(key, value, intake.specs[key]) for key, value in keyed.items()}
+
+    def of_rows(given: RowFile) -> dict[str, Array]:
+        first, *more = itertools.islice(RowReader(given, intake).batches(None), 2)
+        if more:
+            raise Refused(
+                f"{given.place(first.rows or 0)} does not fit in one call with the rows before "
+                "it, and only one call is made. Give only those rows."
+            )
+        return first.arrays
+
+    return read_either(open_inputs(inputs), intake, of_whole, of_rows)
+
+
+def read_either(
+    given: Whole | RowFile,
+    intake: Intake,
+    of_whole: Callable[[Whole], _Read],
+    of_rows: Callable[[RowFile], _Read],
+) -> _Read:
+    """A file of one line is JSON if that fits the signature, and else one row of JSON lines."""
+    if isinstance(given, RowFile):
+        return of_rows(given)
+    try:
+        return of_whole(given)
+    except (Refused, NotFound) as error:
+        if given.as_row is not None:
+            with contextlib.suppress(Refused):
+                list(RowReader(given.as_row, intake).batches(None))
+                return of_rows(given.as_row)
+        if given.file is None:
+            raise
+        raise type(error)(f"{given.file}: {error}") from error
+
+
+def keyed_inputs(whole: Whole, intake: Intake) -> dict[str, Any]:
+    """The value of each input, with typed features serialized."""
+    specs, examples = intake.specs, intake.examples
+    takes_features = len(examples) == 1 and specs.keys() - intake.optional <= {examples[0].input}
+    given = (
+        whole.value if whole.is_made_up else _unwrapped(whole.value, list(specs), takes_features)
+    )
+    if takes_features and _is_bare_features(given, intake):
         given = {examples[0].input: given}
     if not isinstance(given, Mapping):
         if len(specs) != 1:
@@ -103,34 +101,46 @@ def read_inputs(
                 f"One array was given, but the inputs are: {listed(specs, 20)}. Key them by name."
             )
         given = dict.fromkeys(specs, given)
-    given = _keyed(given, signature)
-    if missing := sorted(specs.keys() - given.keys() - optional):
+    keyed = _keyed(given, intake)
+    if missing := sorted(specs.keys() - keyed.keys() - intake.optional):
         raise Refused(f"No value is given for the input {listed(missing, 20)}.")
-    for example in examples:
-        if example.input in given:
-            given[example.input] = _serialized(given[example.input], example, specs[example.input])
-    return {key: fitted(key, value, specs[key]) for key, value in given.items()}
+    for example in (example for example in examples if example.input in keyed):
+        value = _without_foreign(keyed[example.input], intake.foreign - intake.features)
+        keyed[example.input] = _serialized(value, example, specs[example.input])
+    return keyed
 
 
-def _keyed(given: Mapping[str, Any], signature: Signature) -> dict[str, Any]:
-    specs, keyed = dense_parts(signature.inputs), {}
+def _keyed(given: Mapping[str, Any], intake: Intake) -> dict[str, Any]:
+    keyed = {}
     for name, value in given.items():
-        key = input_key(specs, str(name))
+        key = intake.key_of(str(name))
+        if name in intake.foreign and (key is None or (key != name and key in given)):
+            continue  # it is for the other model
         if key is None:
-            raise unknown("input", str(name), f'the signature "{signature.key}"', specs)
+            where = f'the signature "{intake.signature.key}"'
+            raise unknown("input", str(name), where, intake.specs)
         if key in keyed:
             raise Refused(f'The input "{key}" is given twice.')
         keyed[key] = value
     return keyed
 
 
-def _is_bare_features(given: Any, specs: Mapping[str, TensorSpec], example: ExampleSpec) -> bool:
+def _without_foreign(value: Any, foreign: frozenset[str]) -> Any:
+    """One example or a list of them, less the features that only the other model reads."""
+
+    def own(row: Any) -> Any:
+        return {k: v for k, v in row.items() if k not in foreign} if isinstance(row, dict) else row
+
+    return [own(row) for row in value] if isinstance(value, list) else own(value)
+
+
+def _is_bare_features(given: Any, intake: Intake) -> bool:
     """Whether `given` is rows or features, rather than being keyed by the names of inputs."""
     if not isinstance(given, Mapping):
         return True
-    if given.keys().isdisjoint(specs):
+    if given.keys().isdisjoint({*intake.specs, *intake.aliases}):
         return True
-    return any(f.key in given and f.key not in specs for f in example.features)
+    return any(key in given and key not in intake.specs for key in intake.features)
 
 
 def _serialized(value: Any, example: ExampleSpec, spec: TensorSpec) -> Any:
@@ -139,44 +149,3 @@ def _serialized(value: Any, example: ExampleSpec, spec: TensorSpec) -> Any:
         return with_examples_serialized([value] if is_one_row else value, example)
     except RecursionError as error:
         raise Refused(f'The input "{example.input}" is nested too deeply.') from error
-
-
-def _numbers(value: Any, dtype: str | None) -> Array:
-    given = np.asarray(value)
-    target = numpy_dtype(dtype) if dtype else given.dtype
-    may_lose = given.dtype.kind in "OU" or (given.dtype.kind == "f" and target.kind in "iu")
-    if may_lose and not isinstance(value, np.ndarray):
-        given = _exactly(value, target)
-    if given.dtype.kind in "OSU":
-        raise TypeError("it does not hold only numbers")
-    with np.errstate(invalid="ignore"):
-        array = given.astype(target)
-    if array.dtype.kind in "iub" and not np.array_equal(array, given):
-        raise ValueError("its values would change")
-    return array
-
-
-def _exactly(value: Any, target: np.dtype[Any]) -> Array:
-    """Left to itself, NumPy makes floats of a list of large and small whole numbers."""
-    items = np.asarray(value, object)
-    if target.kind not in "iu":
-        return np.array([as_float(item) for item in items.flat]).reshape(items.shape)
-    allowed = range(np.iinfo(target).min, np.iinfo(target).max + 1)
-    whole = [as_whole(item, allowed) for item in items.flat]
-    return np.array(whole, target).reshape(items.shape)
-
-
-def fitted(key: str, value: Any, spec: TensorSpec) -> Array:
-    try:
-        if spec.dtype == "string":
-            items = np.asarray(value, object)
-            array = strings_array([as_bytes(item) for item in items.flat]).reshape(items.shape)
-        else:
-            array = _numbers(value, spec.dtype)
-    except (ValueError, TypeError, OverflowError) as error:
-        raise Refused(f'The input "{key}" cannot be read as {spec.dtype}: {error}.') from error
-    if not compatible(array.shape, spec.shape):
-        raise Refused(
-            f'The input "{key}" must be {shape_text(spec.shape)}, but is {shape_text(array.shape)}.'
-        )
-    return array

@@ -2,27 +2,39 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from tb_modelview import limits
-from tb_modelview.analysis.calling.features import example_specs
 from tb_modelview.analysis.calling.sample_inputs import sample_inputs
 from tb_modelview.analysis.dataflow.flows import running_nodes, with_calls_inlined
 from tb_modelview.analysis.naming.resolver import Resolver
 from tb_modelview.analysis.weights.statistics import Statistics, statistics
 from tb_modelview.analysis.weights.tensor_values import npy_pieces
 from tb_modelview.analysis.weights.variables import uninitialized_tables
-from tb_modelview.errors import NotFound
+from tb_modelview.errors import NotFound, Refused
 from tb_modelview.findings import Finding
 from tb_modelview.formats.values import Array, ListedValues, Values, plain
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.refs import Tensor, parse_tensor, tensor_name
 from tb_modelview.model.signatures import Signature, TensorSpec, dense_parts
-from tb_modelview.operations.input_files import Inputs, input_file, read_inputs
+from tb_modelview.operations.batching import (
+    ArrayReader,
+    Feed,
+    Reader,
+    reader_for,
+    require_batch_size,
+    usual_batch_size,
+    write_feed,
+)
+from tb_modelview.operations.input_files import one_call
+from tb_modelview.operations.input_formats import Inputs, RowFile, Whole, input_file, open_inputs
+from tb_modelview.operations.intake import intake_of
 from tb_modelview.operations.outputs import FileOutput
 from tb_modelview.operations.staging import execute, require_runnable, stage
 from tb_modelview.operations.writing import Progress
-from tb_modelview.runtime.exchange import dtype_of, load_arrays, save_arrays
+from tb_modelview.runtime.batches import joined, read_batches, unjoinable
+from tb_modelview.runtime.exchange import OUTPUTS, Job, dtype_of
 from tb_modelview.runtime.launcher import require_tensorflow
 from tb_modelview.shapes.inputs import Overrides
 from tb_modelview.storage.locate import PathLike
@@ -38,6 +50,7 @@ class RunOptions:
     inputs: Inputs | None = None  # by default made up from the seed
     shapes: Overrides = ()
     seed: int = 0
+    batch_size: int | None = None  # rows in a call
     fetch: Sequence[str] = ()
     first_nan: bool = False
     trust: bool = False
@@ -63,21 +76,78 @@ class Run:
     arrays: dict[str, Array] = field(repr=False, compare=False)  # the whole outputs; not in JSON
 
 
-def optional_inputs(meta: MetaGraph, signature: Signature) -> frozenset[str]:
-    """Inputs that the graph can do without: they have a default, or other inputs lead to them."""
-    nodes = meta.graph.main.nodes
-    specs = dense_parts(signature.inputs).items()
-    fed = {key: nodes.get(parse_tensor(spec.name or "")[0]) for key, spec in specs}
-    return frozenset(key for key, node in fed.items() if node and node.inputs)
-
-
 def given_or_made_up(
     meta: MetaGraph, signature: Signature, options: RunOptions
 ) -> dict[str, Array]:
+    """For one call."""
     if options.inputs is None:
         return sample_inputs(meta, signature, options.seed, shapes=options.shapes)
-    examples = example_specs(meta, signature)
-    return read_inputs(options.inputs, signature, examples, optional_inputs(meta, signature))
+    return one_call(options.inputs, intake_of(meta, signature))
+
+
+def opened_or_made_up(
+    meta: MetaGraph, signature: Signature, options: RunOptions
+) -> Whole | RowFile:
+    if options.inputs is not None:
+        return open_inputs(options.inputs)
+    if options.batch_size is not None:
+        raise Refused("Made-up inputs are not split. Give inputs, or leave out --batch-size.")
+    return Whole(value=given_or_made_up(meta, signature, options), is_made_up=True)
+
+
+def stage_run(
+    meta: MetaGraph,
+    signature: Signature,
+    scratch: Path,
+    feed: Feed,
+    options: RunOptions,
+    *,
+    inlined: str | None = None,
+    fetch: Mapping[str, Tensor] | None = None,
+    is_kept: bool = False,
+) -> Job:
+    """`is_kept` is for outputs that are held whole, and compared with those of Python's loader."""
+    fetched = {name: tensor_name(tensor) for name, tensor in (fetch or {}).items()}
+    return stage(
+        "run",
+        meta,
+        signature,
+        scratch,
+        imports=options.imports,
+        inlined=inlined,
+        feed=feed,
+        first_sizes=_first_sizes(signature) | dict.fromkeys(fetched, -1),
+        fetch=fetched,
+        watched=running_nodes(meta, signature) if options.first_nan else [],
+        is_kept=is_kept,
+    )
+
+
+def _first_sizes(signature: Signature) -> dict[str, int]:
+    """Of the outputs that are plain tensors; -1 where it is open, or there is no such axis."""
+    plain = {key: spec for key, spec in signature.outputs.items() if spec.components is None}
+    return {key: (spec.shape or (-1,))[0] for key, spec in plain.items()}
+
+
+def _batch_size(reader: Reader, called: Signature, options: RunOptions) -> int | None:
+    """Unasked, only a file of rows is cut, and only if the outputs seem to be by row."""
+    if options.batch_size or isinstance(reader, ArrayReader) or options.fetch:
+        return options.batch_size
+    sizes = _first_sizes(called)
+    outputs = called.outputs.items()
+    may_join = all(sizes.get(key) == -1 and spec.shape != () for key, spec in outputs)
+    return usual_batch_size(called) if may_join else None
+
+
+def _whole_outputs(path: Path) -> dict[str, Array]:
+    batches = list(read_batches(path))
+    if len(batches) > 1 and (key := unjoinable(batches)) is not None:
+        raise Refused(
+            f'The rows took {len(batches):,} calls, whose results for "{key}" cannot be joined: '
+            "it has no entry of one shape for each row. Give rows that fit in one call, or a "
+            "larger --batch-size."
+        )
+    return joined(batches).arrays
 
 
 def run(
@@ -101,22 +171,18 @@ def run(
     }
     called = replace(signature, outputs=signature.outputs | fetched)
     require_runnable(running, called, options.trust, options.imports)
-    inputs = given_or_made_up(meta, signature, options)
+    reader = reader_for(opened_or_made_up(meta, signature, options), intake_of(meta, signature))
+    require_batch_size(options.batch_size, [reader])
     require_tensorflow("run")
     with scratch_folder() as scratch:
-        job = stage(
-            "run",
-            meta,
-            signature,
-            scratch,
-            imports=options.imports,
-            inlined=None if running is meta else signature.key,
-            fetch={name: tensor_name(tensor) for name, tensor in fetch.items()},
-            watched=running_nodes(meta, signature) if options.first_nan else [],
+        size, is_asked = _batch_size(reader, signature, options), options.batch_size is not None
+        feed = write_feed(reader, size, scratch / "inputs", is_asked, progress)
+        inlined = None if running is meta else signature.key
+        job = stage_run(
+            meta, signature, scratch, feed, options, inlined=inlined, fetch=fetch, is_kept=True
         )
-        save_arrays(scratch / "inputs", inputs)
         answer = execute(meta, job, scratch, options.timeout, progress)
-        arrays = load_arrays(scratch / "outputs")
+        arrays = _whole_outputs(scratch / OUTPUTS)
     if output:
         output.write(_npz_pieces(arrays))
     findings = tuple(

@@ -2,7 +2,7 @@
 
 import base64
 import binascii
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -16,6 +16,7 @@ from tb_modelview.phrases import counted, listed
 
 _INT64 = range(-(2**63), 2**63)
 _NOT_FINITE = ("NaN", "Infinity", "-Infinity")  # as our own JSON spells them
+_LISTS = {"string": "bytes_list", "int64": "int64_list", "float32": "float_list"}
 
 
 def is_base64(item: Any) -> bool:
@@ -47,6 +48,9 @@ def with_examples_serialized(value: Any, spec: ExampleSpec) -> Any:
 
 def _serialized(given: Mapping[str, Any], spec: ExampleSpec) -> bytes:
     features = {feature.key: feature for feature in spec.features}
+    if not features:
+        step = 'Give a TFRecord, or serialized Examples as {"b64": "..."}.'
+        raise Refused(f'The graph does not show the features of "{spec.input}". {step}')
     for key in given:
         if key not in features:
             raise unknown("feature", key, f'the input "{spec.input}"', features)
@@ -67,13 +71,46 @@ def _serialized(given: Mapping[str, Any], spec: ExampleSpec) -> bytes:
     return bytes(message.SerializeToString(deterministic=True))
 
 
-def _fill(slot: schema.Feature, feature: Feature, value: Any) -> None:
-    items = _flattened(value)
-    needed = element_count(feature.shape)
-    if needed is not None and len(items) != needed:
+def feature_values(slot: schema.Feature) -> Any:
+    """None if it has no list at all."""
+    kind = slot.WhichOneof("kind")
+    return getattr(slot, kind).value if kind else None
+
+
+def record_check(spec: ExampleSpec) -> Callable[[Mapping[str, schema.Feature]], bool]:
+    """It refuses the features that the parser would, and says whether the parser reads any."""
+    plain = [feature for feature in spec.features if not feature.in_feature_list]
+    rules = [(f, _LISTS.get(f.dtype or ""), element_count(f.shape)) for f in plain]
+    may_read_more = len(plain) < len(spec.features) or not plain
+
+    def check(features: Mapping[str, schema.Feature]) -> bool:
+        is_read = may_read_more
+        for feature, wanted, needed in rules:
+            slot = features.get(feature.key)
+            if slot is None or (kind := slot.WhichOneof("kind")) is None:
+                if feature.required:
+                    raise Refused(f"No value is given for the required feature {feature.key}.")
+                continue
+            is_read, count = True, len(getattr(slot, kind).value)
+            if count and wanted not in (kind, None):
+                raise Refused(f'The feature "{feature.key}" has type {kind}, not {wanted}.')
+            if count or feature.required:
+                _require_count(feature, needed, count)
+        return is_read
+
+    return check
+
+
+def _require_count(feature: Feature, needed: int | None, count: int) -> None:
+    if needed is not None and count != needed:
         raise Refused(
-            f'The feature "{feature.key}" takes {counted(needed, "value")}, not {len(items):,}.'
+            f'The feature "{feature.key}" takes {counted(needed, "value")}, not {count:,}.'
         )
+
+
+def _fill(slot: schema.Feature, feature: Feature, value: Any) -> None:
+    items = flattened(value)
+    _require_count(feature, element_count(feature.shape), len(items))
     try:
         if feature.dtype == "string":
             slot.bytes_list.value.extend([as_bytes(item) for item in items])
@@ -86,11 +123,11 @@ def _fill(slot: schema.Feature, feature: Feature, value: Any) -> None:
         raise Refused(message) from error
 
 
-def _flattened(value: Any) -> list[Any]:
+def flattened(value: Any) -> list[Any]:
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, list | tuple):
-        return [item for part in value for item in _flattened(part)]
+        return [item for part in value for item in flattened(part)]
     return [value]
 
 

@@ -5,7 +5,8 @@ Nothing is pickled: the child runs an untrusted model, so its answers are only e
 
 import errno
 import json
-from collections.abc import Mapping
+import time
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,9 @@ from tb_modelview.model.signatures import Signature, TensorSpec
 from tb_modelview.phrases import visible
 
 JOB, ANSWER, PROGRESS, FROZEN = "job.json", "answer.json", "progress.txt", "frozen.pb"
+OUTPUTS = "outputs"
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)  # the child exits with these as its status
+_PACE_SECONDS = 1.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +67,19 @@ class Outcome:
 def report(step: str) -> None:
     with open(PROGRESS, "a") as file:
         file.write("\n" + visible(step))
+
+
+def paced(tell: Callable[[str], None]) -> Callable[[str], None]:
+    """Passes on the first step, and then one a second, since each may become a line on screen."""
+    due = 0.0
+
+    def sometimes(step: str) -> None:
+        nonlocal due
+        if (now := time.monotonic()) >= due:
+            due = now + _PACE_SECONDS
+            tell(step)
+
+    return sometimes
 
 
 def step_now(scratch: Path = Path()) -> str:

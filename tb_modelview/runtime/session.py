@@ -19,9 +19,10 @@ from tb_modelview.transforms.attributes import clear_devices
 
 
 @contextlib.contextmanager
-def explained(doing: str) -> Iterator[None]:
+def explained(doing: str, is_reported: bool = True) -> Iterator[None]:
     """TensorFlow's errors, without their Python stacks."""
-    report(doing)
+    if is_reported:
+        report(doing)
     try:
         yield
     except (tf.errors.OpError, ValueError, TypeError, KeyError, RuntimeError, OSError) as error:

@@ -55,7 +55,7 @@ def _permitted_options(call: Call) -> dict[str, Any]:
 
 def run(call: Call) -> JobStatus:
     """The body holds the inputs as JSON, or `{}` to have them made up."""
-    from tb_modelview.operations.input_files import parse_json
+    from tb_modelview.operations.input_formats import parse_json
 
     options, model = _permitted_options(call), call.model()
     call.request.max_content_length = _MOST_BODY_BYTES

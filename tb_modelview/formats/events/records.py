@@ -1,10 +1,11 @@
 """TFRecord files, and the graphs in those that hold TensorBoard events."""
 
 import contextlib
+import itertools
 import struct
 import time
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from tb_modelview.formats import schema, wire
 from tb_modelview.formats.checksum import masked_crc
@@ -127,18 +128,21 @@ def _graph_events(source: wire.Source, event: wire.Span, may_be_trace: bool) -> 
 
 
 def read_records(file: File, most: int) -> Iterator[bytes]:
-    """The first records of a TFRecord file, with their checksums checked."""
+    """The first records of a TFRecord file."""
+    return itertools.islice(stream_records(file.stream(), file.size), most)
+
+
+def stream_records(stream: IO[bytes], most_bytes: int) -> Iterator[bytes]:
+    """With their checksums checked. No record may be longer than `most_bytes`."""
     position = 0
-    for _ in range(most):
-        if not (header := file.read(position, _HEADER.size)):
-            return
+    while header := stream.read(_HEADER.size):
         if not has_record_header(header):
             raise wire.WireError(f"byte {position:,} starts no TFRecord")
         size = _HEADER.unpack(header)[0]
-        data = file.read(position + _HEADER.size, size + _FOOTER)
-        if data[size:] != struct.pack("<I", masked_crc(data[:size])):
+        data = stream.read(size) if size <= most_bytes else b""
+        if len(data) < size or stream.read(_FOOTER) != struct.pack("<I", masked_crc(data)):
             raise wire.WireError(f"the record at byte {position:,} is cut off or corrupt")
-        yield data[:size]
+        yield data
         position += _HEADER.size + size + _FOOTER
 
 

@@ -1,0 +1,188 @@
+"""Running two models on the same inputs, and measuring how far their outputs drift apart.
+
+The inputs and each model's outputs pass through files in a scratch folder. So one model is in
+memory at a time, and one batch of rows.
+"""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from tb_modelview.analysis.calling.comparison import OutputDifference
+from tb_modelview.analysis.calling.drift import Drift, Tolerance, incomparable
+from tb_modelview.errors import NotFound, Refused
+from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.signatures import Signature, dense_parts
+from tb_modelview.operations.batching import (
+    ArrayReader,
+    Feed,
+    Reader,
+    reader_for,
+    require_batch_size,
+    usual_batch_size,
+    write_feed,
+)
+from tb_modelview.operations.intake import Intake, intake_of
+from tb_modelview.operations.pairing import beside, paired_outputs, paired_signatures
+from tb_modelview.operations.run import RunOptions, opened_or_made_up, stage_run
+from tb_modelview.operations.staging import execute, require_runnable
+from tb_modelview.operations.writing import Progress
+from tb_modelview.phrases import counted
+from tb_modelview.runtime.batches import Batch, joined, read_batches, unjoinable
+from tb_modelview.runtime.exchange import OUTPUTS, paced
+from tb_modelview.runtime.launcher import require_tensorflow
+from tb_modelview.storage.scratch import scratch_folder
+
+_SIDES = ("old", "new")
+_VALUES = ("values", "flat_values")  # the other components of a composite say where these lie
+_EXACT = Tolerance(atol=0)
+
+
+def run_both(
+    old: MetaGraph, new: MetaGraph, options: RunOptions, tolerance: Tolerance, progress: Progress
+) -> tuple[OutputDifference, ...]:
+    """An entry for each output of either model. Two that are paired go by the old one's key."""
+    _require_effect(options)
+    metas, signatures = (old, new), paired_signatures(old, new, options.signature)
+    for meta, signature in zip(metas, signatures, strict=True):
+        require_runnable(meta, signature, options.trust, options.imports)
+    if not any(signature.outputs for signature in signatures):
+        raise Refused(f'The signature "{signatures[0].key}" has no outputs to compare.')
+    intakes = [intake_of(old, signatures[0]), intake_of(new, signatures[1])]
+    readers = _readers(old, intakes, options)
+    require_tensorflow("diff --run")
+    with scratch_folder() as scratch:
+        feeds = _feeds(readers, intakes, options.batch_size, scratch, progress)
+        for side, meta, signature, feed in zip(_SIDES, metas, signatures, feeds, strict=True):
+            job = stage_run(meta, signature, scratch / side, feed, options)
+            try:
+                execute(meta, job, scratch / side, options.timeout, _about(side, progress))
+            except Refused as error:
+                raise Refused(f"The {side} model: {error}") from error
+        outputs = _aligned(*(read_batches(scratch / side / OUTPUTS) for side in _SIDES))
+        return _compared(outputs, signatures[0], signatures[1], tolerance, progress)
+
+
+def _about(side: str, progress: Progress) -> Progress:
+    return lambda step: progress(f"{side} model: {step}")
+
+
+def _require_effect(options: RunOptions) -> None:
+    if options.inputs is not None and (options.seed or options.shapes):
+        what = "A seed" if options.seed else "An input shape"
+        raise Refused(f"{what} is for made-up inputs, and has no effect on those that are given.")
+    if options.fetch or options.first_nan:
+        raise Refused("Only the outputs of two models are compared, and no inner tensors.")
+
+
+def _readers(old: MetaGraph, intakes: list[Intake], options: RunOptions) -> list[Reader]:
+    given = opened_or_made_up(old, intakes[0].signature, options)
+    readers: list[Reader] = []
+    for side, intake, other in zip(_SIDES, intakes, reversed(intakes), strict=True):
+        try:
+            readers.append(reader_for(given, beside(intake, other)))
+        except (Refused, NotFound) as error:
+            if _read_alike(intake, other):
+                raise
+            raise type(error)(f"The inputs do not fit the {side} model. {error}") from error
+    if any(isinstance(reader, ArrayReader) and reader.is_empty for reader in readers):
+        raise Refused(f"{given.file or 'The input'} has no rows, so nothing would be compared.")
+    require_batch_size(options.batch_size, readers)
+    return readers
+
+
+def _read_alike(a: Intake, b: Intake) -> bool:
+    specs = [{key: replace(spec, name=None) for key, spec in i.specs.items()} for i in (a, b)]
+    rest = [(i.examples, i.optional, i.composites) for i in (a, b)]
+    return specs[0] == specs[1] and rest[0] == rest[1]
+
+
+def _feeds(
+    readers: list[Reader],
+    intakes: list[Intake],
+    asked: int | None,
+    scratch: Path,
+    progress: Progress,
+) -> list[Feed]:
+    """Where one model fixes the batch size, the other gets the same batches, padding included."""
+    fixed = readers[0].fixed or readers[1].fixed
+    size = asked or min(usual_batch_size(intake.signature) for intake in intakes)
+    is_whole = any(isinstance(reader, ArrayReader) and reader.rows is None for reader in readers)
+    for reader in () if is_whole else readers:
+        reader.fixed = reader.fixed or fixed
+
+    def written(index: int) -> Feed:
+        path, is_asked = scratch / f"inputs{index}", asked is not None
+        return write_feed(readers[index], None if is_whole else size, path, is_asked, progress)
+
+    first = written(0)
+    return [first, first if _read_alike(*intakes) else written(1)]
+
+
+def _aligned(old: Iterator[Batch], new: Iterator[Batch]) -> Iterator[list[list[Batch]]]:
+    """The outputs of the same rows, though the two models may have had them in other batches."""
+    for first, second in itertools.zip_longest(old, new):
+        if first is None or second is None:
+            raise Refused("The two models do not read the inputs as the same rows.")
+        sides, rows = [[first], [second]], [first.rows or 0, second.rows or 0]
+        while rows[0] != rows[1]:
+            behind = rows.index(min(rows))
+            if (more := next((old, new)[behind], None)) is None:
+                break  # they count rows differently, so the shapes have the last word
+            sides[behind].append(more)
+            rows[behind] += more.rows or 0
+        yield sides
+
+
+def _compared(
+    outputs: Iterator[list[list[Batch]]],
+    old: Signature,
+    new: Signature,
+    tolerance: Tolerance,
+    progress: Progress,
+) -> tuple[OutputDifference, ...]:
+    pairs = paired_outputs(old, new)
+    drifts = {key: Drift(key, _EXACT if _is_structure(key, old) else tolerance) for key in pairs}
+    given: list[set[str]] = [set(), set()]  # an output that is an op gives no value
+    done, tell = 0, paced(progress)
+    for sides in outputs:
+        a, b = (_as_one(batches) for batches in sides)
+        given = [set(a.arrays), set(b.arrays)]
+        for key, other in pairs.items():
+            if key in a.arrays and other in b.arrays:
+                by_row = key in a.by_row and other in b.by_row
+                drifts[key].add(a.arrays[key], b.arrays[other], by_row)
+        done += a.rows or 0
+        tell(f"comparing the outputs: {counted(done, 'row')} done")
+    if done:
+        progress(f"comparing the outputs: {counted(done, 'row')} done")
+    pairs = {key: other for key, other in pairs.items() if key in given[0] and other in given[1]}
+    found = [
+        drifts[key].result() if key in pairs else _lone(key, "old")
+        for key in dense_parts(old.outputs)
+        if key in given[0]
+    ]
+    found += [_lone(key, "new") for key in sorted(given[1] - set(pairs.values()))]
+    if not found:
+        raise Refused(f'The signature "{old.key}" gives no values to compare.')
+    return tuple(found)
+
+
+def _as_one(batches: list[Batch]) -> Batch:
+    if len(batches) > 1 and (key := unjoinable(batches)) is not None:
+        raise Refused(
+            f'The output "{key}" cannot be compared: the two models take the rows in different '
+            "batches, and it has no entry of one shape for each row."
+        )
+    return joined(batches)
+
+
+def _is_structure(key: str, signature: Signature) -> bool:
+    spec = signature.outputs.get(key.rpartition("/")[0])
+    is_known = spec is not None and spec.composite in ("sparse", "ragged")
+    return key not in signature.outputs and is_known and key.rpartition("/")[2] not in _VALUES
+
+
+def _lone(key: str, side: str) -> OutputDifference:
+    return incomparable(key, f"Only the {side} model has this output.")
