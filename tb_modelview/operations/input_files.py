@@ -21,6 +21,8 @@ _Read = TypeVar("_Read")
 
 def _unwrapped(given: Any, keys: list[str], takes_features: bool) -> Any:
     """A TF Serving REST body, in either of its forms, stands for the inputs in it."""
+    if isinstance(given, list) and not takes_features and "instances" not in keys:
+        given = {"instances": given}  # a bare list of rows, whose inputs may be named
     if (
         isinstance(given, dict)
         and isinstance(rows := given.get("instances"), list)

@@ -15,8 +15,8 @@ from tests.graphs import dense_graph, node, source, write_graph
 from tests.servers import serve
 
 FLAG = re.compile(r"(?<![\w-])--[a-z][a-z-]+(?![\w-])")  # other programs' flags have underscores
-# No route names an output, or scans.
-NEVER_IN_THE_TAB = ("--force", "--scheduler", "--wait")
+# No route names an output, scans, or sets a batch size.
+NEVER_IN_THE_TAB = ("--batch-size", "--force", "--scheduler", "--wait")
 WITHOUT_COMMANDS = """element => {
     const copy = element.cloneNode(true);
     for (const code of copy.querySelectorAll("code"))

@@ -84,6 +84,7 @@ def test_every_form_of_a_file_gives_the_same_batches(read, records):
         npz(age=ages, city=cities),
         npz(age=np.asfortranarray(ages), city=cities),
         json.dumps({"age": ages, "city": cities}, indent=1).encode(),
+        json.dumps([{"age": row["age"], "city": row["city"]} for row in ROWS]).encode(),
     ):
         batches = read(data)
         assert [batch.rows for batch in batches] == [2, 2, 1]

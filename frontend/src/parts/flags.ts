@@ -47,7 +47,6 @@ const COMMANDS: Record<string, Command> = {
   "--timeout": { rest: "--timeout SECONDS" },
   "--inputs": { name: "freeze", rest: "--inputs A,B" },
   "--outputs": { name: "freeze", rest: "--outputs A,B" },
-  "--batch-size": { name: "run", rest: "--batch-size 128" },
   "--sample": { name: "freeze", rest: "--sample FILE" },
   "--rename-signature": { name: "convert", rest: "OUT --rename-signature OLD=NEW" },
   "--rename-input": { name: "convert", rest: "OUT --rename-input OLD=NEW" },
