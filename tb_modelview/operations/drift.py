@@ -51,7 +51,7 @@ def run_both(
         raise Refused(f'The signature "{signatures[0].key}" has no outputs to compare.')
     intakes = [intake_of(old, signatures[0]), intake_of(new, signatures[1])]
     readers = _readers(old, intakes, options)
-    require_tensorflow("diff --run")
+    require_tensorflow("run")
     with scratch_folder() as scratch:
         feeds = _feeds(readers, intakes, options.batch_size, scratch, progress)
         for side, meta, signature, feed in zip(_SIDES, metas, signatures, feeds, strict=True):

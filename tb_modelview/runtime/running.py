@@ -19,8 +19,8 @@ from tb_modelview.runtime.batches import Batch, bytes_of, joined, read_batches, 
 from tb_modelview.runtime.bounds import require_small_constants
 from tb_modelview.runtime.exchange import OUTPUTS, Job, paced, report
 from tb_modelview.runtime.session import Loaded, as_array, explained, load
-from tb_modelview.transforms.inline import has_effects
 from tb_modelview.runtime.splitting import Call, NoBatch, Splitter
+from tb_modelview.transforms.inline import has_effects
 
 _RUNNING = "running the signature"
 
