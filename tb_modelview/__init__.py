@@ -6,9 +6,9 @@ The names are loaded on first use, because TensorBoard imports this package at e
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from tb_modelview.api import Model, ModelViewError, diff, ls, open, scan, to_json, weights
+    from tb_modelview.api import Model, ModelViewError, diff, gate, ls, open, scan, to_json, weights
 
-__all__ = ["Model", "ModelViewError", "diff", "ls", "open", "scan", "to_json", "weights"]
+__all__ = ["Model", "ModelViewError", "diff", "gate", "ls", "open", "scan", "to_json", "weights"]
 __version__ = "0.1.0"
 
 

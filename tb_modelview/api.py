@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from tb_modelview.analysis.calling.usage import Signatures
     from tb_modelview.analysis.cost.summary import Summary
     from tb_modelview.analysis.cost.totals import Cost
-    from tb_modelview.analysis.diff.models import Diff
+    from tb_modelview.analysis.diff.result import Diff
     from tb_modelview.analysis.overview.inspection import Overview
     from tb_modelview.analysis.structure.collections import Collection
     from tb_modelview.analysis.structure.op_list import OpList
@@ -31,13 +31,14 @@ if TYPE_CHECKING:
     from tb_modelview.formats.values import Array
     from tb_modelview.operations.convert import Conversion
     from tb_modelview.operations.freeze import Frozen
+    from tb_modelview.operations.gate.judging import Gate
     from tb_modelview.operations.input_formats import Inputs
     from tb_modelview.operations.listing import Listing
     from tb_modelview.operations.run import Run
     from tb_modelview.operations.scan import ScanRow
     from tb_modelview.operations.to_events import EventFiles
 
-__all__ = ["Model", "ModelViewError", "diff", "ls", "open", "scan", "to_json", "weights"]
+__all__ = ["Model", "ModelViewError", "diff", "gate", "ls", "open", "scan", "to_json", "weights"]
 
 
 def open(path: PathLike, tags: Tags = None, *, meta_graph: int | None = None) -> Model:
@@ -88,19 +89,59 @@ def diff(
     new: Model | PathLike,
     *,
     run: bool = False,
+    atol: float | None = None,
+    rtol: float | None = None,
     progress: Progress = silent,
     **run_options: Any,
 ) -> Diff:
-    """What changed. With `run`, both also run on the same inputs; see `Model.run` for options."""
-    from tb_modelview.analysis.diff import models
-    from tb_modelview.operations.compare import diff_and_run
-    from tb_modelview.operations.run import RunOptions
+    """What changed. Either may be a bare checkpoint, and then the weights are compared.
 
-    a, b = ((side if isinstance(side, Model) else open(side))._meta for side in (old, new))
-    if not run:
-        return models.diff(a, b)
-    shapes = overrides(run_options.pop("input_shapes", None))
-    return diff_and_run(a, b, RunOptions(shapes=shapes, **run_options), progress)
+    With `run`, both also run on the same inputs; see `Model.run` for the options.
+    """
+    from tb_modelview.operations.compare import CompareOptions, compare, opened_side
+
+    signature, shapes = run_options.pop("signature", None), run_options.pop("input_shapes", None)
+    options = CompareOptions(
+        is_picked=all(isinstance(side, Model) and side._is_picked for side in (old, new)),
+        signature=signature,
+        shapes=overrides(shapes),
+        run=run,
+        atol=atol,
+        rtol=rtol,
+        running=run_options,
+    )
+    a, b = (s._meta if isinstance(s, Model) else opened_side(locate(s)) for s in (old, new))
+    return compare(a, b, options, progress)
+
+
+def gate(
+    new: Model | PathLike,
+    *,
+    base: Model | PathLike | None = None,
+    policy: PathLike | None = None,
+    trust: bool = False,
+    imports: Sequence[str] = (),
+    timeout: float = limits.JOB_SECONDS,
+    progress: Progress = silent,
+) -> Gate:
+    """One verdict on a release. `policy` is a TOML file; the later options are for its inputs."""
+    from tb_modelview.operations.gate.judging import gate
+    from tb_modelview.operations.gate.policy import Policy, read_policy
+    from tb_modelview.operations.gate.steps import Release
+
+    rules = Policy() if policy is None else read_policy(locate(policy))
+    model = new if isinstance(new, Model) else open(new)
+    if base is not None and not isinstance(base, Model):
+        base = open(base)
+    release = Release(
+        model=model._stored,
+        meta=model._meta,
+        metas=model._metas,
+        base=None if base is None else base._meta,
+        is_picked=model._is_picked,
+        running={"trust": trust, "imports": imports, "timeout": timeout},
+    )
+    return gate(release, rules, progress)
 
 
 class Model:
@@ -113,8 +154,8 @@ class Model:
     def _load(self, stored: StoredModel) -> None:
         self._stored = stored
         self._meta = stored.select(**self._choice)
-        is_picked = any(choice is not None for choice in self._choice.values())
-        self._metas = [self._meta] if is_picked else stored.meta_graphs
+        self._is_picked = any(choice is not None for choice in self._choice.values())
+        self._metas = [self._meta] if self._is_picked else stored.meta_graphs
 
     def _shapes(self, signature: str | None, shapes: InputShapes) -> Overrides:
         from tb_modelview.analysis.naming.ends import keyed_shapes

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Literal
+from typing import Literal, TypeVar
 
 from tb_modelview.results import OPTIONAL
 
@@ -25,5 +25,8 @@ class Finding:
     calls: tuple[str, ...] | None = field(default=None, metadata=OPTIONAL)
 
 
-def worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+F = TypeVar("F", bound=Finding)
+
+
+def worst_first(findings: Iterable[F]) -> tuple[F, ...]:
     return tuple(sorted(dict.fromkeys(findings), key=lambda found: _ORDER.index(found.severity)))

@@ -1,5 +1,6 @@
 """Numbers, shapes and lists, spelled for people."""
 
+import re
 import shlex
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -16,6 +17,11 @@ def listed(names: Iterable[object], most: int = 5) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def natural_order(name: str) -> str:
+    """A key for sorting by which `dense_2` comes before `dense_10`."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(8), name)
 
 
 def byte_size(size: float) -> str:

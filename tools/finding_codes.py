@@ -473,10 +473,40 @@ GROUPS: dict[str, tuple[FindingCode, ...]] = {
         ),
         FindingCode("asset-added", ("info",), "An asset file is new."),
         FindingCode("asset-removed", ("info",), "An asset file is gone."),
-        FindingCode("asset-changed", ("info",), "An asset file has other content."),
         FindingCode(
-            "table-changed", ("info",), "A lookup table that no asset fills has other entries."
+            "asset-changed",
+            ("warning", "info"),
+            "An asset file has other content. If it fills a table, graded as `table-changed`.",
         ),
+        FindingCode(
+            "table-changed",
+            ("warning", "info"),
+            "A lookup table has other entries. A warning unless keys were only added.",
+        ),
+        FindingCode("outputs-swapped", ("breaking",), "Outputs give each other's values."),
+        FindingCode("frozen", ("info",), "The variables of one model are constants in the other."),
+        FindingCode("function-removed", ("warning",), "A saved function is gone."),
+        FindingCode(
+            "graph-changed",
+            ("info",),
+            "Something beside the signatures' nodes changed, such as another meta graph, the "
+            "init op or a saved function.",
+        ),
+        FindingCode(
+            "unread-values", ("error",), "Some values cannot be read, so they were not compared."
+        ),
+    ),
+    "Gate": (
+        FindingCode("step-failed", ("error",), "A step could not run. This cannot be waived."),
+        FindingCode("over-budget", ("error",), "Parameters, FLOPs or bytes pass their budget."),
+        FindingCode("drift", ("error",), "An output does not match the base's."),
+        FindingCode("nan-output", ("error",), "With no base, an output has NaN or Inf."),
+        FindingCode(
+            "drift-not-measured",
+            ("warning",),
+            "The policy has inputs but there is no base, or tolerances but no inputs.",
+        ),
+        FindingCode("unused-waiver", ("warning",), "A waiver matches no finding."),
     ),
 }
 

@@ -13,9 +13,9 @@ INTRODUCTION = """\
 
 # Finding codes
 
-Codes are stable; messages are not. `check` fails on a `blocker`, `audit` on `high`, and
-`diff --fail-on breaking` on `breaking`. The other severities are `error`, `warning`, `medium`,
-`low` and `info`.
+Codes are stable; messages are not. `check` fails on a `blocker`, `audit` on `high`,
+`diff --fail-on breaking` on `breaking` and `error`, and `gate` on all four. The other severities
+are `warning`, `medium`, `low` and `info`.
 
 Where a code has several severities, the command and the case decide. A missing shard is an `error`
 to `inspect` and a `blocker` to `check`."""

@@ -33,8 +33,11 @@ export interface Summary {
 export interface Diff {
   old: string;
   new: string;
+  compared: "models" | "weights";
   identical: boolean;
+  complete: boolean;
   breaking: boolean;
+  summary: string[];
   findings: Finding[];
   figures: Figure[];
   ops_added: string[];
@@ -45,6 +48,12 @@ export interface Diff {
   weight_counts: Record<string, number>;
   weights: WeightChange[];
   outputs: OutputDifference[] | null;
+  verdict: string;
+}
+
+export interface SideBySide {
+  signature: string;
+  rows: LayerPair[];
 }
 
 export interface NodeDetails {
@@ -330,6 +339,7 @@ export interface LayerChange {
   kind: string;
   node: string;
   node_count: number;
+  details: string[];
 }
 
 export interface WeightChange {
@@ -340,6 +350,8 @@ export interface WeightChange {
   after: string | null;
   largest_difference: number | null;
   relative_difference: number | null;
+  old_name: string | null;
+  layer: string | null;
 }
 
 export interface OutputDifference {
@@ -351,6 +363,11 @@ export interface OutputDifference {
   top_class_changed: number | null;
   worst_rows: WorstRow[];
   note: string | null;
+}
+
+export interface LayerPair {
+  old: SummaryRow | null;
+  new: SummaryRow | null;
 }
 
 export interface Port {

@@ -68,7 +68,7 @@ _SHARED: dict[str, tuple[tuple[str, ...], dict[str, Any]]] = {
             "type": float,
             "default": limits.JOB_SECONDS,
             "metavar": "SECONDS",
-            "help": "the time limit (default %(default)g)",
+            "help": f"the time limit (default {limits.JOB_SECONDS:g})",
         },
     ),
 }

@@ -1,10 +1,9 @@
-"""Commands that can gate a pipeline."""
+"""Commands that judge one model."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from tb_modelview import api
 from tb_modelview.cli import console
 from tb_modelview.cli.arguments import EXECUTION, MODEL, Arguments, command, execution_of, model_of
 from tb_modelview.cli.console import emit, say
@@ -34,13 +33,6 @@ def register(commands: Any) -> None:
     parser.add_argument("--confirm", action="store_true", help=confirming)
     parser.add_argument("--inputs", metavar="FILE", help="inputs for --confirm (default: made up)")
     command(commands, "audit", audit, MODEL)
-    parser = command(commands, "diff", diff, f"tags signature shapes {EXECUTION}")
-    parser.add_argument("old", metavar="A")
-    parser.add_argument("new", metavar="B")
-    parser.add_argument("--fail-on", choices=("breaking", "any"), help="exit 1 on such a change")
-    parser.add_argument("--format", choices=("text", "markdown"), default="text")
-    parser.add_argument("--run", action="store_true", help="run both on the same inputs")
-    parser.add_argument("--inputs", metavar="FILE", help="inputs for --run (default: made up)")
 
 
 def check(arguments: Arguments) -> int:
@@ -110,14 +102,3 @@ def _show_audit(result: Audit) -> None:
         f"{'Looked for' if result.findings else 'Found none of these'}: "
         f"{'; '.join(result.looked_for)}."
     )
-
-
-def diff(arguments: Arguments) -> int:
-    """Show what changed between two exports."""
-    from tb_modelview.cli.diff_report import show_diff
-
-    old, new = (api.open(path, arguments.tags) for path in (arguments.old, arguments.new))
-    options = {**execution_of(arguments), "inputs": arguments.inputs}
-    result = api.diff(old, new, run=arguments.run, progress=console.progress(), **options)
-    emit(arguments.json, result, lambda found: show_diff(found, arguments.format == "markdown"))
-    return {"breaking": result.breaking, "any": not result.identical}.get(arguments.fail_on, False)

@@ -1,42 +1,18 @@
-"""A diff as text, or as Markdown for a pull request."""
+"""A diff as text, or as Markdown for a pull request. The answer comes first, the nodes last."""
 
-import re
-from collections.abc import Sequence
 from typing import Any
 
-from tb_modelview.analysis.diff.models import Diff
-from tb_modelview.cli.console import cell, say, table
+from tb_modelview.analysis.diff.result import Diff
+from tb_modelview.cli.console import say
+from tb_modelview.cli.sections import bullets, escaped, outputs_section, section
 from tb_modelview.phrases import byte_size
 
-_MOST_ROWS = 40
 _FIGURES = {
     "size": "Size",
     "parameters": "Parameters",
     "flops": "FLOPs",
     "oldest_tensorflow": "Oldest TensorFlow",
 }
-
-
-def _markdown(value: Any) -> str:
-    """Names from a model stay text: no link, mention, tag or table cell of their own."""
-    text = re.sub(r"[\\`*\[\]<>|&~!#]|(?<!\w)_|_(?!\w)", lambda match: f"\\{match[0]}", cell(value))
-    return text.replace("@", "@&#8203;").replace("://", ":&#8203;//")
-
-
-def _section(title: str, header: Sequence[str], rows: list[Sequence[Any]], markdown: bool) -> None:
-    if not rows:
-        return
-    if markdown:
-        say("", f"### {title}", "")
-        say("| " + " | ".join(heading.rstrip(">") for heading in header) + " |")
-        say("|" + "".join("---:|" if heading.endswith(">") else "---|" for heading in header))
-        for row in rows[:_MOST_ROWS]:
-            say("| " + " | ".join(map(_markdown, row)) + " |")
-    else:
-        say("", title)
-        table(header, rows[:_MOST_ROWS], "  ")
-    if len(rows) > _MOST_ROWS:
-        say("", f"and {len(rows) - _MOST_ROWS:,} more; --json lists them all")
 
 
 def _figure(name: str, value: Any) -> Any:
@@ -46,52 +22,49 @@ def _figure(name: str, value: Any) -> Any:
 
 
 def show_diff(diff: Diff, markdown: bool) -> None:
-    if diff.identical:
-        verdict = "No difference"
-    elif diff.breaking:
-        verdict = "Breaking changes"
-    else:
-        verdict = "Compatible changes"
     if markdown:
-        say(f"## {verdict}", "", f"{_markdown(diff.old)} → {_markdown(diff.new)}")
+        say(f"## {diff.verdict}", "", f"{escaped(diff.old)} → {escaped(diff.new)}")
     else:
-        say(f"{verdict}: {diff.old} -> {diff.new}")
-    changes = [
-        ("breaking" if f.severity == "breaking" else "compatible", f.message) for f in diff.findings
-    ]
+        say(f"{diff.verdict}: {diff.old} -> {diff.new}")
+    bullets(diff.summary, markdown)
+    findings = [(f.severity, f.code, f.message) for f in diff.findings]
+    section("Findings", ("Severity", "Code", "Change"), findings, markdown)
+    outputs_section(diff.outputs, markdown)
     figures = [
         (_FIGURES[f.name], _figure(f.name, f.before), _figure(f.name, f.after))
         for f in diff.figures
     ]
+    section("Figures", ("Figure", "Old>", "New>"), figures, markdown)
+    _show_details(diff, markdown)
+
+
+def _show_details(diff: Diff, markdown: bool) -> None:
     ops = [*(("added", op) for op in diff.ops_added), *(("removed", op) for op in diff.ops_removed)]
+    ops += [("redefined", change) for change in diff.op_definitions]
     counts = ", ".join(f"{count:,} {status}" for status, count in diff.weight_counts.items())
-    sections: list[tuple[str, Sequence[str], list[Any]]] = [
-        ("Signatures and assets", ("For callers", "Change"), changes),
-        ("Figures", ("Figure", "Old>", "New>"), figures),
-        ("Ops", ("Change", "Op"), ops + [("redefined", change) for change in diff.op_definitions]),
+    moves = sorted(
+        diff.weights, key=lambda w: (w.status == "changed", -(w.relative_difference or 0))
+    )
+    sections: list[tuple[str, tuple[str, ...], list[Any]]] = [
         (
             "Layers",
             ("Change", "Layer", "Kind", "Signature", "Nodes>"),
             [(c.status, c.name, c.kind, c.signature, c.node_count) for c in diff.changed_layers],
         ),
         (
-            "Graph",
-            ("Change", "Node", "Op", "Signature", "Details"),
-            [(n.status, n.node, n.op, n.signature, "; ".join(n.details)) for n in diff.nodes],
-        ),
-        (
             f"Weights ({counts})",
             ("Change", "Name", "Old", "New", "Largest>", "Relative>"),
             [
                 (w.status, w.name, w.before, w.after, w.largest_difference, w.relative_difference)
-                for w in diff.weights
+                for w in moves
             ],
         ),
+        ("Ops", ("Change", "Op"), ops),
         (
-            "Outputs on the same inputs",
-            ("Output", "Largest difference>", "Equal"),
-            [(o.key, o.largest, o.matches) for o in diff.outputs or ()],
+            "Graph",
+            ("Change", "Node", "Op", "Signature", "Details"),
+            [(n.status, n.node, n.op, n.signature, "; ".join(n.details)) for n in diff.nodes],
         ),
     ]
-    for section in sections:
-        _section(*section, markdown)
+    for title, header, rows in sections:
+        section(title, header, rows, markdown, is_folded=True)

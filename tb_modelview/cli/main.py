@@ -16,7 +16,7 @@ _KILLED_BY = 128  # plus the signal's number, as a shell reports it
 
 def parser() -> argparse.ArgumentParser:
     # Imported here, where Ctrl+C no longer gives a traceback.
-    from tb_modelview.cli import checking, running, serving, viewing, writing
+    from tb_modelview.cli import checking, comparing, running, serving, viewing, writing
 
     root = argparse.ArgumentParser(
         prog="tb-modelview",
@@ -26,7 +26,7 @@ def parser() -> argparse.ArgumentParser:
     )
     root.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = root.add_subparsers(metavar="COMMAND", required=True)
-    for module in (serving, viewing, checking, writing, running):
+    for module in (serving, viewing, checking, comparing, writing, running):
         module.register(commands)
     return root
 

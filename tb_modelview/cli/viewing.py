@@ -42,6 +42,8 @@ def register(commands: Any) -> None:
     command(commands, "collections", collections, MODEL)
     parser = command(commands, "weights", weights, f"{MODEL} force")
     parser.add_argument("--stats", action="store_true", help="read every value; check checksums")
+    failing = "exit 1 on such a finding, or a worse one"
+    parser.add_argument("--fail-on", choices=("error", "warning"), help=failing)
     parser.add_argument("--tensor", metavar="NAME", help="show one tensor's values")
     parser.add_argument("--index", default="", metavar="I,J", help="where in it to start")
     parser.add_argument("--out", metavar="FILE.npy", help="save that tensor")
@@ -130,7 +132,7 @@ def collections(arguments: Arguments) -> None:
     emit(arguments.json, {"collections": model_of(arguments).collections()}, reports.collections)
 
 
-def weights(arguments: Arguments) -> None:
+def weights(arguments: Arguments) -> int:
     """List the weights of a model or checkpoint, or show one."""
     from tb_modelview.analysis.weights.store import with_statistics
     from tb_modelview.analysis.weights.tensor_values import parse_index, tensor_values
@@ -138,20 +140,21 @@ def weights(arguments: Arguments) -> None:
 
     if arguments.tensor is None and (arguments.out or arguments.index):
         raise Refused("--out and --index are about one tensor. Name it with --tensor.")
+    if arguments.fail_on and (arguments.tensor is not None or not arguments.stats):
+        raise Refused("--fail-on judges all the values. Give --stats, and no --tensor.")
     opened = open_weights(locate(arguments.model), arguments.tags, arguments.meta_graph)
     store = opened.store
     if arguments.tensor is None:
         listing = with_statistics(store) if arguments.stats else store.listing
-        return emit(
-            arguments.json, listing, lambda result: reports.weights(result, arguments.stats)
-        )
+        emit(arguments.json, listing, lambda result: reports.weights(result, arguments.stats))
+        failing = {"error": ["error"], "warning": ["error", "warning"]}.get(arguments.fail_on, [])
+        return any(finding.severity in failing for finding in listing.findings)
     values = opened.values(arguments.tensor)
     if arguments.out:
         save_tensor(opened, arguments.tensor, arguments.out, arguments.force)
         note(f"Wrote {arguments.out}")
-    return emit(
-        arguments.json, tensor_values(values, parse_index(arguments.index), 32), reports.tensor
-    )
+    emit(arguments.json, tensor_values(values, parse_index(arguments.index), 32), reports.tensor)
+    return 0
 
 
 def summary(arguments: Arguments) -> None:

@@ -73,10 +73,11 @@ def has_keras_2_slots(graph: schema.SavedObjectGraph) -> bool:
     return any(n.slot_variables and n.user_object.identifier == "optimizer" for n in graph.nodes)
 
 
-def type_specs(values: Iterable[schema.StructuredValue]) -> Iterator[schema.TypeSpecProto]:
-    """At any depth."""
+def nested_values(values: Iterable[schema.StructuredValue]) -> Iterator[schema.StructuredValue]:
+    """These, and all that is in them."""
     pending = list(values)
     for value in pending:
+        yield value
         kind = value.WhichOneof("kind")
         if kind in ("list_value", "tuple_value"):
             pending += getattr(value, kind).values
@@ -85,8 +86,12 @@ def type_specs(values: Iterable[schema.StructuredValue]) -> Iterator[schema.Type
         elif kind == "named_tuple_value":
             pending += [pair.value for pair in value.named_tuple_value.values]
         elif kind == "type_spec_value":
-            yield value.type_spec_value
             pending.append(value.type_spec_value.type_state)
+
+
+def type_specs(values: Iterable[schema.StructuredValue]) -> Iterator[schema.TypeSpecProto]:
+    """At any depth."""
+    return (v.type_spec_value for v in nested_values(values) if v.HasField("type_spec_value"))
 
 
 def foreign_types(graph: schema.SavedObjectGraph) -> list[str]:

@@ -1,18 +1,89 @@
-"""A diff that also runs both models on the same inputs."""
+"""Comparing two things that have weights, and running both if asked."""
 
-from dataclasses import replace
+from __future__ import annotations
 
-from tb_modelview.analysis.calling.comparison import compare_outputs
-from tb_modelview.analysis.diff.models import Diff, diff
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from tb_modelview import limits
+from tb_modelview.analysis.calling.comparison import OutputDifference
+from tb_modelview.analysis.diff.checkpoints import Weighted, diff_weights
+from tb_modelview.analysis.diff.models import diff
+from tb_modelview.analysis.diff.result import Diff
+from tb_modelview.analysis.weights.store import checkpoint_weights, model_weights
+from tb_modelview.errors import Refused
+from tb_modelview.formats.checkpoint.reader import BareCheckpoint
 from tb_modelview.model.meta_graph import MetaGraph
-from tb_modelview.operations.run import RunOptions, given_or_made_up, run
+from tb_modelview.operations.opening import open_model
 from tb_modelview.operations.writing import Progress
+from tb_modelview.phrases import listed
+from tb_modelview.shapes.inputs import Overrides
+from tb_modelview.storage.location import Location
+
+Side = MetaGraph | Weighted  # the second, of a bare checkpoint
 
 
-def diff_and_run(old: MetaGraph, new: MetaGraph, options: RunOptions, progress: Progress) -> Diff:
-    inputs = given_or_made_up(old, old.signature(options.signature, must_be_clear=True), options)
-    arrays = [run(meta, replace(options, inputs=inputs), progress).arrays for meta in (old, new)]
-    outputs, found = tuple(compare_outputs(*arrays)), diff(old, new)
-    return replace(
-        found, outputs=outputs, identical=found.identical and all(o.matches for o in outputs)
+@dataclass(frozen=True, kw_only=True)
+class CompareOptions:
+    is_picked: bool = False  # only these meta graphs, and not their siblings
+    signature: str | None = None
+    shapes: Overrides = ()
+    run: bool = False
+    atol: float | None = None
+    rtol: float | None = None
+    running: dict[str, Any] = field(default_factory=dict)  # the other fields of RunOptions
+
+    def __post_init__(self) -> None:
+        tolerances = [name for name in ("atol", "rtol") if getattr(self, name) is not None]
+        if not self.run and (idle := [*tolerances, *set_options(self.running)]):
+            raise Refused(f"Nothing is run, so this would have no effect: {listed(idle)}.")
+
+
+def set_options(running: dict[str, Any]) -> list[str]:
+    """Those that are not at their defaults."""
+    defaults = {"seed": 0, "trust": False, "timeout": limits.JOB_SECONDS, "imports": ()}
+    given = {name: value for name, value in running.items() if value is not None}
+    if "imports" in given:
+        given["imports"] = tuple(given["imports"])
+    return [name for name in given if name not in defaults or given[name] != defaults[name]]
+
+
+def opened_side(location: Location) -> Side:
+    try:
+        return open_model(location).select()
+    except BareCheckpoint as bare:
+        return Weighted(str(location), checkpoint_weights(bare.open()), is_model=False)
+
+
+def compare(old: Side, new: Side, options: CompareOptions, progress: Progress) -> Diff:
+    if not isinstance(old, MetaGraph) or not isinstance(new, MetaGraph):
+        if options.run or options.signature or options.shapes:
+            name = old.name if isinstance(old, Weighted) else getattr(new, "name", new)
+            raise Refused(f"{name} is a checkpoint: it has no signature, and cannot be run.")
+        return diff_weights(_weighted(old), _weighted(new))
+    found = diff(
+        old, new, is_picked=options.is_picked, signature=options.signature, shapes=options.shapes
     )
+    if not options.run:
+        return found
+    outputs = output_differences(old, new, options, progress)
+    is_identical = found.identical and all(output.matches for output in outputs)
+    return replace(found, outputs=outputs, identical=is_identical)
+
+
+def _weighted(side: Side) -> Weighted:
+    if isinstance(side, Weighted):
+        return side
+    return Weighted(str(side.model), model_weights(side), is_model=True)
+
+
+def output_differences(
+    old: MetaGraph, new: MetaGraph, options: CompareOptions, progress: Progress
+) -> tuple[OutputDifference, ...]:
+    from tb_modelview.analysis.calling.drift import Tolerance
+    from tb_modelview.operations.drift import run_both
+    from tb_modelview.operations.run import RunOptions
+
+    running = RunOptions(signature=options.signature, shapes=options.shapes, **options.running)
+    tolerance = Tolerance(atol=options.atol, rtol=options.rtol)
+    return run_both(old, new, running, tolerance, progress)

@@ -210,6 +210,12 @@ def diff(call: Call) -> Any:
     return diff(call.meta("base"), call.meta())
 
 
+def diff_layers(call: Call) -> Any:
+    from tb_modelview.analysis.diff.side_by_side import side_by_side
+
+    return side_by_side(call.meta("base"), call.meta(), call.text("signature"))
+
+
 def convert(call: Call) -> Any:
     from tb_modelview.operations.convert import converted_download
     from tb_modelview.operations.converted import ConvertOptions
@@ -253,5 +259,6 @@ ROUTES: dict[str, Callable[[Call], Any]] = {
         call.model().request(call.text("signature"), input_shapes=call.shapes()).body
     ),
     "diff": diff,
+    "diff_layers": diff_layers,
     "convert": convert,
 }

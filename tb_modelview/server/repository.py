@@ -57,7 +57,7 @@ class Repository:
             return ScanRow(path=entry.summary.path, kind=entry.summary.kind, error=str(error))
 
     def _breaking(self, old: Entry, new: Entry) -> tuple[str, ...]:
-        from tb_modelview.analysis.diff.models import interface_changes
+        from tb_modelview.analysis.diff.interface import interface_changes
 
         def compare() -> tuple[str, ...]:
             with self._cache.holding(old, new, is_wanted=False) as models:

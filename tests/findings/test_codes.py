@@ -9,6 +9,7 @@ from tests.findings.cases import (
     converters,
     diff,
     files,
+    gate,
     graph,
     releases,
     serving,
@@ -27,6 +28,7 @@ CASES = {
     "Converters": converters.CASES,
     "Audit": audit.CASES,
     "Diff": diff.CASES,
+    "Gate": gate.CASES,
 }
 each_case = pytest.mark.parametrize(
     "case", [case for cases in CASES.values() for case in cases], ids=lambda case: case.code

@@ -97,9 +97,11 @@ def _input(chance: random.Random, dtype: str, rank: int) -> tuple[tf.TensorSpec,
     return tf.TensorSpec([batch, *stated], dtype, "x"), values([batch or 2, *sizes], dtype)
 
 
-def _steps(chance: random.Random, sample: np.ndarray, first: str) -> list[tuple[str, float]]:
-    """One to three recipes, of which each takes what the one before it gives."""
-    steps, x, count = [], tf.constant(sample), chance.choice((1, 1, 2, 3))
+def _steps(
+    chance: random.Random, sample: np.ndarray, first: str, counts
+) -> list[tuple[str, float]]:
+    """Recipes, of which each takes what the one before it gives."""
+    steps, x, count = [], tf.constant(sample), chance.choice(counts)
     name = first
     while len(steps) < count:
         seed = chance.random()
@@ -118,8 +120,9 @@ def _steps(chance: random.Random, sample: np.ndarray, first: str) -> list[tuple[
 
 
 def _applied(steps, x, state, has_references=False):
-    for name, seed in steps:
-        x = tf.convert_to_tensor(RECIPES[name](x, Choices(seed, state, has_references)))
+    for index, (name, seed) in enumerate(steps):
+        with tf.name_scope(f"step{index}"):
+            x = tf.convert_to_tensor(RECIPES[name](x, Choices(seed, state, has_references)))
     return x
 
 
@@ -161,19 +164,20 @@ def _save_session(folder: Path, steps, spec, sample, is_tf1: bool) -> None:
         builder.save()
 
 
-def _of_ops(folder: Path, chance: random.Random, first: str, style: str):
+def _of_ops(folder: Path, chance: random.Random, first: str, style: str, counts):
     spec, sample = _input(chance, _weighted(chance, _DTYPES), _weighted(chance, _RANKS))
-    steps = _steps(chance, sample, first)
+    steps = _steps(chance, sample, first, counts)
     if style == "module":
         _save_module(folder, steps, spec, sample)
     else:
         _save_session(folder, steps, spec, sample, is_tf1=chance.random() < 0.5)
-    return [name for name, _ in steps], spec, sample
+    return [name for name, _ in steps], [f"step{i}" for i in range(len(steps))], spec, sample
 
 
-def _of_layers(folder: Path, chance: random.Random, first: str, package: str):
+def _of_layers(folder: Path, chance: random.Random, first: str, package: str, restarts_names: bool):
     k = importlib.import_module(package)
-    k.backend.clear_session()
+    if restarts_names:
+        k.backend.clear_session()
     dtype = _weighted(chance, {"float32": 85, "int32": 6, "int64": 5, "string": 4})
     spec, sample = _input(
         chance, dtype, chance.choice((2, 3, 3, 4, 4, 5)) if dtype[0] == "f" else 2
@@ -194,14 +198,16 @@ def _of_layers(folder: Path, chance: random.Random, first: str, package: str):
     else:
         call = tf.function(lambda x: {"y": model(x)}, [spec])
         model.save(str(folder), signatures=call, save_traces=False)
-    return names, spec, sample
+    return names, [layer.name for layer in model.layers[1:]], spec, sample
 
 
-def write_model(folder: Path, seed: int) -> Path:
+def write_model(folder: Path, seed: int, step_counts=(1, 1, 2, 3), restarts_names=True) -> Path:
     """The first step is drawn once, so that one which takes few inputs is as common as any."""
     chance = random.Random(seed)
     style = _weighted(chance, {"module": 50, "session": 15, "keras": 23, "tf_keras": 12})
-    make, recipes = (_of_layers, LAYERS) if "keras" in style else (_of_ops, RECIPES)
+    make, recipes = partial(_of_ops, counts=step_counts), RECIPES
+    if "keras" in style:
+        make, recipes = partial(_of_layers, restarts_names=restarts_names), LAYERS
     attempt = 0
     while True:
         if attempt % 150 == 0:
@@ -209,9 +215,10 @@ def write_model(folder: Path, seed: int) -> Path:
         attempt += 1
         shutil.rmtree(folder, ignore_errors=True)
         with contextlib.suppress(Exception):  # whatever TensorFlow makes of an unfit input
-            steps, spec, sample = make(folder, chance, first, style)
+            steps, blocks, spec, sample = make(folder, chance, first, style)
             break
     note = {"style": style, "steps": steps, "dtype": spec.dtype.name, "shape": list(spec.shape)}
+    note["blocks"] = blocks  # the scope of each step, or the name of each layer
     note["input"] = tf.make_tensor_proto(sample).SerializeToString().hex()
     (folder / NOTE).write_text(json.dumps(note))
     return folder

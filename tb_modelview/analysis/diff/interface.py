@@ -1,12 +1,14 @@
 """Changes to signatures, each classed as breaking or compatible for a caller."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
-from tb_modelview.analysis.calling.features import ExampleSpec, Feature
+from tb_modelview.analysis.calling.features import ExampleSpec, Feature, example_specs
 from tb_modelview.findings import Finding
-from tb_modelview.formats.dtypes import Shape, most_general
-from tb_modelview.model.signatures import Signature, TensorSpec
-from tb_modelview.phrases import tensor_type
+from tb_modelview.formats.dtypes import Shape, compatible, most_general
+from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.signatures import Signature, TensorSpec, dense_parts
+from tb_modelview.phrases import listed, tensor_type
 
 
 def _change(code: str, is_breaking: bool, message: str) -> Finding:
@@ -22,7 +24,58 @@ def _spelled(spec: TensorSpec) -> str:
     return f"{spec.composite or ''} {tensor_type(spec.dtype, spec.shape)}".strip()
 
 
-def signature_changes(old: dict[str, Signature], new: dict[str, Signature]) -> Iterator[Finding]:
+def interface_changes(old: MetaGraph, new: MetaGraph) -> Iterator[Finding]:
+    yield from tag_set_changes(old, new)
+    yield from calling_changes(old, new)
+
+
+def tag_set_changes(old: MetaGraph, new: MetaGraph) -> Iterator[Finding]:
+    if old.model.kind == new.model.kind == "saved_model":
+        before, after = ({meta.tags for meta in side.siblings} for side in (old, new))
+        for tags in sorted(before ^ after):
+            named = f'The tag set "{",".join(tags)}"'
+            if tags in before:
+                yield Finding("tag-set-removed", "breaking", f"{named} is gone.")
+            else:
+                yield Finding("tag-set-added", "info", f"{named} is new.")
+
+
+def calling_changes(old: MetaGraph, new: MetaGraph) -> Iterator[Finding]:
+    before, after = ({s.key: s for s in meta.all_signatures() if s.outputs} for meta in (old, new))
+    yield from _signature_changes(before, after)
+    for key in sorted(before.keys() & after.keys()):
+        yield from _feature_changes(
+            key, example_specs(old, before[key]), example_specs(new, after[key])
+        )
+
+
+def changes_across_kinds(
+    old: Signature, new: Signature, keys: Mapping[tuple[str, str], str]
+) -> Iterator[Finding]:
+    """One is of a bare graph, which has tensor names for keys. `keys` says which is which."""
+    key = new.key if old.inferred else old.key
+    for side, before, after in (
+        ("input", old.inputs, new.inputs),
+        ("output", old.outputs, new.outputs),
+    ):
+        now, was = dense_parts(after), {}
+        for name, spec in dense_parts(before).items():
+            renamed = keys.get((side, name), name)
+            partner = now.get(renamed)
+            # A bare graph seldom records all that a signature says of a shape.
+            is_alike = partner and compatible(spec.shape, partner.shape) and side == "output"
+            was[renamed] = replace(spec, shape=partner.shape) if partner and is_alike else spec
+        yield from _tensor_changes(key, side, was, now)
+
+
+def swapped_outputs(signature: str, swapped: Mapping[str, str]) -> Iterator[Finding]:
+    if swapped:
+        *others, last = (f'"{key}"' for key in sorted(swapped))
+        message = f"{signature}: the outputs {listed(others)} and {last} changed places."
+        yield _change("outputs-swapped", True, message)
+
+
+def _signature_changes(old: dict[str, Signature], new: dict[str, Signature]) -> Iterator[Finding]:
     for key in sorted(old.keys() | new.keys()):
         if key not in new:
             yield _change("signature-removed", True, f'The signature "{key}" is gone.')
@@ -60,7 +113,7 @@ def _tensor_changes(
             )
 
 
-def feature_changes(
+def _feature_changes(
     signature: str, old: tuple[ExampleSpec, ...], new: tuple[ExampleSpec, ...]
 ) -> Iterator[Finding]:
     before, after = ({f.key: f for spec in specs for f in spec.features} for specs in (old, new))

@@ -1,5 +1,7 @@
 """Pairing the nodes of two graphs by what they are and where they stand, not by their names.
 
+0. Nodes that alone have some weights or some name are paired. Pairs spread from them along the
+   flow of data, and back into what only prepares weights. This tells equal blocks apart.
 1. Equal nodes with equal pasts are paired, then those with equal futures. An inserted layer
    changes only the past of what follows it and the future of what precedes it.
 2. Pairs spread to equal neighbours, which covers what lies between two changes.
@@ -23,6 +25,9 @@ class Vertex:
     op: str
     label: Hashable  # equal for nodes that are the same
     sources: tuple[str, ...]
+    is_input: bool = False
+    weight_names: tuple[str, ...] = ()
+    weight_values: tuple[Hashable, ...] = ()
 
 
 def stem(name: str) -> str:
@@ -45,6 +50,16 @@ class _Side:
             reversed(vertices), self.users, lambda found: tuple(sorted(found))
         )
         self.open = dict.fromkeys(vertices)
+        self.followers: dict[str, list[str]] = {name: [] for name in vertices}
+        self.helpers: dict[str, list[str]] = {}  # its sources that no input leads to
+        depths = {name: 0 for name, vertex in vertices.items() if vertex.is_input}
+        for name, sources in self.sources.items():
+            self.helpers[name] = [source for source in sources if source not in depths]
+            # Of a residual sum's two inputs, the long way is the one that it belongs to.
+            if fed := [source for source in sources if source in depths]:
+                deepest = max(fed, key=depths.__getitem__)
+                depths[name] = depths[deepest] + 1
+                self.followers[deepest].append(name)
 
     def _hashes(
         self,
@@ -95,6 +110,22 @@ class _Matcher:
     def pair_all(self, key: Key, only_unique: bool = False) -> list[str]:
         return self.pair(key, list(self.a.open), list(self.b.open), only_unique)
 
+    def pair_weighted(self, key: Key) -> None:
+        old, new = ([n for n in s.open if s.vertices[n].weight_names] for s in (self.a, self.b))
+        self.pair(key, old, new, only_unique=True)
+
+    def follow(self, *keys: Key) -> None:
+        """From each pair to the nodes that carry its data on, and to those that prepare for it."""
+        pending = list(self.pairs)
+        for a in pending:
+            b = self.pairs[a]
+            for key in keys:
+                pending += self.pair(
+                    key, self.a.followers[a], self.b.followers[b], only_unique=True
+                )
+            if self.a.helpers[a] and self.b.helpers[b]:
+                pending += self.pair(keys[-1], self.a.helpers[a], self.b.helpers[b])
+
     def spread(self, start: Iterable[str], *keys: Key) -> None:
         if not self.a.open or not self.b.open:
             return
@@ -136,7 +167,17 @@ def match(old: dict[str, Vertex], new: dict[str, Vertex]) -> dict[str, str]:
     def same_stem(_side: _Side, name: str) -> Hashable:
         return stem(name)
 
+    def weight_names(side: _Side, name: str) -> Hashable:
+        return op(side, name), side.vertices[name].weight_names
+
+    def weight_values(side: _Side, name: str) -> Hashable:
+        return op(side, name), side.vertices[name].weight_values
+
     matcher = _Matcher(old, new)
+    for key in (_both(weight_names, weight_values), weight_names, weight_values):
+        matcher.pair_weighted(key)
+    matcher.pair_all(named, only_unique=True)
+    matcher.follow(named, label)
     matcher.pair_all(lambda side, name: (side.past[name], side.future[name], stem(name)))
     matcher.pair_all(lambda side, name: (side.past[name], side.future[name]))
     for history in (past, future):

@@ -30,10 +30,11 @@ def signature_structures(
             yield compare(key)
         elif (suspects := screen.suspects(key)) or key == keys[0]:
             found = compare(key)
-            if found.changes:
+            # With another output, it sees as new what is a change to the signature that had it.
+            if found.changes and not any(box.startswith(OUTPUT_PREFIX) for _, box in suspects):
                 screen.reported |= suspects
             yield found
-    yield from (Structure(weights=screen.weights) for screen in dict.fromkeys(screens.values()))
+    yield from (Structure(holders=screen.holders) for screen in dict.fromkeys(screens.values()))
 
 
 def _screens(old: MetaGraph, new: MetaGraph, keys: Sequence[str]) -> dict[str, "_Screen"]:
@@ -54,7 +55,7 @@ class _Screen:
         removed = {change.node for change in found.changes if change.status == "removed"}
         others = {change.node for change in found.changes if change.status != "removed"}
         self._sides = _Side(before, removed), _Side(after, others)
-        self.weights = found.weights
+        self.holders = found.holders
         self.reported: set[tuple[int, str]] = set()
 
     def suspects(self, key: str) -> set[tuple[int, str]]:

@@ -1,20 +1,27 @@
-"""Which weights are unchanged, changed, reshaped, new or gone."""
+"""Which weights are unchanged, changed, reshaped, new or gone, by their real bytes.
+
+Each tensor is read once. That pass also checks its checksum and, in the new model, looks for NaN.
+"""
 
 import math
-from collections.abc import Callable, Hashable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import Literal
 
 import numpy as np
 
-from tb_modelview.analysis.diff.matching import stem
+from tb_modelview.analysis.diff.weight_pairs import Pair
 from tb_modelview.analysis.weights.statistics import as_numbers
 from tb_modelview.analysis.weights.store import Weight, WeightStore
 from tb_modelview.errors import Refused, Unreadable
-from tb_modelview.formats.values import Values
+from tb_modelview.formats import checksum
+from tb_modelview.formats.dtypes import Shape
+from tb_modelview.formats.values import Array
 from tb_modelview.phrases import tensor_type
 
 Status = Literal["unchanged", "changed", "reshaped", "new", "removed", "unknown"]
+_SAFE_SQUARES = (1e-30, 1e30)  # beyond these, single precision loses them
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,109 +33,167 @@ class WeightChange:
     after: str | None
     largest_difference: float | None = None
     relative_difference: float | None = None  # the norm of the change over the norm of the old
+    old_name: str | None = None  # if it had another
+    layer: str | None = None  # that reads it in the new model
+    nodes: tuple[str, ...] = field(default=(), repr=False, compare=False)  # in the new model
+    shapes: tuple[Shape, Shape] = field(default=(None, None), repr=False, compare=False)
 
 
-def _pairs(
-    old: list[Weight], new: list[Weight], by_node: Mapping[str, str]
-) -> Iterator[tuple[Weight | None, Weight | None]]:
-    """By place in the graph first, since names and keys shift when a layer is inserted."""
-    holders = {node: weight.key for weight in new for node in weight.nodes}
-    open_new = {weight.key: weight for weight in new}
-    left = []
-    for weight in old:
-        keys = (holders.get(by_node.get(node, "")) for node in weight.nodes)
-        if key := next((key for key in keys if key in open_new), None):
-            yield weight, open_new.pop(key)
-        else:
-            left.append(weight)
-    identities: tuple[Callable[[Weight], Hashable], ...] = (
-        lambda w: (w.key, w.name),
-        lambda w: (w.name, w.role),
-        lambda w: (w.key, stem(w.name)),
-        lambda w: (stem(w.key), stem(w.name), w.shape),
+class Side:
+    """One model's weights, and what reading them has shown."""
+
+    def __init__(self, store: WeightStore) -> None:
+        self.store = store
+        self.corrupt: list[Weight] = []
+        self.with_nan: list[Weight] = []
+        self.with_inf: list[Weight] = []
+        self.unread: dict[str, str] = {}  # by name, why
+
+
+class _Tensor:
+    def __init__(self, side: Side, weight: Weight) -> None:
+        self.side, self.weight = side, weight
+        self.checkpoint = checkpoint = side.store.checkpoint
+        self.entry = entry = checkpoint.entries.get(weight.key) if checkpoint else None
+        self._is_summed_as_read = bool(
+            entry and len(entry.checksums) == 1 and entry.dtype != "string"
+        )
+        self._crc = 0
+        self._has_nan = self._has_inf = False
+        self.values = None
+        self.is_readable, self.is_corrupt = True, False
+        try:
+            self.values = side.store.readers[weight.key]()
+            if (
+                checkpoint
+                and entry
+                and not self._is_summed_as_read
+                and checkpoint.checksum_fails(entry)
+            ):
+                self.is_corrupt = True
+        except (Unreadable, Refused) as error:
+            # A variant has no values for us, but it has bytes.
+            if not entry or isinstance(error, Unreadable):
+                self.fail(error)
+
+    def fail(self, error: Exception) -> None:
+        self.is_readable = False
+        self.side.unread[self.weight.name] = str(error)
+
+    def content(self, piece: Array) -> object:
+        """In a form that is equal only if every bit is. Pieces must come in order."""
+        if piece.dtype == object:
+            return piece.tolist()
+        data = piece.tobytes()
+        if self._is_summed_as_read:
+            self._crc = checksum.extend(self._crc, data)
+        return data
+
+    def squares(self, numbers: Array) -> float:
+        total = _sum_of_squares(numbers)
+        if not math.isfinite(total):
+            self._has_nan |= bool(np.isnan(numbers).any())
+            self._has_inf |= bool(np.isinf(numbers).any())
+        return total
+
+    def finish(self) -> None:
+        side, weight, entry = self.side, self.weight, self.entry
+        if entry and self._is_summed_as_read and (checksum.mask(self._crc),) != entry.checksums:
+            self.is_corrupt = True
+        side.corrupt += [weight] * self.is_corrupt
+        # A constant that is one NaN or Inf is meant: a default, or a mask.
+        if entry or weight.elements > 1:
+            side.with_nan += [weight] * self._has_nan
+            side.with_inf += [weight] * self._has_inf
+
+    def read_alone(self) -> None:
+        if self.values is not None and self.is_readable:
+            for piece, _ in self.values.runs():
+                self.content(piece)
+                if piece.dtype != object:
+                    self.squares(as_numbers(piece))
+            self.finish()
+
+
+def _sum_of_squares(numbers: Array) -> float:
+    total = float(np.einsum("i,i->", numbers, numbers))
+    if _SAFE_SQUARES[0] < total < _SAFE_SQUARES[1]:
+        return total
+    return float(np.square(numbers, dtype=np.float64).sum())
+
+
+def weight_changes(old: Side, new: Side, pairs: Iterable[Pair]) -> list[WeightChange]:
+    with np.errstate(all="ignore"):
+        return [_change(old, a, new, b) for a, b in pairs if a or b]
+
+
+def read_all(side: Side, weights: Iterable[Weight]) -> None:
+    with np.errstate(all="ignore"):
+        for weight in weights:
+            _Tensor(side, weight).read_alone()
+
+
+def _change(old: Side, a: Weight | None, new: Side, b: Weight | None) -> WeightChange:
+    before, after = (tensor_type(w.dtype, w.shape) if w else None for w in (a, b))
+    status: Status
+    largest = relative = None
+    if a and b and before == after:
+        status, largest, relative = _compare(_Tensor(old, a), _Tensor(new, b))
+    else:
+        status = "reshaped" if a and b else "removed" if a else "new"
+        if b:
+            _Tensor(new, b).read_alone()
+    named = b or a
+    assert named is not None
+    return WeightChange(
+        name=named.name,
+        status=status,
+        role=named.role,
+        before=before,
+        after=after,
+        largest_difference=largest,
+        relative_difference=relative,
+        old_name=a.name if a and a.name != named.name else None,
+        nodes=b.nodes if b else (),
+        shapes=(a.shape if a else None, b.shape if b else None),
     )
-    for identity in identities:
-        candidates: dict[Hashable, list[str]] = {}
-        for weight in reversed(open_new.values()):
-            candidates.setdefault(identity(weight), []).append(weight.key)
-        old, left = left, []
-        for weight in old:
-            if found := candidates.get(identity(weight)):
-                yield weight, open_new.pop(found.pop())
-            else:
-                left.append(weight)
-    yield from ((weight, None) for weight in left)
-    yield from ((None, weight) for weight in open_new.values())
 
 
-def weight_changes(
-    old: WeightStore, new: WeightStore, by_node: Mapping[str, str]
-) -> Iterator[WeightChange]:
-    def compared(store: WeightStore) -> list[Weight]:
-        """Without the copies of constants in functions that nothing calls."""
-        is_frozen = store.checkpoint is None
-        return [
-            w
-            for w in store.listing.tensors
-            if w.role != "constant" or w.used_by or (is_frozen and "@" not in w.key)
-        ]
-
-    for a, b in _pairs(compared(old), compared(new), by_node):
-        before, after = (tensor_type(w.dtype, w.shape) if w else None for w in (a, b))
-        if a is not None and b is not None:
-            status, largest, relative = (
-                ("reshaped", None, None) if before != after else _compare(old, a, new, b)
-            )
-            yield WeightChange(
-                name=b.name,
-                status=status,
-                role=b.role,
-                before=before,
-                after=after,
-                largest_difference=largest,
-                relative_difference=relative,
-            )
-        elif only := a or b:
-            yield WeightChange(
-                name=only.name,
-                status="removed" if a else "new",
-                role=only.role,
-                before=before,
-                after=after,
-            )
-
-
-def _checksums(store: WeightStore, weight: Weight) -> tuple[int, ...]:
-    entry = store.checkpoint.entries.get(weight.key) if store.checkpoint else None
-    return entry.checksums if entry else ()
-
-
-def _compare(
-    old: WeightStore, a: Weight, new: WeightStore, b: Weight
-) -> tuple[Status, float | None, float | None]:
-    sums = _checksums(old, a), _checksums(new, b)
-    if sums[0] and sums[0] == sums[1]:
-        return "unchanged", None, None
-    try:
-        return _distance(old.readers[a.key](), new.readers[b.key]())
-    except (Unreadable, Refused):
-        return "changed" if len(sums[0]) == len(sums[1]) == 1 else "unknown", None, None
-
-
-def _distance(a: Values, b: Values) -> tuple[Status, float | None, float | None]:
+def _compare(a: _Tensor, b: _Tensor) -> tuple[Status, float | None, float | None]:
+    if not (a.is_readable and b.is_readable):
+        b.read_alone()
+        return "unknown", None, None
+    if a.values is None or b.values is None:
+        return _compare_bytes(a, b), None, None
     largest = change = norm = 0.0
     is_equal = True
-    for x, y, times in a.aligned_runs(b):
-        is_same = bool(np.array_equal(x, y)) if a.dtype == "string" else x.tobytes() == y.tobytes()
+    for x, y, times in a.values.aligned_runs(b.values):
+        is_same = a.content(x) == b.content(y)
         is_equal &= is_same
-        if a.dtype != "string":
-            with np.errstate(all="ignore"):
-                before = as_numbers(x)
-                norm += float(np.square(before, dtype=np.float64).sum()) * times
-                if not is_same:
-                    gaps = np.abs(x - y if x.dtype.kind == "c" else as_numbers(y) - before)
-                    largest = float(np.max([largest, gaps.max()]))
-                    change += float(np.square(gaps, dtype=np.float64).sum()) * times
-    if is_equal or a.dtype == "string":
+        if x.dtype == object:
+            continue
+        squares = b.squares(as_numbers(y))
+        norm += (squares if is_same else _sum_of_squares(as_numbers(x))) * times
+        if not is_same:
+            gaps = np.abs(x - y if x.dtype.kind == "c" else as_numbers(y) - as_numbers(x))
+            largest = float(np.max([largest, gaps.max()]))
+            change += _sum_of_squares(gaps) * times
+    a.finish()
+    b.finish()
+    if a.is_corrupt or b.is_corrupt:
+        return "unknown", None, None
+    if is_equal or a.values.dtype == "string":
         return "unchanged" if is_equal else "changed", None, None
     return "changed", largest, math.sqrt(change / norm) if norm else None
+
+
+def _compare_bytes(a: _Tensor, b: _Tensor) -> Status:
+    if not (a.checkpoint and a.entry and b.checkpoint and b.entry):
+        b.fail(Refused("Its values cannot be decoded."))
+        return "unknown"
+    pieces = zip_longest(a.checkpoint.stored_bytes(a.entry), b.checkpoint.stored_bytes(b.entry))
+    try:
+        return "unchanged" if all(x == y for x, y in pieces) else "changed"
+    except Unreadable as error:
+        b.fail(error)
+        return "unknown"

@@ -56,7 +56,7 @@ class Outline:
 
     def _place(self, sides: dict[str, str]) -> None:
         shown = self.picture
-        scopes = [scope_of(box_id) for box_id in shown.boxes]
+        scopes = [shown.scopes.get(box_id) or scope_of(box_id) for box_id in shown.boxes]
         owners = {branch.scope: branch.owner for branch in shown.flow.branches}
         namesakes = {scope[:-1] for scope in set(scopes)}.union(owners.values())
         for box, scope in zip(shown.boxes.values(), scopes, strict=True):

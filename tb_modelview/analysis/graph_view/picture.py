@@ -7,7 +7,7 @@ While comes after the bodies that it runs.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from tb_modelview.analysis.dataflow.flows import Subject, shown_flow
@@ -56,6 +56,7 @@ class Picture:
     boxes: dict[str, Box]  # inputs before their consumers
     folded: dict[Tensor, Tensor]  # what is drawn for each output of a folded node
     is_diff: bool = False
+    scopes: dict[str, str] = field(default_factory=dict)  # of boxes that lie elsewhere than named
 
 
 def picture(meta: MetaGraph, subject: Subject) -> Picture:

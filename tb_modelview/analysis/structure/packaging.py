@@ -62,9 +62,16 @@ def variable_findings(meta: MetaGraph) -> Iterator[Finding]:
         return
     if checkpoint:
         yield from checkpoint_findings(checkpoint)
-    elif meta.model.kind == "saved_model" and not VARIABLES.isdisjoint(meta.graph.op_counts):
+    elif meta.model.kind == "saved_model" and _expects_a_checkpoint(meta):
         message = "The graph has variables, but variables/ is missing: there are no values to load."
         yield Finding("missing-variables", "error", message, next_step=COPY_AGAIN)
+
+
+def _expects_a_checkpoint(meta: MetaGraph) -> bool:
+    """With no saver and no collection of variables, the graph gives its variables their values."""
+    head = meta.head
+    is_saved = head.HasField("saver_def") or "variables" in head.collection_def
+    return is_saved and not VARIABLES.isdisjoint(meta.graph.op_counts)
 
 
 def asset_findings(meta: MetaGraph) -> Iterator[Finding]:

@@ -64,7 +64,16 @@ def verdict_of(findings: Iterable[Finding]) -> Verdict:
     return "warning" if severities - {"info"} else "ok"
 
 
+def require_target(target: str) -> None:
+    family, _, argument = target.partition(":")
+    if family in ("tf", "serving"):
+        release_named(argument or "latest")
+    elif target not in converters.NAMES and not (family == "oplist" and argument):
+        raise Refused(f'No target "{target}". The targets are: {TARGET_FORMS}.')
+
+
 def check(meta: MetaGraph, target: str, device: str | None = None, checksums: bool = True) -> Check:
+    require_target(target)
     family, _, argument = target.partition(":")
     if device not in (None, "cpu"):
         raise Refused(f'There is no kernel table for "{device}". The one device is cpu.')
@@ -80,11 +89,9 @@ def check(meta: MetaGraph, target: str, device: str | None = None, checksums: bo
         findings += [f for f in _on_loading(meta, releases()[-1], "python") if f.severity != "info"]
         support, found = converters.converter_support(meta, target)
         findings += found
-    elif family == "oplist" and argument:
+    else:
         basis = argument
         findings = op_list_findings(meta, locate(argument).open()) + faults(meta, "c++", checksums)
-    else:
-        raise Refused(f'No target "{target}". The targets are: {TARGET_FORMS}.')
     return Check(
         target=target,
         verdict=verdict_of(findings),

@@ -9,7 +9,14 @@ from tb_modelview.analysis.dataflow.constants import constant_tensor
 from tb_modelview.analysis.weights.roles import Described, Role, describe_entries, role_by_name
 from tb_modelview.analysis.weights.variables import loading
 from tb_modelview.errors import Refused, Unreadable
-from tb_modelview.formats.dtypes import dtype_name, element_count, is_float, is_quantized, shape_of
+from tb_modelview.formats.dtypes import (
+    Shape,
+    dtype_name,
+    element_count,
+    is_float,
+    is_quantized,
+    shape_of,
+)
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Node
 from tb_modelview.model.meta_graph import MetaGraph
@@ -21,15 +28,24 @@ def is_weight(node: Node) -> bool:
     tensor = constant_tensor(node)
     if tensor is None:
         return node.op in groups.VARIABLES
-    dtype = dtype_name(tensor.dtype)
-    return bool(shape_of(tensor.tensor_shape)) and (is_float(dtype) or is_quantized(dtype))
+    return _is_weight_type(dtype_name(tensor.dtype), shape_of(tensor.tensor_shape))
+
+
+def _is_weight_type(dtype: str | None, shape: Shape) -> bool:
+    return bool(shape) and (is_float(dtype) or is_quantized(dtype))
 
 
 def is_noteworthy(node: Node) -> bool:
     """A weight, or a constant that is large enough to be shown beside them."""
     tensor = constant_tensor(node)
-    count = 0 if tensor is None else element_count(shape_of(tensor.tensor_shape)) or 0
-    return count >= _SMALLEST_NOTED or is_weight(node)
+    if tensor is None:
+        return is_weight(node)
+    return is_noteworthy_type(dtype_name(tensor.dtype), shape_of(tensor.tensor_shape))
+
+
+def is_noteworthy_type(dtype: str | None, shape: Shape) -> bool:
+    """Of a constant."""
+    return _is_weight_type(dtype, shape) or (element_count(shape) or 0) >= _SMALLEST_NOTED
 
 
 def has_variables(meta: MetaGraph) -> bool:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -38,7 +37,7 @@ from tb_modelview.formats.elision import stored_size
 from tb_modelview.formats.values import Values, constant_values
 from tb_modelview.model.body import Node
 from tb_modelview.model.meta_graph import MetaGraph
-from tb_modelview.phrases import byte_size, counted, listed
+from tb_modelview.phrases import byte_size, counted, listed, natural_order
 from tb_modelview.results import OPTIONAL
 
 _SMALL_BYTES = 1024
@@ -203,7 +202,7 @@ def _saved(
     for node, key in restored.items():
         holders.setdefault(key, []).append(node)
     described = describe_entries(checkpoint, meta)
-    for key, about in sorted(described.items(), key=lambda item: _natural_order(item[0])):
+    for key, about in sorted(described.items(), key=lambda item: natural_order(item[0])):
         entry, nodes = checkpoint.entries[key], holders.get(key, [])
         used_by = tuple(dict.fromkeys(user for node in nodes for user in users.get(node, ())))
         is_served = not served.isdisjoint(nodes) if served is not None and nodes else None
@@ -222,10 +221,6 @@ def _saved(
             nodes=tuple(nodes),
             used_by=used_by,
         )
-
-
-def _natural_order(key: str) -> str:
-    return re.sub(r"\d+", lambda number: number[0].zfill(8), key)
 
 
 def _summed(
@@ -267,24 +262,28 @@ def with_statistics(store: WeightStore) -> Weights:
         tensors = tuple(
             next(large) if t.stored_bytes >= _WORTH_A_THREAD else measured(t) for t in every
         )
-    findings = list(store.listing.findings)
+    with_nan, with_inf = [t for t in tensors if t.nan_count], [t for t in tensors if t.inf_count]
+    findings = [*store.listing.findings, *value_findings(corrupt, with_nan, with_inf)]
+    return replace(store.listing, tensors=tensors, findings=worst_first(findings))
+
+
+def value_findings(
+    corrupt: list[Weight], with_nan: list[Weight], with_inf: list[Weight]
+) -> Iterator[Finding]:
     for code, faulty, fault, step in (
         ("checksum-failed", corrupt, "A failed checksum", "The shard is corrupt: copy it again."),
-        ("nan-weights", [t for t in tensors if t.nan_count], "NaN", "Training may have diverged."),
-        ("inf-weights", [t for t in tensors if t.inf_count], "Inf", "Check that it is meant."),
+        ("nan-weights", with_nan, "NaN", "Training may have diverged."),
+        ("inf-weights", with_inf, "Inf", "Check that it is meant."),
     ):
         if faulty:
             names = sorted(tensor.name for tensor in faulty)
             nodes = sorted(node for tensor in faulty for node in tensor.nodes)
             message = f"{fault} in {counted(len(faulty), 'tensor')}: {listed(names)}."
             is_certain = code != "inf-weights"
-            findings.append(
-                Finding(
-                    code,
-                    "error" if is_certain else "warning",
-                    message,
-                    nodes=tuple(nodes),
-                    next_step=step,
-                )
+            yield Finding(
+                code,
+                "error" if is_certain else "warning",
+                message,
+                nodes=tuple(nodes),
+                next_step=step,
             )
-    return replace(store.listing, tensors=tensors, findings=worst_first(findings))

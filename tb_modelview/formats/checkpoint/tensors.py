@@ -185,6 +185,14 @@ class Checkpoint:
                 return True
         return False
 
+    def stored_bytes(self, entry: Entry) -> Iterator[bytes]:
+        """For a tensor whose values cannot be decoded, such as a variant."""
+        for piece in entry.pieces:
+            if piece.tensor is not None:
+                yield piece.tensor.SerializeToString(deterministic=True)
+            else:
+                yield from self._checksummed_bytes(None, piece)
+
     def _checksummed_bytes(self, dtype: str | None, piece: Piece) -> Iterator[bytes]:
         file, stored = self._shard_of(piece), piece.entry
         start, end = stored.offset, stored.offset + stored.size

@@ -1,7 +1,7 @@
 import pytest
 
 import tb_modelview
-from tests.graphs import constant, node, source, write_graph
+from tests.graphs import constant, dense_graph, node, source, write_graph
 
 
 def versions(zoo, old, new, **options):
@@ -64,6 +64,40 @@ def test_a_changed_asset_is_a_difference(zoo, copy_of):
     ]
 
 
-def test_running_both_compares_their_outputs(zoo):
-    (output,) = versions(zoo, 1, 3, run=True).outputs
-    assert (output.matches, output.largest > 0) == (False, True)
+def test_running_both_compares_their_outputs(zoo, cli):
+    arguments = zoo / "network/1", zoo / "network/3", "--run", "--fail-on", "drift", "--json"
+    (output,) = cli("diff", *arguments, "--atol", 0, status=1).json["outputs"]
+    assert (output["matches"], output["largest"] > 0) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--inputs absent.npz", "--inputs needs --run"),
+        ("--seed 3", "--seed needs --run"),
+        ("--import absent --atol 0", "--atol, --import need --run"),
+        ("--fail-on drift", "needs --run"),
+        ("--signature absent", 'No signature "absent"'),
+        ("--input-shape absent=1,2", 'No input "absent"'),
+        ("--json --format markdown", "Choose one"),
+    ],
+)
+def test_a_flag_without_effect_is_refused(zoo, cli, flags, cause):
+    assert cause in cli("diff", zoo / "network/1", zoo / "network/2", *flags.split(), status=2).err
+
+
+def test_the_api_refuses_an_option_without_effect_but_not_a_default(zoo):
+    assert versions(zoo, 1, 2, seed=0, inputs=None, imports=[]).identical
+    with pytest.raises(tb_modelview.ModelViewError, match="no effect: seed"):
+        versions(zoo, 1, 2, seed=3)
+
+
+def test_an_input_shape_sets_the_flops(tmp_path):
+    graph = dense_graph(tmp_path / "graph.pb")
+
+    def flops(**options):
+        return {f.name: f.after for f in tb_modelview.diff(graph, graph, **options).figures}[
+            "flops"
+        ]
+
+    assert flops(input_shapes={"x": [7, 4]}) == 7 * flops() > 0

@@ -1,11 +1,14 @@
 """Each model is the new side of a diff. Most twins make the opposite change, or a nearby one."""
 
 import tb_modelview
+from tests.conftest import ZOO
 from tests.findings.case import Case
 from tests.findings.recipes import (
     RELU,
     WORDS,
+    edited,
     export,
+    from_zoo,
     serving,
     signature,
     table,
@@ -68,6 +71,35 @@ def parsing(**dtypes):
 def with_table(values):
     main_op = {"saved_model_main_op": {"node_list": {"value": ["fill"]}}}
     return export(RELU, *table(values), collections=main_op)
+
+
+def heads(first, second):
+    served = signature(outputs={"a": tensor(f"{first}:0"), "b": tensor(f"{second}:0")})
+    return export(RELU, node("z", "Tanh", "x"), signatures={"serving_default": served})
+
+
+def frozen_affine(folder):
+    tb_modelview.open(ZOO / "affine").freeze(folder / "frozen.pb", verify=False)
+    return folder / "frozen.pb"
+
+
+def with_function(name):
+    def add(meta):
+        objects = meta.object_graph_def.nodes
+        objects.add().children.add(node_id=1, local_name=name)
+        objects.add().function.SetInParent()
+
+    return edited(export(), add)
+
+
+def with_spare(value):
+    return export(RELU, constant("spare", value))
+
+
+def with_weights(stored_bytes):
+    weights = constant("w", [1, 2, 3, 4])
+    weights.attr["value"].tensor.tensor_content = bytes(stored_bytes)
+    return export(weights, node("y", "Mul", "x", "w"))
 
 
 def with_words(content):
@@ -172,4 +204,14 @@ CASES = [
         model=with_table([1, 3]),
         twin=with_table([1, 2]),
     ),
+    Case("outputs-swapped", since(heads("y", "z")), model=heads("z", "y"), twin=heads("y", "y")),
+    Case("frozen", since(from_zoo("affine")), model=frozen_affine, twin=from_zoo("affine")),
+    Case(
+        "function-removed",
+        since(with_function("encode")),
+        model=with_function("embed"),
+        twin=with_function("encode"),
+    ),
+    Case("graph-changed", since(with_spare(1)), model=with_spare(2), twin=with_spare(1)),
+    Case("unread-values", since(with_weights(16)), model=with_weights(12), twin=with_weights(16)),
 ]

@@ -1,0 +1,1 @@
+"""`diff` on seeded mutations and harmless changes, with TensorFlow as the judge."""

@@ -1,0 +1,73 @@
+"""The weights alone, where one side or both is a bare checkpoint."""
+
+from typing import NamedTuple
+
+from tb_modelview.analysis.diff import unread
+from tb_modelview.analysis.diff.result import Diff, Figure, all_but_unchanged, breaks, counts
+from tb_modelview.analysis.diff.sentences import weight_sentences
+from tb_modelview.analysis.diff.values import Side, weight_changes
+from tb_modelview.analysis.diff.weight_pairs import compared_weights, pairs_without_graph
+from tb_modelview.analysis.weights.store import Weight, WeightStore
+from tb_modelview.errors import Refused
+from tb_modelview.findings import worst_first
+from tb_modelview.phrases import counted, listed
+
+
+class Weighted(NamedTuple):
+    name: str
+    store: WeightStore
+    is_model: bool
+
+
+def diff_weights(old: Weighted, new: Weighted) -> Diff:
+    before, after = Side(old.store), Side(new.store)
+    pairs = pairs_without_graph(old.store, _weights(old), new.store, _weights(new))
+    # An export seldom has the optimizer and counters of the training that it came from.
+    has_export = old.is_model or new.is_model
+    unpaired = [weight for a, b in pairs if not (a and b) and (weight := a or b)]
+    aside = [weight for weight in unpaired if has_export and weight.role != "parameter"]
+    left_out = set(map(id, aside))
+    weights = weight_changes(
+        before, after, [(a, b) for a, b in pairs if id(a or b) not in left_out]
+    )
+    changed = all_but_unchanged(weights)
+    old_gaps = unread.of_the("old", unread.gaps(before, None))
+    new_gaps = unread.of_the("new", unread.gaps(after, None))
+    faults = [*new_gaps, *unread.of_the("new", unread.bad_numbers(after))]
+    summary = list(weight_sentences(changed, has_layers=False))
+    if equal := len(weights) - len(changed):
+        summary.append(
+            f"{counted(equal, 'tensor')} {'is' if equal == 1 else 'are'} equal, bit for bit."
+        )
+    if aside:
+        roles = listed(dict.fromkeys(weight.role for weight in aside))
+        summary.append(
+            f"Left aside: {counted(len(aside), 'tensor')} that one side lacks ({roles})."
+        )
+    is_complete = not (old_gaps or new_gaps)
+    parameters = [side.store.listing.parameter_count for side in (old, new)]
+    return Diff(
+        old=old.name,
+        new=new.name,
+        compared="weights",
+        identical=is_complete and not changed,
+        complete=is_complete,
+        breaking=breaks(faults),
+        summary=tuple(summary),
+        findings=worst_first([*faults, *old_gaps]),
+        figures=(Figure(name="parameters", before=parameters[0], after=parameters[1]),),
+        ops_added=(),
+        ops_removed=(),
+        op_definitions=(),
+        nodes=(),
+        changed_layers=(),
+        weight_counts=counts(weights),
+        weights=tuple(changed),
+    )
+
+
+def _weights(side: Weighted) -> list[Weight]:
+    found = [w for w in compared_weights(side.store) if w.role != "duplicate"]
+    if not found and not side.store.listing.findings:
+        raise Refused(f"{side.name} has no weights to compare with a checkpoint's.")
+    return found
