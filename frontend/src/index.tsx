@@ -3,6 +3,7 @@ import { App } from "./App";
 import { keepFocusIn } from "./host/focus";
 import { connectToHost } from "./host/tensorboard";
 import { guardAllText } from "./parts/untrusted";
+import diff from "./styles/diff.css";
 import graph from "./styles/graph.css";
 import page from "./styles/page.css";
 import tokens from "./styles/tokens.css";
@@ -16,7 +17,7 @@ export function render() {
   document.head.append(
     element("meta", { name: "viewport", content: "width=device-width, initial-scale=1" }),
     element("link", { rel: "icon", href: "data:," }),
-    element("style", { textContent: tokens + page + graph }),
+    element("style", { textContent: tokens + page + graph + diff }),
   );
   guardAllText();
   connectToHost();

@@ -65,6 +65,18 @@ def test_the_repository_leads_to_a_version_its_diff_and_the_drawn_change(server,
     expect(page.get_by_text("Changes since")).to_be_visible()
 
 
+def test_a_diff_draws_both_versions_by_layer_with_the_nodes_a_click_away(server, page):
+    page.goto(address(server, model="network/1", view="diff", base="network/4"))
+    removed = page.get_by_label("Layers of both versions").locator("[data-status=removed]")
+    expect(removed).to_have_count(1)
+    nodes = page.get_by_role("group", name="Changed nodes")
+    expect(nodes).to_be_hidden()
+    page.get_by_text("Nodes and ops").click()
+    expect(nodes).to_contain_text("LeakyRelu")
+    removed.get_by_role("link").click()
+    expect(page.locator(".item.tone-removed")).to_contain_text("LeakyRelu")
+
+
 def test_the_explorer_opens_searches_traces_and_restores_from_its_url(server, page):
     page.goto(address(server, model="recurrent", view="graph"))
     item(page, "dense/").locator(".toggle").click()

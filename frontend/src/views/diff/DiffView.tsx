@@ -1,13 +1,14 @@
+import { useState } from "preact/hooks";
 import { adjust, toView } from "../../host/route";
 import { useAnswer } from "../../host/useAnswer";
 import { Select } from "../../parts/controls";
-import { bytes, compact, count } from "../../parts/format";
+import { bytes, compact, count, counted, visible } from "../../parts/format";
 import { Few, Link, Name } from "../../parts/links";
-import { decimal } from "../../parts/numbers";
-import { Badge, Card, Figures, Findings, Loaded, Pairs } from "../../parts/states";
-import { Table } from "../../parts/Table";
-import type { Diff, Figure, LayerChange } from "../../results.gen";
+import { Card, Figures, Findings, Loaded, Pairs } from "../../parts/states";
+import type { Diff, Figure } from "../../results.gen";
 import { previousVersion, type ViewProps } from "../view";
+import { BothVersions } from "./BothVersions";
+import { ChangedLayers, ChangedNodes, ChangedWeights } from "./tables";
 
 const FIGURES: Record<string, [string, (value: never) => string]> = {
   size: ["Size", bytes],
@@ -22,43 +23,7 @@ function figure({ name, before, after }: Figure): [string, string] {
   return [title, old === now ? now : `${old} → ${now}`];
 }
 
-function ChangedLayers({ layers, base }: { layers: LayerChange[]; base: string }) {
-  return (
-    <Card title="Layers">
-      <Table
-        label="Changed layers"
-        id="layers"
-        rows={layers}
-        columns={[
-          { title: "Change", by: (row) => row.status, cell: (row) => <Badge word={row.status} /> },
-          {
-            title: "Layer",
-            by: (row) => row.name,
-            cell: (row) => (
-              <Link to={toView("graph", { base, signature: row.signature, node: row.node })}>
-                <Name text={row.name} />
-              </Link>
-            ),
-          },
-          { title: "Kind", by: (row) => row.kind, cell: (row) => <Name text={row.kind} /> },
-          {
-            title: "Signature",
-            by: (row) => row.signature,
-            cell: (row) => <Name text={row.signature} />,
-          },
-          {
-            title: "Nodes",
-            numeric: true,
-            by: (row) => row.node_count,
-            cell: (row) => count(row.node_count),
-          },
-        ]}
-      />
-    </Card>
-  );
-}
-
-function Changes({ diff, base }: { diff: Diff; base: string }) {
+function Nodes({ diff, base, isOpen }: { diff: Diff; base: string; isOpen: boolean }) {
   const names = (ops: string[]) => (
     <Few items={ops} most={20} each={(op) => <Name text={op} most={120} />} />
   );
@@ -67,108 +32,65 @@ function Changes({ diff, base }: { diff: Diff; base: string }) {
     Removed: diff.ops_removed,
     Redefined: diff.op_definitions,
   }).filter(([, found]) => found.length);
+  const [startsOpen] = useState(isOpen);
+  if (!ops.length && !diff.nodes.length) return null;
+  return (
+    <details class="card" open={startsOpen}>
+      <summary>Nodes and ops: {counted(diff.nodes.length, "changed node")}</summary>
+      {ops.length > 0 && (
+        <Pairs pairs={ops.map(([title, found]) => [`${title} ops`, names(found)])} />
+      )}
+      {diff.changed_layers.length > 0 && <ChangedLayers layers={diff.changed_layers} base={base} />}
+      <ChangedNodes diff={diff} base={base} />
+    </details>
+  );
+}
+
+function Changes({ diff, base, model, params, route }: ViewProps & { diff: Diff; base: string }) {
   const weightCounts = Object.entries(diff.weight_counts).map(
     ([status, n]) => `${count(n)} ${status}`,
   );
+  const hasLayers = diff.changed_layers.length > 0 || diff.weights.some(({ layer }) => layer);
+  const drawing = diff.nodes.length > 0 && (
+    <Link to={toView("graph", { base })}>Draw the changes</Link>
+  );
+  // A saved link may lead to a page or an order of one of the folded tables.
+  const isLinked = Object.keys(route).some((key) => /^(page|sort)(\.layers)?$/.test(key));
   return (
     <>
-      <Figures
-        figures={[
-          [
-            "Verdict",
-            diff.identical ? "No difference" : diff.breaking ? "Breaks callers" : "Compatible",
-          ],
-          ...diff.figures.map(figure),
-        ]}
-      />
-      <Card title="Signatures and assets">
-        {diff.findings.length ? (
-          <Findings findings={diff.findings} />
-        ) : (
-          <p class="empty">No change.</p>
+      <Figures figures={[["Verdict", diff.verdict], ...diff.figures.map(figure)]} />
+      <Card title="What changed" aside={drawing}>
+        {diff.summary.length > 0 && (
+          <ul class="sentences">
+            {diff.summary.map((sentence) => (
+              <li>{visible(sentence)}</li>
+            ))}
+          </ul>
+        )}
+        <Findings findings={diff.findings} />
+        {!diff.summary.length && !diff.findings.length && (
+          <p class="empty">
+            {diff.identical
+              ? "Nothing that can change behaviour, in any graph, weight, table or asset."
+              : "Only what is listed below."}
+          </p>
         )}
       </Card>
-      {diff.changed_layers.length > 0 && <ChangedLayers layers={diff.changed_layers} base={base} />}
-      <Card
-        title="Graph"
-        aside={
-          diff.nodes.length > 0 && <Link to={toView("graph", { base })}>Draw the changes</Link>
-        }
-      >
-        {ops.length > 0 && (
-          <Pairs pairs={ops.map(([title, found]) => [`${title} ops`, names(found)])} />
-        )}
-        <Table
-          label="Changed nodes"
-          rows={diff.nodes}
-          empty="No change."
-          columns={[
-            {
-              title: "Change",
-              by: (row) => row.status,
-              cell: (row) => <Badge word={row.status} />,
-            },
-            {
-              title: "Node",
-              by: (row) => row.node,
-              cell: (row) => (
-                <Link to={toView("graph", { base, signature: row.signature, node: row.node })}>
-                  <Name text={row.node} />
-                </Link>
-              ),
-            },
-            { title: "Op", by: (row) => row.op, cell: (row) => <Name text={row.op} /> },
-            {
-              title: "Signature",
-              by: (row) => row.signature,
-              cell: (row) => <Name text={row.signature} />,
-            },
-            { title: "Details", cell: (row) => <code>{row.details.join("; ")}</code> },
-          ]}
-        />
-      </Card>
+      {hasLayers && (
+        <Card title="Both versions, by layer">
+          <BothVersions diff={diff} params={params} base={base} model={model.path} />
+        </Card>
+      )}
+      <Nodes diff={diff} base={base} isOpen={isLinked || !hasLayers} />
       <Card title="Weights" aside={<span class="muted">{weightCounts.join(", ")}</span>}>
-        <Table
-          label="Changed weights"
-          id="weights"
-          rows={diff.weights}
-          empty="No change."
-          columns={[
-            {
-              title: "Change",
-              by: (row) => row.status,
-              cell: (row) => <Badge word={row.status} />,
-            },
-            { title: "Name", by: (row) => row.name, cell: (row) => <Name text={row.name} /> },
-            {
-              title: "Type",
-              cell: (row) => (
-                <Name
-                  text={[...new Set([row.before, row.after])].filter(Boolean).join(" → ")}
-                  most={70}
-                />
-              ),
-            },
-            {
-              title: "Largest difference",
-              numeric: true,
-              by: (row) => row.largest_difference ?? 0,
-              cell: (row) => decimal(row.largest_difference),
-            },
-            {
-              title: "Relative",
-              numeric: true,
-              by: (row) => row.relative_difference ?? 0,
-              cell: (row) => decimal(row.relative_difference),
-            },
-          ]}
-        />
+        <ChangedWeights diff={diff} />
       </Card>
     </>
   );
 }
 
-export function DiffView({ model, models, params, route }: ViewProps) {
+export function DiffView(props: ViewProps) {
+  const { model, models, params, route } = props;
   const others = models.filter(({ path, error }) => path !== model.path && !error);
   const previous = previousVersion(model, models);
   const base = route.base ?? previous?.path;
@@ -193,7 +115,9 @@ export function DiffView({ model, models, params, route }: ViewProps) {
           }
         />
       </div>
-      {base && <Loaded answer={answer}>{(diff) => <Changes diff={diff} base={base} />}</Loaded>}
+      {base && (
+        <Loaded answer={answer}>{(diff) => <Changes {...props} diff={diff} base={base} />}</Loaded>
+      )}
     </>
   );
 }
