@@ -500,7 +500,7 @@ GROUPS: dict[str, tuple[FindingCode, ...]] = {
         FindingCode("step-failed", ("error",), "A step could not run. This cannot be waived."),
         FindingCode("over-budget", ("error",), "Parameters, FLOPs or bytes pass their budget."),
         FindingCode("drift", ("error",), "An output does not match the base's."),
-        FindingCode("nan-output", ("error",), "With no base, an output has NaN or Inf."),
+        FindingCode("nan-output", ("error",), "An output of the new model has NaN or Inf."),
         FindingCode(
             "drift-not-measured",
             ("warning",),

@@ -363,6 +363,7 @@ export interface OutputDifference {
   top_class_changed: number | null;
   worst_rows: WorstRow[];
   note: string | null;
+  is_finite: boolean;
 }
 
 export interface LayerPair {

@@ -61,7 +61,8 @@ def run_both(
             except Refused as error:
                 raise Refused(f"The {side} model: {error}") from error
         outputs = _aligned(*(read_batches(scratch / side / OUTPUTS) for side in _SIDES))
-        return _compared(outputs, signatures[0], signatures[1], tolerance, progress)
+        pairs = paired_outputs(metas, signatures[0], signatures[1])
+        return _compared(outputs, signatures[0], pairs, tolerance, progress)
 
 
 def _about(side: str, progress: Progress) -> Progress:
@@ -138,11 +139,10 @@ def _aligned(old: Iterator[Batch], new: Iterator[Batch]) -> Iterator[list[list[B
 def _compared(
     outputs: Iterator[list[list[Batch]]],
     old: Signature,
-    new: Signature,
+    pairs: dict[str, str],
     tolerance: Tolerance,
     progress: Progress,
 ) -> tuple[OutputDifference, ...]:
-    pairs = paired_outputs(old, new)
     drifts = {key: Drift(key, _EXACT if _is_structure(key, old) else tolerance) for key in pairs}
     given: list[set[str]] = [set(), set()]  # an output that is an op gives no value
     done, tell = 0, paced(progress)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from tb_modelview.analysis.diff.structure import structure
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.refs import parse_tensor
 from tb_modelview.model.signatures import Signature, TensorSpec
@@ -38,8 +39,10 @@ def paired_keys(
     return pairs
 
 
-def paired_outputs(old: Signature, new: Signature) -> dict[str, str]:
-    """As `dense_parts` keys them."""
+def paired_outputs(
+    metas: tuple[MetaGraph, MetaGraph], old: Signature, new: Signature
+) -> dict[str, str]:
+    """As `dense_parts` keys them. A freezer names outputs anew, so the graphs may have to tell."""
     pairs = {}
     for a, b in paired_keys(old.outputs, new.outputs, old.inferred or new.inferred).items():
         roles, others = old.outputs[a].components, new.outputs[b].components
@@ -47,6 +50,9 @@ def paired_outputs(old: Signature, new: Signature) -> dict[str, str]:
             pairs[a] = b
         elif roles and others:
             pairs |= {f"{a}/{role}": f"{b}/{role}" for role in roles if role in others}
+    if old.inferred != new.inferred and len(pairs) < min(len(old.outputs), len(new.outputs)):
+        keys = structure(*metas, old.key, new.key).keys
+        pairs |= {a: b for (role, a), b in keys.items() if role == "output"}
     return pairs
 
 

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ import pytest
 import tb_modelview
 from benchmarks import growth_models
 from benchmarks.growth import FACTOR, MOST, perform
-from tb_modelview import limits
+from tb_modelview import limits, to_json
 from tb_modelview.errors import Refused
 from tb_modelview.formats import schema
 from tb_modelview.formats.dtypes import dtype_number, numpy_dtype, shape_proto
@@ -158,18 +159,19 @@ def test_run_refuses_to_fill_in_a_huge_constant(tmp_path, cli):
 
 
 def test_run_refuses_outputs_past_the_limit(tmp_path, monkeypatch):
-    from tb_modelview.operations.staging import stage
+    from tb_modelview.operations import run
     from tb_modelview.runtime import running
 
+    def in_this_process(meta, job, scratch, *_):
+        monkeypatch.chdir(scratch)
+        return running.run(meta, replace(job, options=to_json(job.options)))
+
     nodes = repeated("w", 20, float_val=[1]), node("y", "Pack", "w", "w", T=FLOAT, N={"i": 2})
-    meta = tb_modelview.open(write_graph(tmp_path / "graph.pb", *nodes))._meta
-    job = stage(
-        "run", meta, meta.signature(), tmp_path, imports=[], inlined=None, fetch={}, watched=[]
-    )
-    monkeypatch.chdir(tmp_path)
+    model = tb_modelview.open(write_graph(tmp_path / "graph.pb", *nodes))
+    monkeypatch.setattr(run, "execute", in_this_process)
     monkeypatch.setattr(limits, "RUN_BYTES", 100, raising=False)
     with pytest.raises(Refused, match="Bytes of outputs: 160"):
-        running.run(meta, job)
+        model.run(out=tmp_path / "outputs")
     assert not (tmp_path / "outputs").exists()
 
 

@@ -6,7 +6,7 @@ import pytest
 
 import tb_modelview
 from tests.findings.recipes import export
-from tests.graphs import codes, constant, node
+from tests.graphs import codes, constant, node, source, write_graph
 
 WAIVER = '[[waive]]\ncode = "{}"\nreason = "Agreed with the <app> team."\n'
 
@@ -99,6 +99,7 @@ def test_paths_are_relative_to_the_policy_and_a_step_that_cannot_run_fails(zoo, 
         ('[[waive]]\ncode = "drift"\nreson = "x"', 'The nearest is "reason"'),
         (WAIVER.format("drift") + "atol = 1", "Move it up"),
         (WAIVER.format("step-failed"), "cannot be waived"),
+        ("input_shapes = { x = [1] }", "no effect"),
         ("atol = ", "not valid TOML"),
         ("atol = 1".encode("utf-16"), "not UTF-8"),
     ],
@@ -128,3 +129,20 @@ def test_names_from_the_model_stay_text_in_every_format(tmp_path, policy, cli):
 
 def test_an_option_for_running_is_refused_without_inputs(zoo, cli):
     assert "no effect: trust" in cli("gate", zoo / "affine", "--trust", status=2).err
+
+
+@pytest.mark.parametrize(
+    ("value", "op", "passed"),
+    [([np.nan], "Mul", False), (np.nan, "Mul", False), (np.nan, "Equal", True)],
+)
+def test_a_single_nan_fails_if_it_is_computed_with(tmp_path, value, op, passed):
+    graph = write_graph(
+        tmp_path / "graph.pb", source(), constant("k", value), node("y", op, "x", "k")
+    )
+    assert tb_modelview.gate(graph).passed == passed
+
+
+def test_a_missing_vocabulary_fails_it_with_no_target_too(copy_of, policy):
+    model = copy_of("vocabulary")
+    (model / "assets/vocabulary.txt").unlink()
+    assert not tb_modelview.gate(model, policy=policy("targets = []")).passed

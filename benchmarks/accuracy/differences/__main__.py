@@ -1,10 +1,11 @@
 """Usage: python -m benchmarks.accuracy.differences FIRST_SEED MODELS"""
 
 import multiprocessing
+import os
 import sys
 import tempfile
 from collections import Counter
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 
@@ -26,8 +27,11 @@ def all_trials(seeds: range, scratch: Path) -> list[Trial]:
 
 
 def main(first: int, count: int) -> int:
-    with tempfile.TemporaryDirectory() as scratch:
-        found = all_trials(range(first, first + count), Path(scratch))
+    cores = os.cpu_count() or 1
+    shares = [range(first + core, first + count, cores) for core in range(cores)]
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(cores) as threads:
+        parts = threads.map(lambda seeds: all_trials(seeds, Path(scratch)), shares)
+        found = [trial for part in parts for trial in part]
     mutated = [trial for trial in found if not trial.is_harmless]
     wrong = [trial for trial in found if trial.is_identical != trial.is_harmless]
     for trial in wrong:

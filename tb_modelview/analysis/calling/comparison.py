@@ -29,6 +29,7 @@ class OutputDifference:
     top_class_changed: float | None = None  # the share of rows whose argmax changed
     worst_rows: tuple[WorstRow, ...] = ()
     note: str | None = None  # a cause of the mismatch that is no number
+    is_finite: bool = True  # the new output has no NaN or Inf
 
 
 def default_tolerance(dtype: str) -> float:

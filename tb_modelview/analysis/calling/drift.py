@@ -15,6 +15,8 @@ from tb_modelview.formats.values import Array
 from tb_modelview.phrases import counted, shape_text
 
 _WORST_ROWS = 5
+_HUGE = 1e4  # such as a masked logit, which must not widen the tolerance of the other values
+_NOT_FINITE = "The new output has NaN or Inf"
 _QUANTIZED_SCORES = ("int8", "uint8")  # wider whole numbers are ids or counts
 
 
@@ -51,7 +53,8 @@ class Drift:
         self._tolerance = tolerance
         self._obstacle: str | None = None  # why the two cannot be subtracted
         self._dtypes = ("", "")
-        self._largest = self._total = self._scale = 0.0
+        self._largest = self._total = 0.0
+        self._scale = self._ordinary = 0.0  # the largest old value that is not huge, and such gap
         self._summed = 0
         self._is_within = True
         self._has_rows = True
@@ -107,11 +110,15 @@ class Drift:
         x, y = (a.astype(np.complex128 if a.dtype.kind == "c" else np.float64) for a in (old, new))
         sound_x, sound_y = np.isfinite(x), np.isfinite(y)
         self._count_fault("The old output has NaN or Inf", ~sound_x)
-        self._count_fault("The new output has NaN or Inf", ~sound_y)
+        self._count_fault(_NOT_FINITE, ~sound_y)
         with np.errstate(all="ignore"):
             gaps, sizes = np.where(sound_x & sound_y, np.abs(y - x), math.inf), np.abs(x)
             if self._tolerance.is_default:  # judged at the end, when the scale is known
-                self._scale = max(self._scale, float(sizes[sound_x].max(initial=0)))
+                is_huge = sound_x & (sizes >= _HUGE)
+                share, is_ordinary = default_tolerance(self._dtypes[0]), sound_x & ~is_huge
+                self._is_within &= bool((gaps[is_huge] <= share * sizes[is_huge]).all())
+                self._scale = max(self._scale, float(sizes[is_ordinary].max(initial=0)))
+                self._ordinary = max(self._ordinary, float(gaps[is_ordinary].max(initial=0)))
             else:
                 allowed = (self._tolerance.atol or 0) + (self._tolerance.rtol or 0) * sizes
                 self._is_within &= bool((gaps <= allowed).all())
@@ -143,10 +150,8 @@ class Drift:
         return f"The dtypes differ: {' and '.join(self._dtypes)}."
 
     def _is_close(self) -> bool:
-        if self._tolerance.is_default and self._scale:
-            return self._largest <= default_tolerance(self._dtypes[0]) * self._scale
-        if self._tolerance.is_default:
-            return self._largest == 0
+        if self._ordinary > default_tolerance(self._dtypes[0]) * self._scale:
+            return False
         return self._is_within and math.isfinite(self._largest)
 
     def result(self) -> OutputDifference:
@@ -166,6 +171,7 @@ class Drift:
             top_class_changed=self._changed_classes / self._rows if has_classes else None,
             worst_rows=tuple(self._worst) if self._has_rows else (),
             note=" ".join(notes) or None,
+            is_finite=_NOT_FINITE not in self._faults,
         )
 
 

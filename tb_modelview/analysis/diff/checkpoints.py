@@ -22,10 +22,8 @@ class Weighted(NamedTuple):
 def diff_weights(old: Weighted, new: Weighted) -> Diff:
     before, after = Side(old.store), Side(new.store)
     pairs = pairs_without_graph(old.store, _weights(old), new.store, _weights(new))
-    # An export seldom has the optimizer and counters of the training that it came from.
-    has_export = old.is_model or new.is_model
-    unpaired = [weight for a, b in pairs if not (a and b) and (weight := a or b)]
-    aside = [weight for weight in unpaired if has_export and weight.role != "parameter"]
+    aside = [a for a, b in pairs if a and not b and _is_of_the_training(a, old, new)]
+    aside += [b for a, b in pairs if b and not a and _is_of_the_training(b, new, old)]
     left_out = set(map(id, aside))
     weights = weight_changes(
         before, after, [(a, b) for a, b in pairs if id(a or b) not in left_out]
@@ -40,9 +38,9 @@ def diff_weights(old: Weighted, new: Weighted) -> Diff:
             f"{counted(equal, 'tensor')} {'is' if equal == 1 else 'are'} equal, bit for bit."
         )
     if aside:
-        roles = listed(dict.fromkeys(weight.role for weight in aside))
+        names = listed((weight.name for weight in aside), 3)
         summary.append(
-            f"Left aside: {counted(len(aside), 'tensor')} that one side lacks ({roles})."
+            f"Left aside: {counted(len(aside), 'tensor')} that one side lacks ({names})."
         )
     is_complete = not (old_gaps or new_gaps)
     parameters = [side.store.listing.parameter_count for side in (old, new)]
@@ -64,6 +62,12 @@ def diff_weights(old: Weighted, new: Weighted) -> Diff:
         weight_counts=counts(weights),
         weights=tuple(changed),
     )
+
+
+def _is_of_the_training(weight: Weight, own: Weighted, other: Weighted) -> bool:
+    """An export seldom has the optimizer and the counters of the training that it came from."""
+    is_counter = other.is_model and weight.shape == ()
+    return is_counter or ((own.is_model or other.is_model) and weight.role != "parameter")
 
 
 def _weights(side: Weighted) -> list[Weight]:

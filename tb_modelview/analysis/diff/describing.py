@@ -59,7 +59,7 @@ class Describer:
     def __init__(self, meta: MetaGraph, shown: Picture, *, is_frozen: bool, has_keys: bool) -> None:
         """`is_frozen` if just one of the two models is; `has_keys` if both have signatures."""
         self.meta, self.shown = meta, shown
-        self._is_frozen, self._has_keys = is_frozen, has_keys
+        self.is_frozen, self.has_keys = is_frozen, has_keys
         self.weights = held_weights(meta)
         self.colours = Colours()
         self._branches: dict[str, list[Branch]] = {}
@@ -85,10 +85,10 @@ class Describer:
     def _describe(self, box: Box) -> Description:
         node, graph = box.node, self.meta.graph
         op = "call" if node.op in graph.functions else node.op
-        parts = {"op": _FROZEN_OPS.get(op, op) if self._is_frozen else op}
+        parts = {"op": _FROZEN_OPS.get(op, op) if self.is_frozen else op}
         operands, functions = self._operands(box), []
         if box.key:
-            parts = {"op": box.role, box.role: box.key if self._has_keys else ""}
+            parts = {"op": box.role, box.role: box.key if self.has_keys else ""}
         elif op in groups.HOLDERS:
             parts["value"] = self.text(node)
         else:
@@ -105,9 +105,9 @@ class Describer:
                     parts[f"operand {index + 1}"] = self.text(operand)
             elif operand.port:
                 parts[f"operand {index + 1}"] = f"output {operand.port}"
-        if self._is_frozen and op == "ResourceGather":
+        if self.is_frozen and op == "ResourceGather":
             parts["operand 3"] = f"int32[] [{graph.attr(node, 'batch_dims', 0)}]"
-        elif self._is_frozen and op == "GatherV2" and "operand 3" in parts:
+        elif self.is_frozen and op == "GatherV2" and "operand 3" in parts:
             parts["operand 3"] = parts["operand 3"].replace("int64", "int32")
         return Description(parts=parts, operands=operands, functions=functions)
 
@@ -117,7 +117,7 @@ class Describer:
         untold = _UNTOLD
         if node.op in groups.BRANCHING or node.op == "_Arg":
             untold |= _FROM_OPERANDS
-        elif self._is_frozen and op in _FROZEN_OPS.values():
+        elif self.is_frozen and op in _FROZEN_OPS.values():
             untold |= _OF_THE_VARIABLE
         found = {"device": node.proto.device} if node.proto.device else {}
         for name, value in node.proto.attr.items():
@@ -174,7 +174,7 @@ class Describer:
         if constant_tensor(holder) is not None:
             return constant_type(holder) if weight else constant_text(self.meta, holder)
         typed = tensor_type(*variable_type(self.meta, holder))
-        if not self._is_frozen:
+        if not self.is_frozen:
             return f"variable {typed}"
         if weight and not is_noteworthy_type(weight.dtype, weight.shape):
             try:

@@ -23,10 +23,12 @@ def layer_details(
     kind: str, nodes: Sequence[NodeChange], reshaped: Sequence[WeightChange]
 ) -> tuple[str, ...]:
     details = list(_sizes(kind, reshaped))
-    added, gone = (
-        listed(dict.fromkeys(node.op for node in nodes if node.status == status), 4)
+    new_ops, old_ops = (
+        {node.op: None for node in nodes if node.status == status and node.op != "_Arg"}
         for status in ("added", "removed")
     )
+    added = listed((op for op in new_ops if op not in old_ops), 4)
+    gone = listed((op for op in old_ops if op not in new_ops), 4)
     if added and gone:
         details.append(f"has {added} in place of {gone}")
     elif added or gone:

@@ -152,6 +152,10 @@ def match(old: dict[str, Vertex], new: dict[str, Vertex]) -> dict[str, str]:
     def named(side: _Side, name: str) -> Hashable:
         return label(side, name), stem(name)
 
+    def named_in_layer(side: _Side, name: str) -> Hashable:
+        """A freezer or a wrapper may put other scopes before it."""
+        return label(side, name), *stem(name).split("/")[-2:]
+
     def op(side: _Side, name: str) -> Hashable:
         return side.vertices[name].op
 
@@ -176,7 +180,8 @@ def match(old: dict[str, Vertex], new: dict[str, Vertex]) -> dict[str, str]:
     matcher = _Matcher(old, new)
     for key in (_both(weight_names, weight_values), weight_names, weight_values):
         matcher.pair_weighted(key)
-    matcher.pair_all(named, only_unique=True)
+    for key in (named, named_in_layer):
+        matcher.pair_all(key, only_unique=True)
     matcher.follow(named, label)
     matcher.pair_all(lambda side, name: (side.past[name], side.future[name], stem(name)))
     matcher.pair_all(lambda side, name: (side.past[name], side.future[name]))

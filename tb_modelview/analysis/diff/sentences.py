@@ -24,10 +24,17 @@ def summary(
     nodes: Sequence[NodeChange],
     weights: Sequence[WeightChange],
 ) -> tuple[str, ...]:
-    keys = {change.signature for change in layers}
-    old_names = [name for key in keys for name in _layer_names(old, old_keys[key])]
-    new_names = [name for key in keys for name in _layer_names(new, key)]
-    sentences = [*_layer_sentences(layers, old_names, new_names), *_loose_node_sentences(nodes)]
+    sentences: list[str] = []
+    told: set[tuple[object, ...]] = set()
+    for key in dict.fromkeys(change.signature for change in layers):
+        own = [
+            c for c in layers if c.signature == key and (c.status, c.name, c.details) not in told
+        ]
+        told.update((change.status, change.name, change.details) for change in own)
+        names = _layer_names(old, old_keys[key]), _layer_names(new, key)
+        prefix = "" if key == new.signature().key else f'In "{key}", '
+        sentences += (prefix + sentence for sentence in _layer_sentences(own, *names))
+    sentences += _loose_node_sentences(nodes)
     sentences += weight_sentences(weights, has_layers=bool(layers))
     if all(has_variable_parameters(m) and _is_a_bare_graph(m) for m in (old, new)):
         sentences.append("Neither holds values for its variables, so only the graphs are compared.")
@@ -43,7 +50,7 @@ def _layer_names(meta: MetaGraph, key: str) -> set[str]:
 
 
 def _layer_sentences(
-    changes: Sequence[LayerChange], old_names: Sequence[str], new_names: Sequence[str]
+    changes: Sequence[LayerChange], old_names: set[str], new_names: set[str]
 ) -> Iterator[str]:
     distinct = list({(change.status, change.name): change for change in changes}.values())
     for status, names, state in (("added", new_names, "new"), ("removed", old_names, "gone")):
@@ -61,7 +68,7 @@ def _prefixes(name: str) -> list[str]:
     return [name[: mark.start()] for mark in re.finditer(r"/|_(?!\d+(/|_|$))", name)]
 
 
-def _blocks(changes: Sequence[LayerChange], all_names: Sequence[str]) -> list[str]:
+def _blocks(changes: Sequence[LayerChange], all_names: set[str]) -> list[str]:
     """Layers that are all that a block has are told as that block."""
     told = {change.name for change in changes}
     others = [name for name in all_names if name not in told]

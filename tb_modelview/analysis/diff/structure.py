@@ -103,7 +103,7 @@ def _vertices(side: Describer, marked: dict[str, Mark]) -> dict[str, Vertex]:
 class _Comparison:
     def __init__(self, old: Describer, new: Describer, key: str) -> None:
         self._old, self._new, self._key = old, new, key
-        before, after = marks(old.meta), marks(new.meta)
+        before, after = marks(old.meta, old.is_frozen), marks(new.meta, new.is_frozen)
         self._twins = dict(unique_pairs(before, after))  # weights of one name and value
         self._twinned = set(self._twins.values())
         self._a, self._b = _vertices(old, before), _vertices(new, after)
@@ -115,7 +115,8 @@ class _Comparison:
         for name, partner in result.pairs.items():
             if old[name].key:
                 result.keys[old[name].role, old[name].key] = new[partner].key
-        self._find_swapped_outputs()
+        if self._new.has_keys:
+            self._find_swapped_outputs()
         for name, partner in result.pairs.items():
             details = [*self._details(name, partner), *self._pair_holders(name, partner)]
             if new[partner].role == "output" and new[partner].key in result.swapped:

@@ -11,13 +11,13 @@ from typing import Literal
 
 import numpy as np
 
-from tb_modelview.analysis.diff.weight_pairs import Pair
+from tb_modelview.analysis.diff.weight_pairs import Pair, is_saved
 from tb_modelview.analysis.weights.statistics import as_numbers
 from tb_modelview.analysis.weights.store import Weight, WeightStore
 from tb_modelview.errors import Refused, Unreadable
 from tb_modelview.formats import checksum
 from tb_modelview.formats.dtypes import Shape
-from tb_modelview.formats.values import Array
+from tb_modelview.formats.values import Array, Values
 from tb_modelview.phrases import tensor_type
 
 Status = Literal["unchanged", "changed", "reshaped", "new", "removed", "unknown"]
@@ -36,6 +36,7 @@ class WeightChange:
     old_name: str | None = None  # if it had another
     layer: str | None = None  # that reads it in the new model
     nodes: tuple[str, ...] = field(default=(), repr=False, compare=False)  # in the new model
+    is_saved: bool = field(default=False, repr=False, compare=False)  # in a checkpoint
     shapes: tuple[Shape, Shape] = field(default=(None, None), repr=False, compare=False)
 
 
@@ -60,17 +61,17 @@ class _Tensor:
         )
         self._crc = 0
         self._has_nan = self._has_inf = False
-        self.values = None
+        self.values: Values | None = None  # None if only its bytes can be compared
+        self._parts: list[Values] = []
         self.is_readable, self.is_corrupt = True, False
         try:
-            self.values = side.store.readers[weight.key]()
-            if (
-                checkpoint
-                and entry
-                and not self._is_summed_as_read
-                and checkpoint.checksum_fails(entry)
-            ):
-                self.is_corrupt = True
+            if checkpoint and entry and not self._is_summed_as_read:
+                self.is_corrupt = checkpoint.checksum_fails(entry)
+            if checkpoint and entry and not entry.is_whole:
+                self._parts = checkpoint.slices(entry)
+            else:
+                self.values = side.store.readers[weight.key]()
+                self._parts = [self.values]
         except (Unreadable, Refused) as error:
             # A variant has no values for us, but it has bytes.
             if not entry or isinstance(error, Unreadable):
@@ -84,7 +85,8 @@ class _Tensor:
         """In a form that is equal only if every bit is. Pieces must come in order."""
         if piece.dtype == object:
             return piece.tolist()
-        data = piece.tobytes()
+        read: object = piece.base
+        data = read if isinstance(read, bytes) and len(read) == piece.nbytes else piece.tobytes()
         if self._is_summed_as_read:
             self._crc = checksum.extend(self._crc, data)
         return data
@@ -101,17 +103,16 @@ class _Tensor:
         if entry and self._is_summed_as_read and (checksum.mask(self._crc),) != entry.checksums:
             self.is_corrupt = True
         side.corrupt += [weight] * self.is_corrupt
-        # A constant that is one NaN or Inf is meant: a default, or a mask.
-        if entry or weight.elements > 1:
-            side.with_nan += [weight] * self._has_nan
-            side.with_inf += [weight] * self._has_inf
+        side.with_nan += [weight] * self._has_nan
+        side.with_inf += [weight] * self._has_inf
 
     def read_alone(self) -> None:
-        if self.values is not None and self.is_readable:
-            for piece, _ in self.values.runs():
+        for part in self._parts:
+            for piece, _ in part.runs():
                 self.content(piece)
                 if piece.dtype != object:
                     self.squares(as_numbers(piece))
+        if self._parts:
             self.finish()
 
 
@@ -124,7 +125,7 @@ def _sum_of_squares(numbers: Array) -> float:
 
 def weight_changes(old: Side, new: Side, pairs: Iterable[Pair]) -> list[WeightChange]:
     with np.errstate(all="ignore"):
-        return [_change(old, a, new, b) for a, b in pairs if a or b]
+        return [_change(old, a, new, b) for a, b in pairs]
 
 
 def read_all(side: Side, weights: Iterable[Weight]) -> None:
@@ -154,6 +155,7 @@ def _change(old: Side, a: Weight | None, new: Side, b: Weight | None) -> WeightC
         largest_difference=largest,
         relative_difference=relative,
         old_name=a.name if a and a.name != named.name else None,
+        is_saved=is_saved(new.store if b else old.store, named),
         nodes=b.nodes if b else (),
         shapes=(a.shape if a else None, b.shape if b else None),
     )
@@ -172,12 +174,15 @@ def _compare(a: _Tensor, b: _Tensor) -> tuple[Status, float | None, float | None
         is_equal &= is_same
         if x.dtype == object:
             continue
-        squares = b.squares(as_numbers(y))
-        norm += (squares if is_same else _sum_of_squares(as_numbers(x))) * times
-        if not is_same:
-            gaps = np.abs(x - y if x.dtype.kind == "c" else as_numbers(y) - as_numbers(x))
-            largest = float(np.max([largest, gaps.max()]))
-            change += _sum_of_squares(gaps) * times
+        if is_same:
+            norm += b.squares(as_numbers(y)) * times
+            continue
+        gaps = np.abs(x - y) if x.dtype.kind == "c" else as_numbers(y) - as_numbers(x)
+        largest = float(np.max([largest, gaps.max(), -gaps.min()]))
+        norm += _sum_of_squares(as_numbers(x)) * times
+        change += _sum_of_squares(gaps) * times
+        if not math.isfinite(change):
+            b.squares(as_numbers(y))
     a.finish()
     b.finish()
     if a.is_corrupt or b.is_corrupt:
@@ -191,9 +196,14 @@ def _compare_bytes(a: _Tensor, b: _Tensor) -> Status:
     if not (a.checkpoint and a.entry and b.checkpoint and b.entry):
         b.fail(Refused("Its values cannot be decoded."))
         return "unknown"
+    a.read_alone()
+    b.read_alone()
+    if a.is_corrupt or b.is_corrupt:
+        return "unknown"
+    before, after = ([(p.corner, p.shape) for p in e.pieces] for e in (a.entry, b.entry))
     pieces = zip_longest(a.checkpoint.stored_bytes(a.entry), b.checkpoint.stored_bytes(b.entry))
     try:
-        return "unchanged" if all(x == y for x, y in pieces) else "changed"
+        return "unchanged" if before == after and all(x == y for x, y in pieces) else "changed"
     except Unreadable as error:
         b.fail(error)
         return "unknown"

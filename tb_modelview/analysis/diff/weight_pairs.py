@@ -8,13 +8,18 @@ from tb_modelview.analysis.diff.matching import stem
 from tb_modelview.analysis.weights.rule import is_noteworthy_type
 from tb_modelview.analysis.weights.store import Weight, WeightStore, model_weights
 from tb_modelview.errors import Refused, Unreadable
+from tb_modelview.formats.checkpoint.tensors import OBJECT_GRAPH_KEY
 from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.op_groups import ops
+from tb_modelview.model.refs import parse_name
 from tb_modelview.phrases import natural_order
 
 K = TypeVar("K")
 Pair = tuple[Weight | None, Weight | None]
 Identity = Callable[[Weight], Hashable]
 _SAMPLED = 256  # elements
+_LONGEST_ENDING = 4  # parts of a path
+_ARITHMETIC = ops("Add AddV2 Sub Mul RealDiv Pow")
 
 
 class Mark(NamedTuple):
@@ -37,6 +42,43 @@ def compared_weights(store: WeightStore) -> list[Weight]:
         return is_used and is_noteworthy_type(constant.dtype, constant.shape)
 
     return [w for w in store.listing.tensors if is_saved(store, w) or is_compared(w)]
+
+
+def scalar_weights(meta: MetaGraph) -> list[Weight]:
+    """A frozen graph's single numbers that are computed with. A NaN elsewhere is a filler."""
+
+    def is_arithmetic(origin: str) -> bool:
+        reference, function = parse_name(origin)
+        is_known = function is None or function in meta.graph.functions
+        node = meta.graph.body(function).nodes.get(reference.node) if is_known else None
+        return node is not None and node.op in _ARITHMETIC
+
+    store = model_weights(meta)
+    scalars = (w for w in store.listing.tensors if w.shape == () and not is_saved(store, w))
+    return [weight for weight in scalars if any(map(is_arithmetic, weight.used_by))]
+
+
+def idle_seeds(meta: MetaGraph) -> set[str]:
+    """The keys of random generators that no function holds. Keras 3 seeds them at each load."""
+    store = model_weights(meta)
+    tracked = store.checkpoint.object_graph.nodes if store.checkpoint else ()
+    names = {weight.name for weight in store.listing.tensors if weight.role == "rng"}
+    if not names or len(tracked) != len(meta.object_graph.nodes):
+        return set()
+    held = {
+        i for trace in meta.object_graph.concrete_functions.values() for i in trace.bound_inputs
+    }
+    free = {
+        a.checkpoint_key for i, node in enumerate(tracked) if i not in held for a in node.attributes
+    }
+    return free & {w.key for w in store.listing.tensors if w.name in names and not w.served}
+
+
+def checksums(meta: MetaGraph) -> dict[str, Hashable]:
+    """By key, as the checkpoint's index has them, of the tensors whose values count."""
+    checkpoint, idle = model_weights(meta).checkpoint, {OBJECT_GRAPH_KEY, *idle_seeds(meta)}
+    entries = checkpoint.entries.items() if checkpoint else ()
+    return {key: entry.checksums for key, entry in entries if key not in idle}
 
 
 def held_weights(meta: MetaGraph) -> dict[str, Weight]:
@@ -63,14 +105,14 @@ def _fingerprint(store: WeightStore, weight: Weight) -> Hashable:
     return (weight.shape, entry.checksums) if entry and entry.checksums else _sample(store, weight)
 
 
-def marks(meta: MetaGraph) -> dict[str, Mark]:
-    """By the node that holds each weight."""
+def marks(meta: MetaGraph, is_frozen: bool) -> dict[str, Mark]:
+    """By the node that holds each weight. `is_frozen` if just one of the two models is."""
 
     def mark_all() -> dict[str, Mark]:
-        store, held = model_weights(meta), held_weights(meta).items()
-        return {node: Mark(stem(w.name), _fingerprint(store, w)) for node, w in held}
+        store, values = model_weights(meta), _sample if is_frozen else _fingerprint
+        return {n: Mark(stem(w.name), values(store, w)) for n, w in held_weights(meta).items()}
 
-    return meta.memo.only("weight marks", mark_all)
+    return meta.memo.get(("weight marks", is_frozen), mark_all, len)
 
 
 def _grouped(items: Iterable[tuple[K, Hashable]]) -> dict[Hashable, list[K]]:
@@ -162,6 +204,16 @@ def _shared_naming(
     return None
 
 
+def _endings(
+    weights: Iterable[Weight], spelling: Callable[[Weight], str], length: int
+) -> dict[str, Hashable]:
+    """By key, the last parts of each name, if they hold no number that could have shifted."""
+    found = {w.key: (w.role, w.shape, "/".join(spelling(w).split("/")[-length:])) for w in weights}
+    return {
+        key: ending for key, ending in found.items() if not re.search(r"(^|[/_-])\d", ending[2])
+    }
+
+
 def pairs_without_graph(
     before: WeightStore, old: Sequence[Weight], after: WeightStore, new: Sequence[Weight]
 ) -> list[Pair]:
@@ -183,6 +235,13 @@ def pairs_without_graph(
     def valued(store: WeightStore, also: Identity) -> Identity:
         return lambda weight: (also(weight), _sample(store, weight))
 
+    for length in range(_LONGEST_ENDING, 0, -1):
+        for spelling in (_plain_name, _path):
+            endings = (
+                _endings(side.values(), spelling, length) for side in (pairing.old, pairing.new)
+            )
+            for old_key, key in list(unique_pairs(*endings)):
+                pairing.join(old_key, key)
     pairing.by(lambda w: (layered(w), w.shape), evenly=True)
     for identity in (_plain_name, layered):
         pairing.by(valued(before, identity), valued(after, identity))

@@ -18,6 +18,7 @@ from tb_modelview.analysis.weights.rule import (
     has_variables,
     is_noteworthy,
     is_parameter,
+    saved_entries,
 )
 from tb_modelview.analysis.weights.statistics import statistics
 from tb_modelview.analysis.weights.tensor_values import StoredValues
@@ -201,7 +202,7 @@ def _saved(
     restored = variables.loading(meta).keys if meta else {}
     for node, key in restored.items():
         holders.setdefault(key, []).append(node)
-    described = describe_entries(checkpoint, meta)
+    described = saved_entries(meta) if meta else describe_entries(checkpoint, None)
     for key, about in sorted(described.items(), key=lambda item: natural_order(item[0])):
         entry, nodes = checkpoint.entries[key], holders.get(key, [])
         used_by = tuple(dict.fromkeys(user for node in nodes for user in users.get(node, ())))

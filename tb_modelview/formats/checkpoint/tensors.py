@@ -49,6 +49,11 @@ class Entry:
     size: int
     checksums: tuple[int, ...]  # empty if the file stores none
 
+    @property
+    def is_whole(self) -> bool:
+        """TF1 saves an optimizer's slot for a partition as one slice, under a key of its own."""
+        return sum(element_count(p.shape) or 0 for p in self.pieces) == element_count(self.shape)
+
 
 class Checkpoint:
     def __init__(self, files: CheckpointFiles) -> None:
@@ -154,8 +159,13 @@ class Checkpoint:
     def values(self, entry: Entry) -> Values:
         from tb_modelview.formats.values import SlicedValues
 
-        parts = [(list(p.corner), self._piece_values(entry.dtype, p)) for p in entry.pieces]
-        return SlicedValues(entry.dtype, entry.shape, parts)
+        corners = (list(piece.corner) for piece in entry.pieces)
+        return SlicedValues(
+            entry.dtype, entry.shape, [*zip(corners, self.slices(entry), strict=True)]
+        )
+
+    def slices(self, entry: Entry) -> list[Values]:
+        return [self._piece_values(entry.dtype, piece) for piece in entry.pieces]
 
     def _piece_values(self, dtype: str | None, piece: Piece) -> Values:
         from tb_modelview.formats import values

@@ -75,6 +75,7 @@ def _policy(table: dict[str, Any], folder: Location) -> Policy:
         _require(_is_list_of(table["targets"], str), "targets", 'a list such as ["tflite"]')
         settings["targets"] = tuple(dict.fromkeys(_target(t, folder) for t in table["targets"]))
     if "input_shapes" in table:
+        _require("max_flops" in table, "input_shapes", 'beside "max_flops", or it has no effect')
         shapes = table["input_shapes"]
         is_valid = isinstance(shapes, dict) and all(_is_list_of(s, int) for s in shapes.values())
         _require(is_valid, "input_shapes", "a table such as { image = [1, 224, 224, 3] }")

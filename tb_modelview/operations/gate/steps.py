@@ -14,9 +14,10 @@ from tb_modelview.analysis.dataflow.flows import Subject
 from tb_modelview.analysis.diff import unread
 from tb_modelview.analysis.diff.models import diff
 from tb_modelview.analysis.diff.values import Side, read_all
-from tb_modelview.analysis.diff.weight_pairs import compared_weights
+from tb_modelview.analysis.diff.weight_pairs import compared_weights, scalar_weights
 from tb_modelview.analysis.overview.inspection import overview, sizes
 from tb_modelview.analysis.targets.check import check
+from tb_modelview.analysis.targets.faults.loaders import faults
 from tb_modelview.analysis.weights.store import model_weights
 from tb_modelview.errors import Refused
 from tb_modelview.findings import Finding
@@ -49,7 +50,7 @@ class Steps:
 
     def all(self) -> Iterator[tuple[str, Check]]:
         release, policy = self._release, self._policy
-        yield "files", lambda: overview(release.model, release.metas).findings
+        yield "files", self._files
         yield "audit", lambda: (found for meta in release.metas for found in audit(meta).findings)
         yield "weights", self._weights
         for target in policy.targets:
@@ -67,9 +68,14 @@ class Steps:
         elif policy.inputs:
             yield "outputs", self._outputs
 
+    def _files(self) -> Iterator[Finding]:
+        yield from overview(self._release.model, self._release.metas).findings
+        if not self._policy.targets:  # each of which looks for what stops any loader
+            yield from faults(self._meta, "python", True)
+
     def _weights(self) -> Iterator[Finding]:
         side = Side(model_weights(self._meta))
-        read_all(side, compared_weights(side.store))
+        read_all(side, [*compared_weights(side.store), *scalar_weights(self._meta)])
         yield from unread.gaps(side, None)
         yield from unread.bad_numbers(side)
 
@@ -117,8 +123,11 @@ class Steps:
         )
         self.outputs = output_differences(base, self._meta, options, self._progress)
         for output in self.outputs:
+            if not output.is_finite:  # a waiver of drift must not cover this
+                yield _not_finite(output.key)
             if not output.matches:
-                step = "If the change is meant, raise atol or rtol in the policy, or waive it."
+                remedy = "waive it" if output.note else "raise atol or rtol in the policy"
+                step = f"If the change is meant, {remedy}."
                 yield Finding("drift", "error", _drift_message(output), next_step=step)
 
     def _outputs(self) -> Iterator[Finding]:
@@ -133,7 +142,11 @@ class Steps:
         yield from result.findings
         for key, array in result.arrays.items():
             if is_float(array.dtype.name) and not np.isfinite(array).all():
-                yield Finding("nan-output", "error", f'The output "{key}" has NaN or Inf.')
+                yield _not_finite(key)
+
+
+def _not_finite(key: str) -> Finding:
+    return Finding("nan-output", "error", f'The output "{key}" has NaN or Inf.')
 
 
 def _over(amount: int, budget: float, sentence: str) -> Iterator[Finding]:

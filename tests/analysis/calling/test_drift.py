@@ -74,3 +74,10 @@ def test_a_cause_that_is_no_number_is_named(old, new, note):
 def test_a_tolerance_must_be_finite_and_not_negative(value):
     with pytest.raises(Refused, match="rtol"):
         Tolerance(rtol=value)
+
+
+@pytest.mark.parametrize(("moved", "matches"), [(1e-6, True), (0.5, False)])
+def test_a_masked_logit_does_not_widen_the_default_tolerance(moved, matches):
+    drift = Drift("logits", Tolerance())
+    drift.add(np.float32([[1, 2, -1e9]]), np.float32([[1 + moved, 2, -1.00001e9]]))
+    assert drift.result().matches == matches

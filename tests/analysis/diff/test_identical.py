@@ -8,7 +8,7 @@ import tensorflow as tf
 
 import tb_modelview
 from benchmarks.accuracy.differences.trials import trials
-from tests.findings.recipes import export
+from tests.findings.recipes import RELU, export, signature
 from tests.graphs import (
     FLOAT,
     call_in_session,
@@ -18,6 +18,7 @@ from tests.graphs import (
     edit_saved_model,
     function,
     node,
+    run_graph,
     source,
     write_graph,
 )
@@ -204,3 +205,41 @@ def test_what_cannot_be_read_is_never_equal(zoo, copy_of, cli, damage, code):
         assert (diff.identical, diff.complete, codes(diff)) == (False, False, {code})
         assert {weight.status for weight in diff.weights} <= {"unknown"}
         cli("diff", *pair, "--fail-on", "breaking", status=1)
+
+
+def test_an_assertions_words_count_only_if_they_are_also_an_output(tmp_path):
+    def version(words, output):
+        nodes = [
+            RELU,
+            constant("true", True, "bool"),
+            constant("words", words, "string"),
+            node("check", "Assert", "true", "words", T={"list": {"type": [7]}}),
+        ]
+        served = {"serving_default": signature(outputs={"y": {"name": f"{output}:0"}})}
+        return export(*nodes, signatures=served, name=words.decode()[0] + output)(tmp_path)
+
+    assert tb_modelview.diff(version(b"a:0", "y"), version(b"b:0", "y")).identical
+    assert not tb_modelview.diff(version(b"a:0", "words"), version(b"b:0", "words")).identical
+
+
+@pytest.mark.parametrize(("name", "counts"), [("outputs", True), ("update_ops", False)])
+def test_the_order_in_a_collection_counts_unless_it_is_tensorflows_own(tmp_path, name, counts):
+    def version(*members):
+        return export(collections={name: {"node_list": {"value": members}}}, name=members[0])(
+            tmp_path
+        )
+
+    assert tb_modelview.diff(version("x", "y"), version("y", "x")).identical != counts
+
+
+def test_a_recorded_shape_counts_only_if_it_is_false(tmp_path):
+    def version(width):
+        notes = {"list": {"shape": [{"dim": [{"size": -1}, {"size": width}]}]}}
+        noted = node("y", "Relu", "x", T=FLOAT, _output_shapes=notes)
+        return write_graph(tmp_path / f"{width}.pb", source(), noted)
+
+    plain = write_graph(tmp_path / "plain.pb", source(), RELU)
+    with pytest.raises(ValueError, match="_output_shapes"):
+        run_graph(version(5).read_bytes(), "y:0", {})
+    assert tb_modelview.diff(plain, version(4)).identical
+    assert not tb_modelview.diff(plain, version(5)).identical

@@ -1,12 +1,14 @@
 """How a difference is told: by layer, and without noise."""
 
+import keras
 import numpy as np
 import pytest
 import tensorflow as tf
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
 import tb_modelview
-from tests.graphs import codes
+from tb_modelview.operations.pairing import paired_outputs
+from tests.graphs import call_signature, codes, run_graph
 
 
 class Network(tf.Module):
@@ -167,3 +169,70 @@ def test_nan_in_the_new_weights_fails_and_in_the_old_does_not(old, tmp_path, cli
     cli("weights", new, "--stats", "--fail-on", "error", status=1)
     cli("weights", old, "--stats", "--fail-on", "error")
     cli("weights", new, "--fail-on", "error", status=2)
+
+
+def keras_heads(is_swapped):
+    keras.utils.set_random_seed(0)
+    x = keras.Input((3,), name="x")
+    hidden = keras.layers.Dropout(0.5, seed=1 + is_swapped)(x)
+    heads = [keras.layers.Dense(1)(hidden) for _ in range(2)]
+    tf.random.set_seed(None)
+    return keras.Model(x, dict(zip("qp" if is_swapped else "pq", heads, strict=True)))
+
+
+def test_equal_keras_heads_that_changed_places_are_swapped_and_frozen_ones_are_not(tmp_path):
+    old, new, frozen = tmp_path / "old", tmp_path / "new", tmp_path / "frozen.pb"
+    keras_heads(False).export(str(old), verbose=False)
+    keras_heads(True).export(str(new), verbose=False)
+    before, after = (call_signature(side, x=np.ones((1, 3), "f")) for side in (old, new))
+    assert before["p"] == after["q"] != after["p"]
+    diff = tb_modelview.diff(old, new)
+    assert (codes(diff), diff.weights) == ({"outputs-swapped"}, ())
+    loaded = tf.saved_model.load(str(new))
+    graph = convert_variables_to_constants_v2(loaded.signatures["serving_default"]).graph
+    frozen.write_bytes(graph.as_graph_def().SerializeToString())
+    diff = tb_modelview.diff(new, frozen)
+    assert (codes(diff), diff.nodes, diff.weights) == ({"frozen"}, (), ())
+    metas = tuple(tb_modelview.open(side)._meta for side in (new, frozen))
+    for key, name in paired_outputs(metas, *(meta.signature() for meta in metas)).items():
+        assert run_graph(frozen.read_bytes(), f"{name}:0", {"x:0": np.ones((1, 3))}) == after[key]
+
+
+def test_a_seed_that_nothing_draws_from_is_no_difference(tmp_path):
+    for seed in (1, 2):
+        model = keras.Sequential(
+            [keras.Input((3,), name="x"), keras.layers.Dropout(0.5, seed=seed)]
+        )
+        model.export(str(tmp_path / str(seed)), verbose=False)
+    assert tb_modelview.diff(tmp_path / "1", tmp_path / "2").identical
+
+
+def test_the_ends_of_paths_pair_tensors_and_a_counter_is_left_aside(tmp_path):
+    def module(scale, shift):
+        made = tf.Module()
+        made.scale, made.shift = tf.Variable([scale]), tf.Variable([shift])
+        return made
+
+    state = tf.train.Checkpoint(model=module(1.0, 2.0))
+    prefix = tf.train.Checkpoint(state=state, step=tf.Variable(3)).save(str(tmp_path / "step"))
+    tf.saved_model.save(module(1.0, 2.0), str(tmp_path / "own"))
+    tf.saved_model.save(module(2.0, 1.0), str(tmp_path / "swapped"))
+    assert tb_modelview.diff(prefix, tmp_path / "own").identical
+    assert tb_modelview.diff(prefix, tmp_path / "swapped").weight_counts == {"changed": 2}
+    # Callers read these by their names, since no function holds them.
+    assert not tb_modelview.diff(tmp_path / "own", tmp_path / "swapped").identical
+
+
+def test_a_slice_that_is_saved_alone_is_compared(tmp_path):
+    def version(name, values):
+        prefix = str(tmp_path / name)
+        slices = ["4 2,2"]
+        tf.raw_ops.SaveV2(
+            prefix=prefix, tensor_names=["slot"], shape_and_slices=slices, tensors=[values]
+        )
+        return prefix
+
+    first = version("a", [1.0, 2.0])
+    assert tb_modelview.diff(first, version("b", [1.0, 2.0])).identical
+    changed = tb_modelview.diff(first, version("c", [1.0, np.nan]))
+    assert (changed.weight_counts, codes(changed)) == ({"changed": 1}, {"nan-weights"})

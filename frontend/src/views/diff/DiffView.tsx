@@ -77,7 +77,7 @@ function Changes({ diff, base, model, params, route }: ViewProps & { diff: Diff;
         )}
       </Card>
       {hasLayers && (
-        <Card title="Both versions, by layer">
+        <Card title="Both versions, by layer" aside={<span class="muted">in running order</span>}>
           <BothVersions diff={diff} params={params} base={base} model={model.path} />
         </Card>
       )}

@@ -98,5 +98,5 @@ class Attributes:
             # The optimizer may run any function that implements an interface in place of another.
             others = self._implementations.get(text, ()) if attribute == "api_implements" else ()
             group = [*map(self._function, others)]
-            self._shared[attribute, text] = Vertex(("name", attribute), group=group)
+            self._shared[attribute, text] = Vertex(("name", attribute), group=group, name=attribute)
         return self._shared[attribute, text]

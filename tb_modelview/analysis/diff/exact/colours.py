@@ -4,10 +4,18 @@ Colours sort what has no order, and lead to a difference. They never prove two t
 they do not tell one shared vertex from two equal ones.
 """
 
+import hashlib
 from collections.abc import Hashable, Iterator, Mapping
+from functools import lru_cache
 from itertools import chain
 
 from tb_modelview.analysis.diff.exact.vertex import Vertex
+
+
+@lru_cache(maxsize=2**12)
+def _own(label: Hashable) -> int:
+    """Python's own hash of a text differs from run to run, and so would what is told."""
+    return int.from_bytes(hashlib.blake2b(repr(label).encode(), digest_size=7).digest(), "big")
 
 
 class Colours:
@@ -67,11 +75,13 @@ class Colours:
     def _mixed(self, vertex: Vertex) -> int:
         edges = [self._so_far(other) for other in vertex.edges]
         group = sorted(map(self._so_far if self._is_deep else self._at_a_glance, vertex.group))
-        return hash((vertex.label, self._marks.get(vertex.weight or ""), *edges, None, *group))
+        return hash(
+            (_own(vertex.label), self._marks.get(vertex.weight or "", ()), *edges, (), *group)
+        )
 
     def _so_far(self, vertex: Vertex) -> int:
         return self._known.get(vertex) or self._at_a_glance(vertex)
 
     def _at_a_glance(self, vertex: Vertex) -> int:
         number = self._numbers.get(vertex)
-        return hash(vertex.label) if number is None else number
+        return _own(vertex.label) if number is None else number

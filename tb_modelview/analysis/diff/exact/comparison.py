@@ -1,17 +1,16 @@
 """Two models' canonical forms, side by side."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 
 from tb_modelview.analysis.diff.exact.colours import Colours
 from tb_modelview.analysis.diff.exact.locating import Locator, Spot, shapes_spot, sharing_spot
 from tb_modelview.analysis.diff.exact.order import Order, first_mismatch
 from tb_modelview.analysis.diff.exact.parts import Form, Part
 from tb_modelview.analysis.diff.exact.vertex import Vertex
-from tb_modelview.analysis.diff.weight_pairs import compared_weights, is_saved
+from tb_modelview.analysis.diff.weight_pairs import checksums, compared_weights, is_saved
 from tb_modelview.analysis.weights.lookup_tables import lookup_tables
 from tb_modelview.analysis.weights.store import model_weights
-from tb_modelview.formats.checkpoint.tensors import OBJECT_GRAPH_KEY
 from tb_modelview.memo import once
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.meta_graph import MetaGraph
@@ -23,7 +22,7 @@ class Comparison:
     def __init__(self, metas: Sequence[tuple[MetaGraph, MetaGraph]]) -> None:
         self._metas = metas
         self._colours = Colours(), Colours()
-        self._checksums = [_checksums(meta) for meta in metas[0]]
+        self._checksums = [checksums(meta) for meta in metas[0]]
         before, after = (Counter(sums.values()) for sums in self._checksums)
         # Where the checksums show a difference, the thousands of traces that Keras adds are spared.
         self.is_whole = before == after or not all(any(sums) for sums in (before, after))
@@ -62,7 +61,8 @@ class Comparison:
 
     @once
     def _contradiction(self) -> Spot | None:
-        return next(filter(None, (shapes_spot(a, b) for a, b in self._pairs)), None)
+        spots = (shapes_spot(a, b) for a, b in self._pairs if self.is_whole)
+        return next(filter(None, spots), None)
 
     @once
     def is_same(self) -> bool:
@@ -108,12 +108,6 @@ class Comparison:
     def subtle_spot(self) -> Spot | None:
         """Where the two differ although no part does."""
         return sharing_spot(*self._orders) or self._contradiction
-
-
-def _checksums(meta: MetaGraph) -> dict[str, Hashable]:
-    checkpoint = model_weights(meta).checkpoint
-    entries = checkpoint.entries.items() if checkpoint else ()
-    return {key: entry.checksums for key, entry in entries if key != OBJECT_GRAPH_KEY}
 
 
 def _is_copy(old: MetaGraph, new: MetaGraph) -> bool:

@@ -2,14 +2,16 @@
 
 Names of nodes, functions, arguments, variables and checkpoint keys
     Each only refers to something. What it refers to is compared.
-The order of nodes, functions, control inputs and collections
+The order of nodes, functions, control inputs and TensorFlow's own collections
     Only edges order the work.
 The spelling of a value: text or binary, listed or packed, a default stated or left out
     It is the same value.
 The saver's op that writes a checkpoint, and functions that nothing calls
     No loader and no call runs them.
-Python attribute names that lead to no function
-    Variables are bound to functions by number, and the values that they get are compared.
+Python attribute names of variables that a function holds
+    It holds them by number, and the values that they get are compared.
+The state of a random generator that no function holds
+    Nothing draws from it.
 The path that an asset had when it was exported
     The loader replaces it. The file's bytes are compared.
 The release that wrote the file, its fingerprint and debug information, StableHLO locations
@@ -19,6 +21,7 @@ The rest is below. docs/diff.md repeats the list for users.
 """
 
 import json
+import posixpath
 import re
 from typing import Any
 
@@ -34,6 +37,10 @@ COLLECTIONS = {
     "cond_context": "Python's notes for building gradients, which repeat the graph",
     "while_context": "the same, for loops",
 }
+# TensorFlow runs or sums these as a whole. A user's own collection may be read by position.
+UNORDERED_COLLECTIONS = frozenset(
+    {"table_initializer", "asset_filepaths", "update_ops", "summaries", "regularization_losses"}
+)
 # Their text is generated. What counts is which nodes have the same.
 SHARED_NAMES = frozenset(
     {"shared_name", "frame_name", "var_name", "api_implements", "_XlaScope", "_tpu_replicate"}
@@ -76,7 +83,10 @@ def without_layer_names(metadata: str, numbers: dict[str, int]) -> str:
         for key, value in pairs:
             if key == "name" and isinstance(value, str):
                 numbers.setdefault(value, len(numbers))
-        return {key: value for key, value in pairs if key != "shared_object_id"}
+        kept = {key: value for key, value in pairs if key != "shared_object_id"}
+        if isinstance(kept.get("vocabulary"), str):  # an asset's path
+            kept["vocabulary"] = posixpath.basename(kept["vocabulary"])
+        return kept
 
     def numbered(value: Any) -> Any:
         if isinstance(value, dict):

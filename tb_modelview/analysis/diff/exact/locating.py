@@ -5,16 +5,18 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from tb_modelview.analysis.dataflow.flows import stored_facts
 from tb_modelview.analysis.diff.exact.colours import Colours
 from tb_modelview.analysis.diff.exact.nodes import NodeLabel
 from tb_modelview.analysis.diff.exact.order import Order, first_mismatch
 from tb_modelview.analysis.diff.exact.vertex import Vertex
 from tb_modelview.analysis.diff.wording import PLACES, attribute_change, constant_change
-from tb_modelview.formats.dtypes import compatible, shape_of
+from tb_modelview.formats.dtypes import Shape, compatible
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Node
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.phrases import listed, shape_text
+from tb_modelview.shapes.engine import fact_of
 
 _MOST_SOUGHT, _MOST_TOLD = 20, 3
 Pairs = list[tuple[Vertex, Vertex]]
@@ -125,31 +127,48 @@ class Locator:
         return "; ".join(changes) or "its types, or the graph version that it depends on, changed"
 
 
+def _sharers(order: Order) -> dict[Vertex, list[Vertex]]:
+    """The nodes that have each shared name."""
+    found: dict[Vertex, list[Vertex]] = {}
+    for vertex in order.vertices:
+        for other in vertex.edges:
+            if other.label == ("name", other.name):
+                found.setdefault(other, []).append(vertex)
+    return found
+
+
 def sharing_spot(old: Order, new: Order) -> Spot | None:
     """For graphs of one colour: where one leads to something shared, and the other to a copy."""
+    before, after = _sharers(old), _sharers(new)
+    unmatched = Counter(map(len, after.values())) - Counter(map(len, before.values()))
+    for name, users in after.items():
+        if len(users) in unmatched:
+            others = listed(dict.fromkeys(user.name for user in users[1:]), 3) or "no other node"
+            return _spot(users[0], f"it now shares its {name.name} with {others}")
     for a, b in zip(old.vertices, new.vertices, strict=False):
         for x, y in zip(a.edges, b.edges, strict=False):
-            if old.numbers[x] == new.numbers[y]:
-                continue
-            if isinstance(y.label, tuple) and y.label[0] == "name":
-                return _spot(b, f"it shares its {y.label[1]} with other nodes than before")
-            return _spot(
-                b, f"it reads {y.name}, and so shares its input with other nodes than before"
-            )
+            if old.numbers[x] != new.numbers[y]:
+                return _spot(b, f"it reads {y.name} in place of an equal one, or of a shared one")
     mismatch = first_mismatch(old, new)
     return mismatch and _spot(mismatch[1], "it waits for or holds other things")
 
 
 def shapes_spot(a: Vertex, b: Vertex) -> Spot | None:
     """A false note of an output's shape stops the graph from being imported."""
-    if a.node is None or b.node is None or a.node.op == "_Arg":
+    if not (a.node and a.meta and b.node and b.meta):
         return None
-    before, after = (node.proto.attr.get("_output_shapes") for node in (a.node, b.node))
-    if before is None or after is None or before == after:
+    if a.node.proto.attr.get("_output_shapes") == b.node.proto.attr.get("_output_shapes"):
         return None
-    for was, now in zip(
-        map(shape_of, before.list.shape), map(shape_of, after.list.shape), strict=False
-    ):
+    for was, now in zip(_shapes(a.meta, a.node), _shapes(b.meta, b.node), strict=False):
         if not compatible(was, now):
             return _spot(b, f"its recorded shape was {shape_text(was)} and is {shape_text(now)}")
     return None
+
+
+def _shapes(meta: MetaGraph, node: Node) -> list[Shape]:
+    """As recorded, or else as inferred. In a function, that is at the calls that it has."""
+    if "_output_shapes" in node.proto.attr:
+        return meta.graph.recorded_shapes(node)
+    facts = stored_facts(meta, node.function)
+    ports = range(meta.graph.output_count(node) or 0)
+    return [fact_of(facts, (node.proto.name, port)).shape for port in ports]

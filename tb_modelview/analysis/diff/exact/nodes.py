@@ -13,10 +13,12 @@ from tb_modelview.analysis.diff.exact.vertex import Vertex
 from tb_modelview.formats import schema
 from tb_modelview.formats.dtypes import dtype_number
 from tb_modelview.formats.traversal import copied
+from tb_modelview.memo import once
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Body, Node
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.refs import Tensor, parse_ref, parse_tensor
+from tb_modelview.model.signatures import tensor_names
 
 _LONGEST_KEPT = 1024  # bytes
 _STRING = dtype_number("string")
@@ -122,7 +124,7 @@ class Nodes:
             facts += self._unknown_outputs(node.proto.input, scope.body)
         ports = tuple([port for _, port in inputs])
         vertex.label = NodeLabel(own.op, own.device, ports, own.attributes, facts)
-        vertex.edges = edges
+        vertex.edges, vertex.meta = edges, self._meta
         if node.controls:
             vertex.group = [scope.vertex(name) for name in dict.fromkeys(node.controls)]
 
@@ -164,9 +166,19 @@ class Nodes:
             return schema.AttrValue(shape=tensor.tensor_shape)
         if tensor.dtype == _STRING and len(tensor.string_val) == 1 and not tensor.tensor_shape.dim:
             (text,) = tensor.string_val
-            if b":" in text and _is_a_message(node, text, body):
+            if b":" in text and _is_a_message(node, text, body) and not self._is_given(node, body):
                 return schema.AttrValue(s=without_tensor_names(text))
         return None
+
+    @once
+    def _fetched(self) -> set[str]:
+        outputs = (signature.outputs for signature in self._meta.signatures.values())
+        names = {parse_tensor(name)[0] for specs in outputs for name in tensor_names(specs)}
+        return names | {saved.constant.operation for saved in self._meta.object_graph.nodes}
+
+    def _is_given(self, node: Node, body: Body) -> bool:
+        """To a caller."""
+        return (node.name, 0) in body.results if body.function else node.name in self._fetched
 
     def _is_shared_by_its_name(self, node: Node) -> bool:
         attributes = node.proto.attr

@@ -64,8 +64,8 @@ class Objects:
         return _in_checkpoint(self._saved, self._tracked)
 
     @once
-    def _callable(self) -> set[int]:
-        return _leading_to_functions(self._saved)
+    def _named(self) -> set[int]:
+        return _named_for_callers(self._graph)
 
     def vertex(self, index: int) -> Vertex:
         if index not in self._made:
@@ -78,7 +78,7 @@ class Objects:
         named: list[tuple[Hashable, Vertex]] = []
         unnamed = []
         for child in sorted(saved.children, key=lambda child: child.local_name):
-            if child.node_id in self._callable:
+            if child.node_id in self._named:
                 named.append((child.local_name, self.vertex(child.node_id)))
             else:
                 unnamed.append(self.vertex(child.node_id))
@@ -157,12 +157,18 @@ def _clear_spec_names(structure: schema.StructuredValue) -> None:
             value.tensor_spec_value.name = ""
 
 
-def _leading_to_functions(objects: Sequence[schema.SavedObject]) -> set[int]:
+def _named_for_callers(graph: schema.SavedObjectGraph) -> set[int]:
+    """What leads to a function, or to a variable that is saved only to be read by its name."""
+    objects = graph.nodes
+    held = {index for trace in graph.concrete_functions.values() for index in trace.bound_inputs}
     parents: dict[int, list[int]] = {}
     for index, saved in enumerate(objects):
         for child in saved.children:
             parents.setdefault(child.node_id, []).append(index)
-    pending = [i for i, saved in enumerate(objects) if saved.WhichOneof("kind") in _FUNCTIONS]
+    kinds = ((index, saved.WhichOneof("kind")) for index, saved in enumerate(objects))
+    pending = [
+        i for i, kind in kinds if kind in _FUNCTIONS or (kind == "variable" and i not in held)
+    ]
     found = set(pending)
     for index in pending:
         fresh = [parent for parent in parents.get(index, ()) if parent not in found]

@@ -142,7 +142,9 @@ def _collection(name: str, collection: schema.CollectionDef, nodes: Nodes) -> Ve
     if collection.HasField("node_list"):
         tensors = (nodes.main.tensor(parse_tensor(text)) for text in collection.node_list.value)
         members = [Vertex(("member", port), [vertex], name=vertex.name) for vertex, port in tensors]
-        return Vertex(("collection",), group=members)
+        if name in ignored.UNORDERED_COLLECTIONS:
+            return Vertex(("collection",), group=members)
+        return Vertex(("collection",), members)
     if collection.HasField("bytes_list") and name.endswith(("variables", "global_step")):
         return Vertex(
             ("variables",), group=[_variable(v, nodes) for v in collection.bytes_list.value]
