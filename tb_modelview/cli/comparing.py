@@ -59,9 +59,9 @@ def diff(arguments: Arguments) -> int:
 
     _require_one_format(arguments)
     given = {name: getattr(arguments, name) for name in _FOR_RUNNING}
-    idle = [_FOR_RUNNING[name] for name in set_options(given)] + ["--fail-on drift"] * (
-        arguments.fail_on == "drift"
-    )
+    idle = [_FOR_RUNNING[name] for name in set_options(given)]
+    if arguments.fail_on == "drift":
+        idle.append("--fail-on drift")
     if idle and not arguments.run:
         raise Refused(f"{listed(idle, 9)} {'needs' if len(idle) == 1 else 'need'} --run.")
     sides = [arguments.old, arguments.new]

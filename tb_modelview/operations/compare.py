@@ -58,7 +58,7 @@ def opened_side(location: Location) -> Side:
 def compare(old: Side, new: Side, options: CompareOptions, progress: Progress) -> Diff:
     if not isinstance(old, MetaGraph) or not isinstance(new, MetaGraph):
         if options.run or options.signature or options.shapes:
-            name = old.name if isinstance(old, Weighted) else getattr(new, "name", new)
+            name = _weighted(old if isinstance(old, Weighted) else new).name
             raise Refused(f"{name} is a checkpoint: it has no signature, and cannot be run.")
         return diff_weights(_weighted(old), _weighted(new))
     found = diff(

@@ -34,7 +34,7 @@ def diff(
 ) -> Diff:
     """With `is_picked`, other meta graphs are left out. The rest says whose FLOPs are counted."""
     pairs = signature_pairs(old, new)
-    costed = (old.signature(signature).key, new.signature(signature).key) if signature else pairs[0]
+    costed = pairs[0] if signature is None else _keys_named(signature, old, new)
     others, unpaired = ([], []) if is_picked else _other_meta_graphs(old, new)
     exact = Comparison([(old, new), *others])
     weighed = weigh(old, new, exact)
@@ -73,6 +73,15 @@ def diff(
         weight_counts=counts(weighed.weights),
         weights=tuple(changed),
     )
+
+
+def _keys_named(signature: str, old: MetaGraph, new: MetaGraph) -> tuple[str, str]:
+    """Beside a model with signatures, a bare graph has only its inferred one."""
+    a, b = (
+        meta.signature(None if other.signatures and not meta.signatures else signature).key
+        for meta, other in ((old, new), (new, old))
+    )
+    return a, b
 
 
 def _changes(

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from tb_modelview.analysis.cost.summary import SummaryRow, summary
 from tb_modelview.analysis.dataflow.flows import Subject
 from tb_modelview.analysis.diff.by_layer import layer_pairs
-from tb_modelview.analysis.diff.structure import signature_pair
+from tb_modelview.analysis.diff.structure import compared_picture, signature_pair
+from tb_modelview.analysis.layers.tree import layer_tree
 from tb_modelview.model.meta_graph import MetaGraph
 
 
@@ -23,7 +24,7 @@ class SideBySide:
 
 def side_by_side(old: MetaGraph, new: MetaGraph, signature: str | None) -> SideBySide:
     old_key, key = signature_pair(old, new, signature)
-    before, after = summary(old, Subject(old_key)).layers, summary(new, Subject(key)).layers
+    before, after = _working(old, old_key, new), _working(new, key, old)
     names = {a.name: b.name for a, b in layer_pairs(old, new, old_key, key).items()}
     places = {row.name: place for place, row in enumerate(after)}
     partners: dict[int, SummaryRow] = {}
@@ -40,3 +41,13 @@ def side_by_side(old: MetaGraph, new: MetaGraph, signature: str | None) -> SideB
         rows.append(LayerPair(old=partners.get(place), new=row))
         rows += [LayerPair(old=other, new=None) for other in gone.get(place, ())]
     return SideBySide(signature=key, rows=tuple(rows))
+
+
+def _working(meta: MetaGraph, key: str, other: MetaGraph) -> list[SummaryRow]:
+    """Without the layers that only copy a value, as a freezer leaves them."""
+    leaf_of = layer_tree(meta, Subject(key)).leaf_of
+    drawn = {
+        leaf_of[box].name for box in compared_picture(meta, key, other).boxes if box in leaf_of
+    }
+    idle = {layer.name for layer in leaf_of.values()} - drawn
+    return [row for row in summary(meta, Subject(key)).layers if row.name not in idle]

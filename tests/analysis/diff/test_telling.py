@@ -85,6 +85,7 @@ def test_a_frozen_graph_shows_one_line_beside_its_source(old, tmp_path):
     assert [f.message for f in diff.findings] == ["10 variables became constants of equal value."]
     assert (diff.nodes, diff.weights, diff.ops_added, diff.ops_removed) == ((), (), (), ())
     assert not diff.identical
+    assert tb_modelview.diff(old, tmp_path / "frozen.pb", signature="serving_default") == diff
 
 
 def test_a_frozen_embedding_and_scalar_are_no_noise_but_another_value_is_told(tmp_path):
