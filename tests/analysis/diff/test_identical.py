@@ -1,5 +1,6 @@
 """What may be called identical. Where two models behave differently, TensorFlow says so first."""
 
+import json
 import shutil
 
 import numpy as np
@@ -8,7 +9,8 @@ import tensorflow as tf
 
 import tb_modelview
 from benchmarks.accuracy.differences.trials import trials
-from tests.findings.recipes import RELU, export, signature
+from tb_modelview.formats import schema
+from tests.findings.recipes import RELU, export, signature, with_file
 from tests.graphs import (
     FLOAT,
     call_in_session,
@@ -95,7 +97,7 @@ def test_an_edit_that_changes_the_output_is_found_and_told(tmp_path, name):
     assert told in " ".join(detail for change in diff.nodes for detail in change.details)
 
 
-@pytest.mark.parametrize("seed", [2, 5, 7, 10])
+@pytest.mark.parametrize("seed", [2, 5, 7, 9101])
 def test_seeded_mutations_are_never_identical_and_harmless_changes_always(tmp_path, seed):
     try:
         found = trials(tmp_path, seed, 2)
@@ -243,3 +245,19 @@ def test_a_recorded_shape_counts_only_if_it_is_false(tmp_path):
         run_graph(version(5).read_bytes(), "y:0", {})
     assert tb_modelview.diff(plain, version(4)).identical
     assert not tb_modelview.diff(plain, version(5)).identical
+
+
+def test_keras_2s_notes_count_but_for_the_names_of_layers(tmp_path):
+    def version(name, first, second, activation="relu", source=None):
+        layers = [
+            {"config": {"name": first, "activation": activation}},
+            {"config": {"name": second}, "inbound_nodes": [[[source or first, 0, 0, {}]]]},
+        ]
+        notes = json.dumps({"config": {"layers": layers}}).encode()
+        metadata = schema.KerasMetadata(nodes=[{"metadata": notes}]).SerializeToString()
+        return with_file(export(name=name), "keras_metadata.pb", metadata)(tmp_path)
+
+    old = version("old", "activation", "relu")
+    assert tb_modelview.diff(old, version("renamed", "a", "b")).identical
+    assert not tb_modelview.diff(old, version("edited", "activation", "tanh", "tanh")).identical
+    assert not tb_modelview.diff(old, version("rewired", "a", "b", source="b")).identical

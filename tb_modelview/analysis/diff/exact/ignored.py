@@ -17,13 +17,10 @@ The path that an asset had when it was exported
 The release that wrote the file, its fingerprint and debug information, StableHLO locations
     They tell where it came from. Where a graph's version changes an op, that is compared.
 
-The rest is below. docs/diff.md repeats the list for users.
+The rest is below and in `keras_notes.py`. docs/diff.md repeats the list for users.
 """
 
-import json
-import posixpath
 import re
-from typing import Any
 
 from tb_modelview.formats import wire
 
@@ -74,31 +71,3 @@ def without_device_counts(config: bytes) -> bytes:
     except wire.WireError:
         return config
     return b"".join(config[f.tag_start : f.end] for f in found if f.number != _DEVICE_COUNT)
-
-
-def without_layer_names(metadata: str, numbers: dict[str, int]) -> str:
-    """Keras's JSON without the ids of Python objects, and with names numbered as they are met."""
-
-    def note_name(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        for key, value in pairs:
-            if key == "name" and isinstance(value, str):
-                numbers.setdefault(value, len(numbers))
-        kept = {key: value for key, value in pairs if key != "shared_object_id"}
-        if isinstance(kept.get("vocabulary"), str):  # an asset's path
-            kept["vocabulary"] = posixpath.basename(kept["vocabulary"])
-        return kept
-
-    def numbered(value: Any) -> Any:
-        if isinstance(value, dict):
-            return [
-                (numbers.get(k, k), v if "activation" in k else numbered(v))
-                for k, v in value.items()
-            ]
-        if isinstance(value, list):
-            return [numbered(item) for item in value]
-        return {"name": numbers[value]} if isinstance(value, str) and value in numbers else value
-
-    try:
-        return json.dumps(numbered(json.loads(metadata, object_pairs_hook=note_name)))
-    except (ValueError, RecursionError):
-        return metadata

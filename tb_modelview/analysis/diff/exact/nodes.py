@@ -52,6 +52,7 @@ class Scope:
         self._nodes = nodes
         self.body = body
         self._made: dict[str, Vertex] = {}
+        self.arguments = self._add_arguments()
 
     def vertex(self, name: str) -> Vertex:
         if name not in self._made:
@@ -61,7 +62,7 @@ class Scope:
                 self._nodes.later(self._nodes.fill, vertex, node, self)
         return self._made[name]
 
-    def add_arguments(self) -> list[Vertex]:
+    def _add_arguments(self) -> list[Vertex]:
         """A function has them by the thousand, and its own label tells all but their places."""
         added = []
         for index, name in enumerate(self.body.arguments):
@@ -97,6 +98,7 @@ class Nodes:
             g.function_name: g.gradient_func for g in self._graph.proto.library.gradient
         }
         self._functions: dict[str, Vertex] = {}
+        self._scopes: dict[str, Scope] = {}
         self._pending: list[tuple[Callable[..., None], tuple[object, ...]]] = []
         self._known: dict[bytes, _Own] = {}
         self.main = Scope(self, self._graph.main)
@@ -213,10 +215,20 @@ class Nodes:
                 self.later(self._fill_function, vertex, name)
         return self._functions[name]
 
+    def _scope(self, function: str) -> Scope:
+        if function not in self._scopes:
+            self._scopes[function] = Scope(self, self._graph.body(function))
+        return self._scopes[function]
+
+    def node_in(self, function: str, name: str) -> Vertex:
+        if function not in self._graph.functions:
+            return self.function(function)
+        return self._scope(function).vertex(name)
+
     def _fill_function(self, vertex: Vertex, name: str) -> None:
         function, body = self._graph.functions[name], self._graph.body(name)
-        scope = Scope(self, body)
-        edges = scope.add_arguments()
+        scope = self._scope(name)
+        edges = [*scope.arguments]
         results = [scope.tensor(tensor) for tensor in body.results]
         edges += [source for source, _ in results]
         edges.append(Vertex(("effects",), group=[*map(scope.vertex, body.effects)]))

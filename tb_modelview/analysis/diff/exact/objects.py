@@ -3,7 +3,7 @@
 import re
 from collections.abc import Hashable, Sequence
 
-from tb_modelview.analysis.diff.exact.ignored import without_layer_names
+from tb_modelview.analysis.diff.exact.keras_notes import without_layer_names
 from tb_modelview.analysis.diff.exact.nodes import Nodes
 from tb_modelview.analysis.diff.exact.restoring import Stored
 from tb_modelview.analysis.diff.exact.vertex import Vertex
@@ -12,6 +12,7 @@ from tb_modelview.formats.traversal import copied
 from tb_modelview.memo import once
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.objects import nested_values, object_paths, signature_holder
+from tb_modelview.model.refs import parse_tensor
 
 Tracked = Sequence[schema.TrackableObjectGraph.TrackableObject]
 _FUNCTIONS = ("function", "bare_concrete_function")
@@ -131,10 +132,12 @@ class Objects:
             found = [self._assets[saved.asset.asset_file_def_index]]
             saved.asset.asset_file_def_index = 0
         elif kind == "captured_tensor":
-            found = [self._nodes.function(saved.captured_tensor.concrete_function)]
-            saved.captured_tensor.concrete_function = ""
+            captured = saved.captured_tensor
+            function, (name, port) = captured.concrete_function, parse_tensor(captured.name)
+            found = [self._nodes.function(function), self._nodes.node_in(function, name)]
+            captured.concrete_function, captured.name = "", str(port)
         elif kind == "user_object":
-            saved.user_object.metadata = without_layer_names(saved.user_object.metadata, {})
+            saved.user_object.metadata = without_layer_names(saved.user_object.metadata)
         return found
 
     def _concrete_function(self, name: str) -> Vertex:

@@ -8,6 +8,7 @@ from google.protobuf.message import DecodeError
 from tb_modelview import limits
 from tb_modelview.analysis.diff.contents import Contents
 from tb_modelview.analysis.diff.exact import ignored
+from tb_modelview.analysis.diff.exact.keras_notes import without_layer_names
 from tb_modelview.analysis.diff.exact.nodes import Nodes
 from tb_modelview.analysis.diff.exact.objects import Objects
 from tb_modelview.analysis.diff.exact.restoring import Stored, restore_ends, restoring
@@ -190,6 +191,4 @@ def _keras_notes(model: ModelFiles) -> Hashable:
     except DecodeError:
         return data
     texts = (layer.metadata.decode(errors="backslashreplace") for layer in layers)
-    numbers: dict[str, int] = {}
-    nameless = [ignored.without_layer_names(text, numbers) for text in texts]
-    return tuple(layer.identifier for layer in layers), *nameless
+    return tuple(layer.identifier for layer in layers), *map(without_layer_names, texts)
