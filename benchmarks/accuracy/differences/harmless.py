@@ -39,6 +39,9 @@ def rename_nodes(meta, chance: random.Random) -> None:
         for references in (function.ret, function.control_ret):
             for key in references:
                 references[key] = renamed(references[key])
+        for captured in (saved.captured_tensor for saved in meta.object_graph_def.nodes):
+            if captured.concrete_function == function.signature.name:
+                captured.name = renamed(captured.name)
     # A table that shares by its node's name must keep that name.
     tables = [node.name for node in meta.graph_def.node if "use_node_name_sharing" in node.attr]
     renamed = _renamer(meta.graph_def.node, chance, tables)

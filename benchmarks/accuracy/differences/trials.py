@@ -24,6 +24,7 @@ from benchmarks.accuracy.verdicts.models import NOTE, write_model
 v1 = tf.compat.v1
 _MUTATIONS_A_MODEL = 8
 _TRIES_FOR_EACH = 12
+_STEADY_RUNS = 10  # a model that draws one of a few classes often repeats itself once
 _SECONDS_A_MODEL = 45
 
 
@@ -78,9 +79,8 @@ class Trials:
         self._style, self._blocks = note["style"], set(note["blocks"])
         self._sample = tf.make_ndarray(TensorProto.FromString(bytes.fromhex(note["input"])))
         self._expected = outputs(self._old, self._sample)
-        self.is_steady = (
-            self._expected is not None and outputs(self._old, self._sample) == self._expected
-        )
+        again = (outputs(self._old, self._sample) for _ in range(_STEADY_RUNS))
+        self.is_steady = self._expected is not None and all(o == self._expected for o in again)
 
     def _saved(self) -> SavedModel:
         return SavedModel.FromString((self._old / "saved_model.pb").read_bytes())
