@@ -155,7 +155,8 @@ class Trials:
                 a.checkpoint_key: a.full_name for a in attributes if a.checkpoint_key in values
             }
         owners = {key: self._blocks.intersection(name.split("/")) for key, name in names.items()}
-        if keys := [key for key in sorted(owners) if len(owners[key]) == 1 and values[key].size]:
+        numeric = [key for key in sorted(owners) if values[key].dtype.kind in "fiu"]
+        if keys := [key for key in numeric if len(owners[key]) == 1 and values[key].size]:
             key = self._chance.choice(keys)
             values[key] = mutations.changed_element(values[key], self._chance)
             self._write(self._saved())
