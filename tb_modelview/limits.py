@@ -33,6 +33,7 @@ BATCH_ROWS = 128  # unless a batch size is given
 BATCH_ELEMENTS = 2**21
 REGEX_SECONDS = 2.0
 JOB_SECONDS = 600.0
+DECODING_SECONDS = 60.0  # for the StableHLO programs that one question needs
 
 
 def require(amount: float, limit: float, what: str) -> None:

@@ -308,6 +308,22 @@ GROUPS: dict[str, tuple[FindingCode, ...]] = {
             "An `XlaCallModule` was not exported for the CPU.",
         ),
         FindingCode(
+            "missing-custom-call",
+            ("blocker", "warning"),
+            "A StableHLO program calls a kernel that stock TensorFlow lacks, such as LAPACK's.",
+        ),
+        FindingCode(
+            "platform-kernel",
+            ("blocker", "warning"),
+            "A StableHLO program calls a kernel for one kind of GPU, or for TPUs.",
+        ),
+        FindingCode(
+            "payload-unread",
+            ("blocker", "warning", "info"),
+            "A StableHLO program is not opened: info without jaxlib, a blocker of `check` if it "
+            "is damaged.",
+        ),
+        FindingCode(
             "no-cpu-kernel",
             ("blocker", "warning"),
             "The op loads, but has no CPU kernel for its dtypes.",
@@ -424,6 +440,15 @@ GROUPS: dict[str, tuple[FindingCode, ...]] = {
         FindingCode("writes-files", ("high",), "An op can write files."),
         FindingCode("uses-network", ("high",), "An op can use the network."),
         FindingCode("runs-python", ("high",), "An op can call Python code."),
+        FindingCode(
+            "host-transfer", ("medium",), "A StableHLO program exchanges data with its host."
+        ),
+        FindingCode(
+            "calls-tensorflow", ("low",), "A StableHLO program calls a function of the graph."
+        ),
+        FindingCode(
+            "custom-call", ("low",), "A StableHLO program calls a kernel of jaxlib or of a library."
+        ),
         FindingCode("keras-lambda", ("high",), "A Keras Lambda layer holds Python bytecode."),
         FindingCode(
             "asset-outside-model", ("high", "warning"), "An asset's path leaves the model's folder."

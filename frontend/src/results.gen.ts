@@ -73,6 +73,8 @@ export interface NodeDetails {
   layer: string | null;
   layer_kind: string;
   conflict: string | null;
+  source: string | null;
+  note: string | null;
   folded: string | null;
 }
 
@@ -118,6 +120,9 @@ export interface OpCounts {
   op_counts: Record<string, number>;
   custom_ops: string[];
   functions: string[];
+  stablehlo_op_counts: Record<string, number> | null;
+  stablehlo_functions: string[];
+  findings: Finding[];
 }
 
 export interface NodeTable {

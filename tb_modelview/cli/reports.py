@@ -129,9 +129,10 @@ def signatures(result: Signatures, with_snippets: bool) -> None:
 
 
 def op_counts(result: OpCounts) -> None:
-    counts = sorted(result.op_counts.items(), key=lambda item: -item[1])
+    counts = sorted(result.together.items(), key=lambda item: -item[1])
     rows = ((op, count, "custom" if op in result.custom_ops else "") for op, count in counts)
     table(("Op", "Count>", ""), rows)
+    findings(result.findings)
 
 
 def nodes(result: NodeTable) -> None:

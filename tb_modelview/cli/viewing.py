@@ -109,7 +109,7 @@ def ops(arguments: Arguments) -> None:
         rows, render = result.nodes, reports.nodes  # type: ignore[assignment]
     else:
         result = model.ops(arguments.signature)
-        rows = [{"op": op, "count": count} for op, count in result.op_counts.items()]
+        rows = [{"op": op, "count": count} for op, count in result.together.items()]
         render = reports.op_counts  # type: ignore[assignment]
     if arguments.csv:
         sys.stdout.write(to_csv(rows))

@@ -232,6 +232,17 @@ def tensor_proto(array: Array, dtype: str) -> schema.TensorProto:
     return tensor
 
 
+def repeated_tensor(element: bytes, dtype: str, shape: Sequence[int]) -> schema.TensorProto:
+    """One element, which stands for all."""
+    tensor = schema.TensorProto(dtype=dtype_number(dtype), tensor_shape=shape_proto(tuple(shape)))
+    if dtype.startswith(("float8", "float4")):
+        tensor.float8_val = element
+    else:
+        field, bits = _LIST_FIELDS.get(dtype) or ("int_val", numpy_dtype(dtype))
+        getattr(tensor, field).extend(np.frombuffer(element, bits).tolist())
+    return tensor
+
+
 def _string_start(item: bytes) -> str:
     """A string that is cut ends in an ellipsis, so that it cannot pass for the whole."""
     start = item[:_LONGEST_STRING].decode("utf-8", "backslashreplace")

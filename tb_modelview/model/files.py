@@ -7,9 +7,11 @@ from tb_modelview.errors import StorageError
 from tb_modelview.formats.checkpoint.files import CheckpointFiles, find_checkpoint
 from tb_modelview.formats.checkpoint.tensors import Checkpoint
 from tb_modelview.formats.source import Source
+from tb_modelview.formats.stablehlo.program import Decoder
 from tb_modelview.memo import once
 from tb_modelview.model import layout
 from tb_modelview.model.assets import asset_path, assets_of
+from tb_modelview.model.payloads import Payloads
 from tb_modelview.storage.location import File, Location, Stat
 
 
@@ -24,8 +26,9 @@ class ModelFiles:
     Every later read is checked against that note, so no answer can mix two states of the model.
     """
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, decoder: Decoder | None = None) -> None:
         self.source = source
+        self.payloads = Payloads(decoder)
         self.file = source.file
         self.kind = source.kind
         self.encoding = source.encoding

@@ -6,18 +6,19 @@ from itertools import islice
 from typing import Any
 
 from tb_modelview import limits
-from tb_modelview.errors import unknown
+from tb_modelview.errors import Refused, unknown
 from tb_modelview.formats import schema
 from tb_modelview.formats.dtypes import Shape, dtype_name, shape_of
 from tb_modelview.memo import once
 from tb_modelview.model.attributes import attr_value, functions_in, is_of_type
 from tb_modelview.model.body import Body, Node
 from tb_modelview.model.op_groups import BRANCHING, CALLS, CONSTANTS
+from tb_modelview.model.program_notes import ProgramNotes
 from tb_modelview.model.refs import Ref, Tensor, parse_ref
 from tb_modelview.model.registry import INTERNAL_OPS, registered_ops
 
 
-class _Op:
+class Op:
     """The parts of an OpDef that are asked for at every node, as Python values."""
 
     def __init__(self, definition: schema.OpDef) -> None:
@@ -49,22 +50,26 @@ class _Slot:
 class Graph:
     def __init__(self, proto: schema.GraphDef, stored_ops: Iterable[schema.OpDef] = ()) -> None:
         self.proto = proto
+        self.programs = ProgramNotes()  # empty unless they are opened: see `programs/graph.py`
         self.functions = {f.signature.name: f for f in proto.library.function}
+        if any(name.startswith("stablehlo.") for name in self.functions):
+            # A call of it would pass for that op, in the audit too.
+            raise Refused("The graph has a function with the name of a StableHLO op.")
         self.stored_ops = {op.name: op for op in stored_ops}
         self.node_count = len(proto.node) + sum(len(f.node_def) for f in proto.library.function)
         limits.require(self.node_count, limits.NODES, "Nodes in the graph")
         self._counted_bodies: set[str | None] = set()
         self._further_outputs = 0
-        self._ops: dict[str, _Op | None] = {}
+        self._ops: dict[str, Op | None] = {}
         self._bodies: dict[str, Body] = {}
         self._callees: dict[str | None, list[str]] = {}
 
-    def _op(self, name: str) -> _Op | None:
+    def _op(self, name: str) -> Op | None:
         if name not in self._ops:
             function = self.functions.get(name)
             found = function.signature if function else registered_ops().get(name)
             found = found or self.stored_ops.get(name)
-            self._ops[name] = _Op(found) if found else None
+            self._ops[name] = Op(found) if found else None
         return self._ops[name]
 
     def op_def(self, name: str) -> schema.OpDef | None:
@@ -125,7 +130,7 @@ class Graph:
         self._limit_outputs(node, op)
         return self._output_count(node, op)
 
-    def _output_count(self, node: Node, op: _Op) -> int:
+    def _output_count(self, node: Node, op: Op) -> int:
         return len(op.outputs) + sum(self._length(node, slot) - 1 for slot in op.output_lists)
 
     def output_dtype(self, node: Node, port: int) -> str | None:
@@ -160,7 +165,7 @@ class Graph:
         slots = op.inputs if op else []
         return [(dtype, slot.is_reference) for slot in slots for dtype in self._dtypes(node, slot)]
 
-    def _limit_outputs(self, node: Node, op: _Op) -> None:
+    def _limit_outputs(self, node: Node, op: Op) -> None:
         """A body's are counted when its first node is met that may have several."""
         if not op.output_lists and len(op.outputs) < 2:
             return

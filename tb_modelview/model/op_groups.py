@@ -5,18 +5,22 @@ def ops(names: str) -> frozenset[str]:
     return frozenset(names.split())
 
 
+def stablehlo(names: str) -> frozenset[str]:
+    return frozenset(f"stablehlo.{name}" for name in names.split())
+
+
 CALLS = ops("PartitionedCall StatefulPartitionedCall")
-IFS = ops("If StatelessIf")
-CASES = ops("Case StatelessCase")
-LOOPS = ops("While StatelessWhile")
+IFS = ops("If StatelessIf stablehlo.if")
+CASES = ops("Case StatelessCase stablehlo.case")
+LOOPS = ops("While StatelessWhile stablehlo.while")
 PLACEHOLDERS = ops("Placeholder PlaceholderV2 PlaceholderWithDefault")
-CONSTANTS = ops("Const HostConst")
+CONSTANTS = ops("Const HostConst stablehlo.constant")
 REF_VARIABLES = ops("Variable VariableV2 AutoReloadVariable")
 VARIABLES = REF_VARIABLES | ops("VarHandleOp")
 HOLDERS = VARIABLES | CONSTANTS  # what a value is stored in
 ASSIGNS = ops("Assign AssignVariableOp")
 UPDATES = ASSIGNS | ops("AssignAdd AssignSub AssignAddVariableOp AssignSubVariableOp")
-MEASURING = ops("Shape ShapeN Size Rank VariableShape")
+MEASURING = ops("Shape ShapeN Size Rank VariableShape stablehlo.get_dimension_size")
 IDENTITIES = ops("Identity RefIdentity IdentityN")
 READS = IDENTITIES | ops("ReadVariableOp")
 SWITCHES = ops("Switch RefSwitch")
@@ -24,8 +28,9 @@ MERGES = ops("Merge RefMerge")
 ENTERS = ops("Enter RefEnter")
 BACK_EDGES = ops("NextIteration RefNextIteration")
 EXITS = ops("Exit RefExit")
+MARKERS = ops("PreventGradient XlaSharding")  # that jax2tf puts around a program
 # Each output is one of the inputs, unchanged: `tracing.passed_input` says which.
-PASSING = IDENTITIES | SWITCHES | ENTERS | BACK_EDGES | EXITS | ops("StopGradient")
+PASSING = IDENTITIES | SWITCHES | ENTERS | BACK_EDGES | EXITS | MARKERS | ops("StopGradient")
 RESTORES = ops("Restore RestoreSlice RestoreV2")
 SAVES = ops("Save SaveSlices SaveV2 MergeV2Checkpoints")
 SAVER = RESTORES | SAVES | ops("ShardedFilename ShardedFilespec")
@@ -52,9 +57,11 @@ BRANCHING: dict[str, tuple[tuple[str, ...], int]] = {
     "BatchFunction": (("f",), 0),
 }
 
+# StableHLO has no implicit broadcasts, so these stand between most weights and their users.
+SPREADING = stablehlo("broadcast_in_dim dynamic_broadcast_in_dim broadcast reshape dynamic_reshape")
 # These compute nothing: they give a view of a tensor that exists, or no tensor worth the name.
 WIRING = frozenset().union(
-    PASSING, READS, HOLDERS, PLACEHOLDERS, TABLES, CALLS, MERGES, BRANCHING,
+    PASSING, READS, HOLDERS, PLACEHOLDERS, TABLES, CALLS, MERGES, BRANCHING, SPREADING,
     ops("NoOp _Arg _Retval Reshape ExpandDims Squeeze LoopCond Assert"),
 )  # fmt: skip
 

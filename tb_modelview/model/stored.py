@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from tb_modelview.errors import NotFound
 from tb_modelview.formats.source import Source
+from tb_modelview.formats.stablehlo.program import Decoder
 from tb_modelview.model.files import ModelFiles
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.phrases import listed
@@ -16,8 +17,8 @@ def tag_set(tags: str | Iterable[str]) -> set[str]:
 
 
 class StoredModel(ModelFiles):
-    def __init__(self, source: Source) -> None:
-        super().__init__(source)
+    def __init__(self, source: Source, decoder: Decoder | None = None) -> None:
+        super().__init__(source, decoder)
         self.meta_graphs: list[MetaGraph] = []
         for index, part in enumerate(source.parts):
             self.meta_graphs.append(MetaGraph(self, part, index, self.meta_graphs))

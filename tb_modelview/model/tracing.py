@@ -33,6 +33,9 @@ class Tracer:
         self._equal: dict[Tensor, Tensor] = {}  # across the border of an opened body
         self._sources: dict[Tensor, Tensor] = {}
         self._owners: dict[str, list[Branch]] = {}
+        # Of a StableHLO program: `programs/plumbing.py` finds them.
+        self.sizes: set[str] = set()
+        self.views: set[str] = set()
         for branch in branches:
             self._owners.setdefault(branch.owner, []).append(branch)
         # Inner bodies were opened last, and what they hand back decides about the outer ones.
@@ -46,6 +49,14 @@ class Tracer:
     def source_node(self, tensor: Tensor) -> Node | None:
         return self.body.nodes.get(self.source(tensor)[0])
 
+    def look_through(self, view: Node) -> None:
+        """Before the source of anything behind it is asked for."""
+        self.views.add(view.name)
+        self._equal[view.name, 0] = view.inputs[0]
+
+    def is_plumbing(self, name: str) -> bool:
+        return name in self.sizes or name in self.views
+
     def outer(self, argument: str) -> Tensor | None:
         """The tensor outside that an argument of an opened body always equals."""
         return self._equal.get((argument, 0))
@@ -55,7 +66,7 @@ class Tracer:
         for user in self.body.ordered:
             if user.op in self._passing or user.op == "_Arg" or user.name in self._owners:
                 continue
-            for tensor in user.inputs:
+            for tensor in () if user.name in self.views else user.inputs:
                 source = self.source_node(tensor)
                 if source and source.op in ops:
                     yield source, user

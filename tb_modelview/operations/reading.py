@@ -1,8 +1,11 @@
 """From a file to the model in it."""
 
+from collections.abc import Sequence
+
 from tb_modelview.errors import Changed, Unreadable
 from tb_modelview.formats.readers import identify
 from tb_modelview.formats.source import Identity
+from tb_modelview.formats.stablehlo.program import Decoded
 from tb_modelview.model.stored import StoredModel
 from tb_modelview.storage.location import File
 
@@ -20,9 +23,15 @@ def identified(file: File) -> tuple[File, Identity]:
 
 
 def read_model(file: File, identity: Identity) -> StoredModel:
-    model = StoredModel(identity.read())
+    model = StoredModel(identity.read(), _decode)
     if model.meta_graphs:
         return model
     if model.kind == "event_file":
         raise Unreadable(f"{file} is an event file that holds no graph. Open the exported model.")
     raise Unreadable(f"{file} is a SavedModel without a meta graph. Export it again.", model.kind)
+
+
+def _decode(payloads: Sequence[bytes]) -> list[Decoded]:
+    from tb_modelview.runtime.stablehlo.decoding import decode
+
+    return decode(payloads)

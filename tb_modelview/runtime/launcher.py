@@ -6,7 +6,6 @@ import json
 import os
 import signal
 import subprocess
-import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -14,6 +13,7 @@ from typing import Any
 
 from tb_modelview.errors import Refused
 from tb_modelview.results import dumps
+from tb_modelview.runtime.command import python_running
 from tb_modelview.runtime.exchange import ANSWER, JOB, NO_ROOM, PROGRESS, Job, step_now
 
 _POLL_SECONDS = 0.05
@@ -39,13 +39,7 @@ def launch(job: Job, scratch: Path, timeout: float, progress: Callable[[str], No
     """`progress` is called many times a second, and can raise to cancel the job."""
     (scratch / JOB).write_text(dumps(job))
     (scratch / PROGRESS).write_text("starting TensorFlow")
-    # The child must find this very copy of the package, installed or not.
-    bootstrap = f"import sys; sys.path[:] = {[os.path.abspath(p) for p in sys.path]!r}; "
-    command = [
-        sys.executable,
-        "-c",
-        bootstrap + "from tb_modelview.runtime.child import main; main()",
-    ]
+    command = python_running("tb_modelview.runtime.child")
     environment = {**os.environ, "TF_CPP_MIN_LOG_LEVEL": "3", "CUDA_VISIBLE_DEVICES": "-1"}
     deadline = time.monotonic() + timeout
     with open(scratch / "log", "wb") as log:

@@ -9,10 +9,18 @@ from tb_modelview.analysis.graph_view.locating import subject_showing
 from tb_modelview.analysis.graph_view.outline import Folding, Outline, outline, with_all_sides
 from tb_modelview.analysis.graph_view.scene import Scene, Viewpoint, scene
 from tb_modelview.analysis.graph_view.trace import traced
+from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.programs.opened import opened, wholly_opened
 from tb_modelview.server.call import Call
 from tb_modelview.shapes.inputs import overrides
 
 _FOLDINGS: dict[str, Folding] = {"0": "off", "all": "on"}
+
+
+def _meta(call: Call) -> MetaGraph:
+    """A signature's first drawing does not wait for the programs of gradients."""
+    is_any_part = call.text("function") or call.text("base")
+    return (wholly_opened if is_any_part else opened)(call.meta())
 
 
 def _subject(call: Call) -> Subject:
@@ -26,7 +34,7 @@ def _subject(call: Call) -> Subject:
         plumbing=call.flag("plumbing"),
         inlined=not call.flag("calls"),
     )
-    return subject if _folding(call) == "off" else with_all_sides(call.meta(), subject)
+    return subject if _folding(call) == "off" else with_all_sides(_meta(call), subject)
 
 
 def _folding(call: Call) -> Folding:
@@ -38,13 +46,13 @@ def _outline(call: Call) -> Outline:
         from tb_modelview.analysis.diff.drawing import diff_outline
 
         return diff_outline(call.meta("base"), call.meta(), call.text("signature"))
-    return outline(call.meta(), _subject(call), _folding(call))
+    return outline(_meta(call), _subject(call), _folding(call))
 
 
 def graph(call: Call) -> Scene:
     toggled = tuple(filter(None, (call.text("toggled") or "").split("\n")))
     return scene(
-        call.meta(),
+        _meta(call),
         _outline(call),
         Viewpoint(root=call.text("root") or "", toggled=toggled, reveal=call.text("reveal")),
     )
@@ -52,13 +60,13 @@ def graph(call: Call) -> Scene:
 
 def shapes(call: Call) -> overlays.SceneShapes:
     wanted = overrides(call.shapes())
-    return overlays.scene_shapes(call.meta(), _subject(call), _outline(call), graph(call), wanted)
+    return overlays.scene_shapes(_meta(call), _subject(call), _outline(call), graph(call), wanted)
 
 
 def costs(call: Call) -> overlays.SceneValues:
     from tb_modelview.analysis.cost.nodes import node_costs
 
-    rows = node_costs(call.meta(), _subject(call), overrides(call.shapes())).rows.values()
+    rows = node_costs(_meta(call), _subject(call), overrides(call.shapes())).rows.values()
     measure = (
         call.text("measure") if call.text("measure") in ("parameters", "activation_bytes") else None
     )
@@ -75,14 +83,14 @@ def trace(call: Call) -> overlays.SceneValues:
 def find(call: Call) -> Any:
     from tb_modelview.analysis.graph_view.search import search
 
-    return search(call.meta(), _outline(call), call.text("search") or "")
+    return search(_meta(call), _outline(call), call.text("search") or "")
 
 
 def node(call: Call) -> Any:
     from tb_modelview.analysis.graph_view.details import details
 
     return details(
-        call.meta(),
+        _meta(call),
         _subject(call),
         _outline(call),
         call.text("node") or "",

@@ -112,14 +112,19 @@ def ops(call: Call) -> Any:
 
     def fetch(search: str, sort: str | None, **_page: int) -> Any:
         """Never in pages, since there are few ops."""
-        columns: dict[str, Callable[[str], Any]] = {"op": str, "count": counts.op_counts.get}
-        _, kept = select(list(counts.op_counts), Query(search=search, sort=sort), str, columns)
-        found = {op: counts.op_counts[op] for op in kept}
-        custom = tuple(op for op in counts.custom_ops if op in found)
-        return replace(counts, op_counts=found, custom_ops=custom)
+        every, inner = counts.together, counts.stablehlo_op_counts
+        columns: dict[str, Callable[[str], Any]] = {"op": str, "count": every.get}
+        _, kept = select(list(every), Query(search=search, sort=sort), str, columns)
+        found = {op: every[op] for op in kept if op in counts.op_counts}
+        return replace(
+            counts,
+            op_counts=found,
+            custom_ops=tuple(op for op in counts.custom_ops if op in found),
+            stablehlo_op_counts=inner and {op: inner[op] for op in kept if op in inner},
+        )
 
     def rows(found: Any) -> Iterable[dict[str, Any]]:
-        return ({"op": op, "count": count} for op, count in found.op_counts.items())
+        return ({"op": op, "count": count} for op, count in found.together.items())
 
     return _table(call, "ops", fetch, rows)
 

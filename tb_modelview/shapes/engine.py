@@ -22,6 +22,7 @@ from tb_modelview.shapes.facts import (
     join,
     require,
 )
+from tb_modelview.shapes.program_rules import program_rule
 from tb_modelview.shapes.restoring import restored_shapes
 from tb_modelview.shapes.rules import rule_for
 from tb_modelview.shapes.stores import POPS, Write, writes_by_reader
@@ -187,6 +188,8 @@ class Inference:
         if rule := rule_for(node.op):
             return rule(call)
         branches = [function for _, function in self.graph.branches(node)]
+        if not branches and node.op in self.graph.programs.ops:
+            return program_rule(call)
         if not branches or node.op == "BatchFunction":
             return None
         if node.op in groups.LOOPS:

@@ -73,7 +73,8 @@ _ROWS: list[tuple[str | frozenset[str], Rule]] = [
     # The input, passed on
     (
         """Identity RefIdentity StopGradient PreventGradient Snapshot CheckNumerics Print Enter
-        RefEnter Exit RefExit NextIteration RefNextIteration LoopCond GuaranteeConst _Arg""",
+        RefEnter Exit RefExit NextIteration RefNextIteration LoopCond GuaranteeConst _Arg
+        XlaSharding""",
         lambda c: c.input(0),
     ),
     ("IdentityN _ListToArray _ArrayToList", lambda c: list(c.inputs)),

@@ -7,12 +7,14 @@ from tb_modelview.formats.dtypes import dtype_number, shape_proto
 from tb_modelview.memo import once
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Body, Node
+from tb_modelview.model.fresh import Names
 from tb_modelview.model.graph import Graph
 from tb_modelview.model.inlined import Branch
+from tb_modelview.model.programs.plumbing import mark_plumbing
 from tb_modelview.model.refs import Tensor, parse_tensor
 from tb_modelview.model.signatures import Signature, TensorSpec, dense_parts
 from tb_modelview.model.tracing import Tracer
-from tb_modelview.transforms.inline import Inlined, Names, inline
+from tb_modelview.transforms.inline import Inlined, inline
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,10 @@ class Flow:
 
     @once
     def tracer(self) -> Tracer:
-        return Tracer(self.body, self.branches)
+        tracer = Tracer(self.body, self.branches)
+        if any(op.startswith("stablehlo.") for op in {node.op for node in self.body.listed}):
+            mark_plumbing(tracer, self.branches, self.outputs.values())
+        return tracer
 
     @once
     def branch_of(self) -> dict[str, Branch]:

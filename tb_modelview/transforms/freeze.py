@@ -17,10 +17,11 @@ from tb_modelview.formats.dtypes import dtype_name, dtype_number
 from tb_modelview.formats.traversal import copied
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Body, Node
+from tb_modelview.model.fresh import Names
 from tb_modelview.model.graph import Graph
 from tb_modelview.model.refs import Tensor
 from tb_modelview.transforms.assemble import assemble_function
-from tb_modelview.transforms.inline import Names, identity, inline
+from tb_modelview.transforms.inline import identity, inline
 
 
 class _Variable(NamedTuple):

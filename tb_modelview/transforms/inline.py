@@ -14,7 +14,7 @@
 
 import functools
 import re
-from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -24,36 +24,18 @@ from tb_modelview.formats.dtypes import dtype_number
 from tb_modelview.formats.traversal import copied
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Body, Node
+from tb_modelview.model.fresh import Names
 from tb_modelview.model.graph import Graph
 from tb_modelview.model.inlined import Branch, InlinedCall
 from tb_modelview.model.refs import Tensor, scope_of, shared_scope
 
-_GENERATED_CALL = re.compile(r"(Stateful)?PartitionedCall(_\d+)*")
+_GENERATED_CALL = re.compile(r"((Stateful)?PartitionedCall|XlaCallModule)(_\d+)*")
+_ANONYMOUS_CALL = re.compile(r"call(_\d+)*")  # as `model/programs/naming.py` names one
 _SHARED_GROWTH = 8
 # Marked as stateful, though they only read state, check something or run other functions.
 _WITHOUT_EFFECT = groups.CALLS.union(groups.BRANCHING) | groups.ops("""
     ReadVariableOp ResourceGather ResourceGatherNd LookupTableFindV2 LookupTableSizeV2 Assert
 """)
-
-
-class Names:
-    """Hands out node names that are not yet taken."""
-
-    def __init__(self, taken: Iterable[str], reserved: Container[str] = ()) -> None:
-        self._taken = set(taken)
-        self._reserved = reserved  # also taken, but too many to copy
-        self._next: dict[str, int] = {}
-
-    def __contains__(self, name: str) -> bool:
-        return name in self._taken or name in self._reserved
-
-    def fresh(self, wanted: str) -> str:
-        name = wanted
-        while name in self._taken or name in self._reserved:
-            self._next[wanted] = self._next.get(wanted, 0) + 1
-            name = f"{wanted}_{self._next[wanted]}"
-        self._taken.add(name)
-        return name
 
 
 @dataclass(kw_only=True)
@@ -239,9 +221,8 @@ class _Inliner:
 
     def _inline_call(self, call: Node, callee: str) -> list[Node]:
         body, scope = self._graph.body(callee), scope_of(call.name)
-        if (scope, callee) in self._placed or not _GENERATED_CALL.fullmatch(
-            call.name[len(scope) :]
-        ):
+        generated = _ANONYMOUS_CALL if call.op == "func.call" else _GENERATED_CALL
+        if (scope, callee) in self._placed or not generated.fullmatch(call.name[len(scope) :]):
             scope = f"{call.name}/"
         self._placed.add((scope, callee))
         fed = dict(zip(body.arguments, call.inputs, strict=True))
@@ -305,9 +286,10 @@ class _Inliner:
 
     def _open(self, owner: Node, role: str, function: str, outer: list[Tensor]) -> list[Node]:
         body, scope = self._graph.body(function), f"{owner.name}/{role}/"
-        inner = [name for name, node in body.nodes.items() if node.op != "_Arg"]
+        nodes = {name: node for name, node in body.nodes.items() if node.op != "stablehlo.return"}
+        inner = [name for name, node in nodes.items() if node.op != "_Arg"]
         shared = shared_scope(inner)
-        names = {name: self._fresh(scope + name.removeprefix(shared)) for name in body.nodes}
+        names = {name: self._fresh(scope + name.removeprefix(shared)) for name in nodes}
 
         def outside(tensor: Tensor) -> Tensor:
             return names.get(tensor[0], scope + tensor[0]), tensor[1]
@@ -332,7 +314,7 @@ class _Inliner:
                 [outside((control, 0))[0] for control in node.controls],
                 names[name],
             )
-            for name, node in body.nodes.items()
+            for name, node in nodes.items()
         ]
 
 

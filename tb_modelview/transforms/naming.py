@@ -4,11 +4,12 @@ import re
 
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Node
+from tb_modelview.model.fresh import Names
 from tb_modelview.model.graph import Graph
 from tb_modelview.model.refs import scope_of, shared_scope
 from tb_modelview.model.signatures import Signature, dense_parts
 from tb_modelview.transforms.extract import Flow
-from tb_modelview.transforms.inline import Names, identity
+from tb_modelview.transforms.inline import identity
 
 
 def node_name_for(key: str) -> str:

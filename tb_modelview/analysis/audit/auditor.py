@@ -6,12 +6,13 @@ A finding is lowered or dropped only in `_Auditor._judge`, and only on a proof f
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tb_modelview import limits
 from tb_modelview.analysis.audit.paths.following import fixed_text
 from tb_modelview.analysis.audit.paths.occasions import init_roots
 from tb_modelview.analysis.audit.paths.proof import Given, Prover
+from tb_modelview.analysis.audit.programs import program_findings
 from tb_modelview.analysis.audit.risky_ops import RISKS, Risk, risk_of
 from tb_modelview.analysis.structure.packaging import asset_findings
 from tb_modelview.findings import Finding, Severity, worst_first
@@ -20,6 +21,8 @@ from tb_modelview.model import op_groups as groups
 from tb_modelview.model.attributes import attr_text, attr_value
 from tb_modelview.model.body import Node
 from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.payloads import CALL
+from tb_modelview.model.programs.opened import next_step, why_unread
 from tb_modelview.model.reaching import Reaching
 from tb_modelview.model.registry import registered_ops
 from tb_modelview.model.signatures import Signature
@@ -30,6 +33,7 @@ LOOKED_FOR = (
     *dict.fromkeys(f"ops that {risk.does}" for risk in RISKS.values()),
     "savers with a path of their own",
     "ops that TensorFlow does not define",
+    "custom calls in StableHLO programs",
     "Keras Lambda layers with embedded code",
     "assets that lead out of the model's folder",
 )
@@ -47,6 +51,7 @@ def audit(meta: MetaGraph) -> Audit:
     def compute() -> Audit:
         findings: list[Finding] = []
         for each in meta.siblings:
+            findings += program_findings(each)
             findings += _Auditor(each).run()
             findings += (f for f in asset_findings(each) if f.code != "missing-asset")
         return Audit(
@@ -140,6 +145,8 @@ class _Auditor:
         risk = risk_of(node.op)
         if risk is None or _names_no_file(node):
             return None
+        if node.op == CALL:
+            return self._judge_program(node, risk)
         inputs = self._graph.named_inputs(node)
         paths = [tensor for name in risk.path_inputs for tensor in inputs.get(name, ())]
         given = self._prover.given(node, paths or node.inputs)
@@ -153,6 +160,18 @@ class _Auditor:
         shown = [text[:200] for text in dict.fromkeys(texts) if text]
         is_idle = risk.code == "reads-files" and self._is_idle_reader(node, given)
         return risk, "medium" if is_idle else risk.severity, shown
+
+    def _judge_program(self, node: Node, risk: Risk) -> tuple[Risk, Severity, list[str]] | None:
+        """One that was read has findings of its own."""
+        unread = why_unread(self._meta, node)
+        if unread is None:
+            return None
+        step = next_step(unread) or risk.next_step
+        return (
+            replace(risk, does=f"{risk.does}: {unread.reason}", next_step=step),
+            risk.severity,
+            [],
+        )
 
     def _is_idle_reader(self, node: Node, given: Given) -> bool:
         """Where a training graph takes its data or first weights from. No loader runs it, no client

@@ -11,7 +11,7 @@ _PATH_INPUTS = (
     *("checkpoint_prefixes", "destination_prefix", "basename", "ckpt_path"),
     *("new_vocab_file", "old_vocab_file"),
 )
-_DISTRUST = "Do not load or run the model unless you trust its maker."
+DISTRUST = "Do not load or run the model unless you trust its maker."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,7 +21,7 @@ class Risk:
     does: str
     path_inputs: tuple[str, ...] = ()
     attributes: tuple[str, ...] = ()  # worth showing
-    next_step: str = _DISTRUST
+    next_step: str = DISTRUST
 
 
 _PATH_ATTRIBUTES = (
@@ -56,7 +56,7 @@ _PYTHON = Risk(
     path_inputs=(),
     attributes=("token",),
 )
-_OPAQUE = Risk(
+OPAQUE = Risk(
     code="opaque-payload",
     severity="medium",
     does="run a program that is not inspected here",
@@ -99,11 +99,11 @@ _ROWS: list[tuple[Risk, frozenset[str]]] = [
     ),
     (_PYTHON, groups.PYTHON_CALLBACKS),
     (
-        _OPAQUE,
+        OPAQUE,
         groups.ops("XlaCallModule XlaCustomCall XlaCustomCallV2 TRTEngineOp"),
     ),
     # Its program is a graph of any ops at all, and may come from a caller.
-    (replace(_OPAQUE, severity="high"), groups.ops("DatasetFromGraph")),
+    (replace(OPAQUE, severity="high"), groups.ops("DatasetFromGraph")),
 ]
 RISKS = {op: risk for risk, names in _ROWS for op in names}
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 
 from tb_modelview.analysis.cost.peak import HOLDING, bytes_of, peak_bytes
+from tb_modelview.analysis.cost.program_rules import program_cost_rule
 from tb_modelview.analysis.cost.rules import COST_RULES, FREE
 from tb_modelview.analysis.cost.runs import Runs
 from tb_modelview.analysis.cost.trips import Trips
@@ -18,6 +19,8 @@ from tb_modelview.memo import once
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Node
 from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.payloads import CALL
+from tb_modelview.model.programs.opened import opened, unread_findings
 from tb_modelview.model.refs import Tensor
 from tb_modelview.phrases import counted, listed
 from tb_modelview.shapes.engine import Facts, Inference, fact_of
@@ -61,7 +64,8 @@ class NodeCosts:
         self._flops = {
             node.name: self._flops_of(node)
             for node in flow.body.ordered
-            if node.op not in groups.WIRING or self._hides_work(node)
+            if (node.op not in groups.WIRING or self._hides_work(node))
+            and not flow.tracer.is_plumbing(node.name)
         }
         self.runs = Runs(Trips(flow, self.facts), self.facts, self._flops)
 
@@ -96,7 +100,7 @@ class NodeCosts:
 
     def _flops_of(self, node: Node) -> int | None:
         """Of one run. None if they cannot be told."""
-        rule = COST_RULES.get(node.op)
+        rule = program_cost_rule(self._meta.graph, node) or COST_RULES.get(node.op)
         if rule is None:
             is_free = node.op in FREE or groups.describes_a_dataset(node.op)
             return 0 if is_free and not self._hides_work(node) else None
@@ -111,11 +115,12 @@ class NodeCosts:
     def parameters(self) -> dict[str, int]:
         """Each weight counts at the first node that computes with it."""
         counts: dict[str, int] = {}
-        seen: set[str] = set()
+        seen: set[Hashable] = set()
         for holder, user in self.flow.tracer.uses(groups.HOLDERS):
-            if holder.origin in seen or user.op in groups.MEASURING:
+            identity = self._meta.graph.programs.weight_identity(holder)
+            if identity in seen or user.op in groups.MEASURING:
                 continue
-            seen.add(holder.origin)
+            seen.add(identity)
             if is_parameter(self._meta, holder):
                 fact = fact_of(self.facts, (holder.name, 0))
                 elements = element_count((fact.inner or fact).shape) or 0
@@ -187,6 +192,7 @@ class NodeCosts:
             step = "Set input shapes that the model can take."
             message = f"{node}: {conflict}."
             yield Finding("shape-conflict", "error", message, nodes=(node,), next_step=step)
+        yield from unread_findings(self._meta, (n for n in self.flow.body.listed if n.op == CALL))
         if uncosted := [row for row in self.rows.values() if row.uncosted_nodes]:
             ops = listed(dict.fromkeys(row.ops[0] for row in uncosted), 8)
             count = counted(len(uncosted), "node")
@@ -215,6 +221,7 @@ def _origins(nodes: list[Node]) -> tuple[str, ...]:
 
 
 def node_costs(meta: MetaGraph, subject: Subject, wanted: Overrides = ()) -> NodeCosts:
+    meta = opened(meta)
     return meta.memo.get(
         ("node costs", subject, wanted),
         lambda: NodeCosts(meta, subject, wanted),

@@ -16,33 +16,33 @@ from tb_modelview.shapes.math_rules import einsum_sizes
 CostRule = Callable[[Call, Shape], int]  # the call, and the shape of its first output
 
 
-def _count(shape: Shape) -> int:
+def elements(shape: Shape) -> int:
     if shape is None or -1 in shape:
         raise Undetermined
     return math.prod(shape)
 
 
-def _per_output(times: int) -> CostRule:
-    return lambda c, out: times * _count(out)
+def per_output(times: int) -> CostRule:
+    return lambda c, out: times * elements(out)
 
 
 def _mat_mul(c: Call, out: Shape) -> int:
     is_flipped = c.attr("transpose_a") or c.attr("adj_x")
-    return 2 * _count(out) * _count((c.dims(0, least=2)[-2 if is_flipped else -1],))
+    return 2 * elements(out) * elements((c.dims(0, least=2)[-2 if is_flipped else -1],))
 
 
 def _einsum(c: Call, out: Shape) -> int:
     sizes, batch, _ = einsum_sizes(c)
-    return len(c.inputs) * _count((*batch, *sizes.values()))
+    return len(c.inputs) * elements((*batch, *sizes.values()))
 
 
 def _batch_norm(c: Call, out: Shape) -> int:
     per_element, per_channel = (5, 3) if c.attr("is_training") else (2, 6)
-    return per_element * _count(out) + per_channel * _count(c.shape(1))
+    return per_element * elements(out) + per_channel * elements(c.shape(1))
 
 
-def _per_input(times: int, index: int = 0) -> CostRule:
-    return lambda c, out: times * _count(c.shape(index))
+def per_input(times: int, index: int = 0) -> CostRule:
+    return lambda c, out: times * elements(c.shape(index))
 
 
 def _per_gradient(times: int) -> CostRule:
@@ -52,13 +52,13 @@ def _per_gradient(times: int) -> CostRule:
         roles = [role for role, _ in c.graph.input_names(c.node)]
         places = [index for index, role in enumerate(roles) if role in ("grad", "delta")]
         require(places)
-        return times * _count(c.shape(places[0]))
+        return times * elements(c.shape(places[0]))
 
     return rule
 
 
 def _window(c: Call) -> int:
-    return _count(tuple(c.required("ksize")))
+    return elements(tuple(c.required("ksize")))
 
 
 def _fourier(c: Call, out: Shape) -> int:
@@ -66,17 +66,17 @@ def _fourier(c: Call, out: Shape) -> int:
     is_real = "RFFT" in c.node.op
     rank = 2 if c.node.op.endswith("2D") else 1
     dims = c.dims(0, least=rank)
-    points = _count(c.sizes(1, rank) if is_real else dims[-rank:])
+    points = elements(c.sizes(1, rank) if is_real else dims[-rank:])
     each = 5 * points * math.log2(max(points, 1)) / (2 if is_real else 1)
-    return round(each) * _count(dims[:-rank])
+    return round(each) * elements(dims[:-rank])
 
 
 def _cell(sequence: int, kernels: slice, per_unit: int) -> CostRule:
     """The products with a fused cell's kernels, and what it does with each unit's gates."""
 
     def rule(c: Call, out: Shape) -> int:
-        weights = sum(_count(fact.shape) for fact in c.inputs[kernels])
-        return 2 * _count(c.dims(sequence)[:-1]) * weights + per_unit * _count(out)
+        weights = sum(elements(fact.shape) for fact in c.inputs[kernels])
+        return 2 * elements(c.dims(sequence)[:-1]) * weights + per_unit * elements(out)
 
     return rule
 
@@ -99,89 +99,92 @@ _OPTIMIZERS = {
 _FORMS = ("Apply", "SparseApply", "ResourceApply", "ResourceSparseApply")
 
 _ROWS: list[tuple[str, CostRule]] = [
-    ("Conv2D Conv3D QuantizedConv2D", lambda c, out: 2 * _count(out) * _count(c.dims(1)[:-1])),
-    ("DepthwiseConv2dNative Dilation2D", lambda c, out: 2 * _count(out) * _count(c.dims(1)[:2])),
+    ("Conv2D Conv3D QuantizedConv2D", lambda c, out: 2 * elements(out) * elements(c.dims(1)[:-1])),
+    (
+        "DepthwiseConv2dNative Dilation2D",
+        lambda c, out: 2 * elements(out) * elements(c.dims(1)[:2]),
+    ),
     (
         "Conv2DBackpropInput Conv3DBackpropInputV2",
-        lambda c, out: 2 * _count(c.shape(2)) * _count(c.dims(1)[:-1]),
+        lambda c, out: 2 * elements(c.shape(2)) * elements(c.dims(1)[:-1]),
     ),
     (
         "Conv2DBackpropFilter Conv3DBackpropFilterV2",
-        lambda c, out: 2 * _count(c.shape(2)) * _count(out and out[:-1]),
+        lambda c, out: 2 * elements(c.shape(2)) * elements(out and out[:-1]),
     ),
     (
         "DepthwiseConv2dNativeBackpropInput",
-        lambda c, out: 2 * _count(c.shape(2)) * _count(c.dims(1)[:2]),
+        lambda c, out: 2 * elements(c.shape(2)) * elements(c.dims(1)[:2]),
     ),
     (
         "DepthwiseConv2dNativeBackpropFilter",
-        lambda c, out: 2 * _count(c.shape(2)) * _count(out and out[:2]),
+        lambda c, out: 2 * elements(c.shape(2)) * elements(out and out[:2]),
     ),
     ("MatMul SparseMatMul QuantizedMatMul BatchMatMul BatchMatMulV2 BatchMatMulV3", _mat_mul),
     ("Einsum", _einsum),
-    (rules.UNARY_MATH + rules.BINARY_MATH, _per_output(1)),
+    (rules.UNARY_MATH + rules.BINARY_MATH, per_output(1)),
     (
         """BiasAdd BiasAddV1 Equal NotEqual QuantizedAdd QuantizedMul QuantizedRelu QuantizedRelu6
         QuantizedBiasAdd Cumsum Cumprod IsNan IsInf IsFinite ReluGrad""",
-        _per_output(1),
+        per_output(1),
     ),
     (
         """Rsqrt SquaredDifference ClipByValue Dequantize QuantizeV2 Requantize Relu6Grad EluGrad
         SeluGrad LeakyReluGrad SqrtGrad""",
-        _per_output(2),
+        per_output(2),
     ),
-    ("SigmoidGrad TanhGrad ReciprocalGrad InvGrad ApproximateEqual", _per_output(3)),
-    ("RsqrtGrad SoftplusGrad SoftsignGrad ComplexAbs", _per_output(4)),
-    ("Softmax LogSoftmax", _per_output(5)),
+    ("SigmoidGrad TanhGrad ReciprocalGrad InvGrad ApproximateEqual", per_output(3)),
+    ("RsqrtGrad SoftplusGrad SoftsignGrad ComplexAbs", per_output(4)),
+    ("Softmax LogSoftmax", per_output(5)),
     (
         """FakeQuantWithMinMaxArgs FakeQuantWithMinMaxVars FakeQuantWithMinMaxVarsPerChannel
         QuantizeAndDequantizeV2 QuantizeAndDequantizeV3 QuantizeAndDequantizeV4""",
-        _per_output(6),
+        per_output(6),
     ),
-    ("ResizeBilinear CropAndResize", _per_output(9)),  # three interpolations
-    ("ResizeBilinearGrad", _per_input(9)),
-    ("ResizeBicubic", _per_output(35)),  # five sums of four products
-    ("SoftmaxCrossEntropyWithLogits SparseSoftmaxCrossEntropyWithLogits", _per_input(8)),
-    ("LRN", lambda c, out: _count(out) * (2 * abs(c.attr("depth_radius", 5)) + 5)),
-    ("AddN AccumulateNV2", lambda c, out: _count(out) * (len(c.inputs) - 1)),
+    ("ResizeBilinear CropAndResize", per_output(9)),  # three interpolations
+    ("ResizeBilinearGrad", per_input(9)),
+    ("ResizeBicubic", per_output(35)),  # five sums of four products
+    ("SoftmaxCrossEntropyWithLogits SparseSoftmaxCrossEntropyWithLogits", per_input(8)),
+    ("LRN", lambda c, out: elements(out) * (2 * abs(c.attr("depth_radius", 5)) + 5)),
+    ("AddN AccumulateNV2", lambda c, out: elements(out) * (len(c.inputs) - 1)),
     (
         "Sum Prod Max Min ArgMax ArgMin BiasAddGrad",
-        lambda c, out: max(_count(c.shape(0)) - _count(out), 0),
+        lambda c, out: max(elements(c.shape(0)) - elements(out), 0),
     ),
     (
         """Mean TopK TopKV2 InTopK InTopKV2 Bucketize UnsortedSegmentSum UnsortedSegmentMax
         UnsortedSegmentMin UnsortedSegmentProd SegmentSum SegmentMean SegmentMax SegmentMin
         SegmentProd ResizeNearestNeighborGrad""",
-        _per_input(1),
+        per_input(1),
     ),
-    ("EuclideanNorm RequantizationRange", _per_input(2)),
+    ("EuclideanNorm RequantizationRange", per_input(2)),
     (
         "SparseSegmentSum SparseSegmentMean SparseSegmentSqrtN",
-        lambda c, out: _count(c.shape(1)) * _count(c.dims(0)[1:]),
+        lambda c, out: elements(c.shape(1)) * elements(c.dims(0)[1:]),
     ),
-    ("L2Loss", lambda c, out: 3 * _count(c.shape(0)) - 1),
+    ("L2Loss", lambda c, out: 3 * elements(c.shape(0)) - 1),
     (
         "MaxPool AvgPool MaxPool3D AvgPool3D QuantizedMaxPool QuantizedAvgPool MaxPoolWithArgmax",
-        lambda c, out: _count(out) * _window(c),
+        lambda c, out: elements(out) * _window(c),
     ),
-    ("MaxPoolV2", lambda c, out: _count(out) * _count(c.sizes(1))),
-    ("MaxPoolGrad MaxPool3DGrad", lambda c, out: _count(c.shape(1)) * _window(c)),
-    ("AvgPoolGrad AvgPool3DGrad", lambda c, out: 2 * _count(c.shape(1)) * _window(c)),
+    ("MaxPoolV2", lambda c, out: elements(out) * elements(c.sizes(1))),
+    ("MaxPoolGrad MaxPool3DGrad", lambda c, out: elements(c.shape(1)) * _window(c)),
+    ("AvgPoolGrad AvgPool3DGrad", lambda c, out: 2 * elements(c.shape(1)) * _window(c)),
     ("FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3", _batch_norm),
     (
         "FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3",
-        lambda c, out: _count(out) * (9 if c.attr("is_training") else 5),
+        lambda c, out: elements(out) * (9 if c.attr("is_training") else 5),
     ),
     ("FFT IFFT FFT2D IFFT2D RFFT IRFFT RFFT2D IRFFT2D", _fourier),
     ("LSTMBlockCell", _cell(0, slice(3, 4), 14)),
     ("GRUBlockCell", _cell(0, slice(2, 4), 11)),
     ("BlockLSTM BlockLSTMV2", _cell(1, slice(4, 5), 14)),
     ("CudnnRNN CudnnRNNV2 CudnnRNNV3", _cell(0, slice(3, 4), 0)),
-    ("AssignAdd AssignSub AssignAddVariableOp AssignSubVariableOp", _per_input(1, 1)),
+    ("AssignAdd AssignSub AssignAddVariableOp AssignSubVariableOp", per_input(1, 1)),
     (
         """ScatterAdd ScatterSub ResourceScatterAdd ResourceScatterSub TensorScatterAdd
         TensorScatterSub""",
-        _per_input(1, 2),
+        per_input(1, 2),
     ),
     *(
         (" ".join(form + name for form in _FORMS), _per_gradient(times))

@@ -16,6 +16,7 @@ from tb_modelview.findings import Finding
 from tb_modelview.formats.dtypes import Shape, most_general, most_specific
 from tb_modelview.memo import once
 from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.programs.opened import opened
 from tb_modelview.model.refs import Tensor
 from tb_modelview.shapes.engine import Facts, fact_of
 from tb_modelview.shapes.inputs import Overrides
@@ -71,6 +72,8 @@ def summary(
 ) -> Summary:
     if depth is not None and depth < 1:
         raise Refused("The depth must be 1 or more.")
+
+    meta = opened(meta)
 
     def build() -> Summary:
         costs = layer_costs(meta, subject, wanted)

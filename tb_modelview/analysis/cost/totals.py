@@ -8,6 +8,7 @@ from tb_modelview.analysis.dataflow.flows import Subject
 from tb_modelview.findings import Finding
 from tb_modelview.formats.dtypes import Shape
 from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.programs.opened import opened
 from tb_modelview.shapes.inputs import Overrides
 
 
@@ -29,6 +30,7 @@ class Cost:
 
 
 def cost(meta: MetaGraph, subject: Subject, wanted: Overrides = ()) -> Cost:
+    meta = opened(meta)
     return meta.memo.get(
         ("cost", subject, wanted),
         lambda: _cost(meta, subject, wanted),

@@ -19,6 +19,7 @@ from tb_modelview.analysis.cost.regions import Regions
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Node
 from tb_modelview.model.inlined import Branch
+from tb_modelview.model.programs.counterparts import counterpart
 from tb_modelview.model.refs import Tensor
 from tb_modelview.model.tracing import passed_input
 from tb_modelview.shapes.engine import Facts, fact_of
@@ -87,14 +88,15 @@ class Trips:
     def _test(self, tensor: Tensor, loop: Node, depth: int) -> _Test:
         try:
             node = self._enter(tensor, depth)
+            op = counterpart(node)
             if (known := self._number(tensor)) is not None:
                 return _Test(lambda _: bool(known))
-            if node.op in _COMPARISONS and len(node.inputs) == 2:
+            if op in _COMPARISONS and len(node.inputs) == 2:
                 a, b = (self._line(operand, loop, depth + 1) for operand in node.inputs)
-                return _compared(_COMPARISONS[node.op], a, b)
-            if node.op in ("LogicalAnd", "LogicalOr", "LogicalNot"):
+                return _compared(_COMPARISONS[op], a, b)
+            if op in ("LogicalAnd", "LogicalOr", "LogicalNot"):
                 parts = [self._test(operand, loop, depth + 1) for operand in node.inputs]
-                return _combined(node.op, parts)
+                return _combined(op, parts)
             return self._test(self._copied(node, tensor), loop, depth + 1)
         except Undetermined:
             return _Test(lambda _: None)
@@ -102,6 +104,7 @@ class Trips:
     def _line(self, tensor: Tensor, loop: Node | None, depth: int) -> _Line:
         """The tensor in each round of `loop`."""
         node = self._enter(tensor, depth)
+        op = counterpart(node)
         if fact_of(self._facts, tensor).dtype not in _WHOLE:
             raise Undetermined
         if (known := self._number(tensor)) is not None:
@@ -118,10 +121,10 @@ class Trips:
             if line.step and variable.loop is not loop:
                 raise Undetermined
             return line
-        if node.op in ("Add", "AddV2", "Sub", "Mul") and len(node.inputs) == 2:
+        if op in ("Add", "AddV2", "Sub", "Mul") and len(node.inputs) == 2:
             a, b = (self._line(operand, loop, depth + 1) for operand in node.inputs)
-            return _arithmetic(node.op, a, b)
-        if node.op == "Cast" and node.inputs:
+            return _arithmetic(op, a, b)
+        if op == "Cast" and node.inputs:
             return self._line(node.inputs[0], loop, depth + 1)
         return self._line(self._copied(node, tensor), loop, depth + 1)
 
@@ -134,13 +137,14 @@ class Trips:
         if tensor == variable.current:
             return 0
         node = self._enter(tensor, depth)
-        if node.op not in ("Add", "AddV2", "Sub") or len(node.inputs) != 2:
+        op = counterpart(node)
+        if op not in ("Add", "AddV2", "Sub") or len(node.inputs) != 2:
             return self._step(self._copied(node, tensor), variable, depth + 1)
         own, other = node.inputs
-        if node.op != "Sub" and self._number(own) is not None:
+        if op != "Sub" and self._number(own) is not None:
             own, other = other, own
         amount = self._line(other, None, depth + 1).start
-        return self._step(own, variable, depth + 1) + (-amount if node.op == "Sub" else amount)
+        return self._step(own, variable, depth + 1) + (-amount if op == "Sub" else amount)
 
     def _enter(self, tensor: Tensor, depth: int) -> Node:
         self._steps += 1
@@ -161,7 +165,7 @@ class Trips:
                 return branch.outer[index]
         elif node.op in POPS and len(self._writes.get(node.name, ())) == 1:
             return self._writes[node.name][0].value
-        elif node.op in _SAME_NUMBER and (before := passed_input(node, tensor[1])):
+        elif counterpart(node) in _SAME_NUMBER and (before := passed_input(node, tensor[1])):
             return before
         raise Undetermined
 

@@ -11,10 +11,12 @@ from tb_modelview.analysis.diff.structure import compared_picture, signature_pai
 from tb_modelview.analysis.graph_view.outline import Outline
 from tb_modelview.analysis.graph_view.picture import Link, Picture
 from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.programs.opened import wholly_opened
 from tb_modelview.model.refs import scope_of
 
 
 def diff_outline(old: MetaGraph, new: MetaGraph, signature: str | None) -> Outline:
+    old, new = wholly_opened(old), wholly_opened(new)
     old_key, key = signature_pair(old, new, signature)
     memo_key = ("diff outline", old.model.file.location, old.model.file.stat, old.index, key)
 

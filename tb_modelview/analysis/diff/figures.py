@@ -12,6 +12,7 @@ from tb_modelview.analysis.overview.inspection import sizes
 from tb_modelview.analysis.targets.tensorflow import oldest_release
 from tb_modelview.analysis.weights.store import model_weights
 from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.programs.opened import as_stored
 from tb_modelview.shapes.inputs import Overrides
 
 
@@ -33,7 +34,7 @@ def figures(
         "parameters": [model_weights(meta).listing.parameter_count for meta in metas],
         "flops": [old_flops, flops],
         "oldest_tensorflow": [
-            oldest_release(m).release for m in (new if exact.is_copy else old, new)
+            oldest_release(as_stored(m)).release for m in (new if exact.is_copy else old, new)
         ],
     }
     return tuple(Figure(name=name, before=a, after=b) for name, (a, b) in values.items())

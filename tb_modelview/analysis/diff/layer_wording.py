@@ -9,6 +9,13 @@ from tb_modelview.analysis.diff.wording import PLACES
 from tb_modelview.phrases import listed
 
 _GATES = {"LSTM": 4, "GRU": 3, "SimpleRNN": 1}
+_IN_KERAS = {
+    "Linear": "Dense",
+    "Embed": "Embedding",
+    "Conv": "Conv2D",
+    "BatchNorm": "BatchNormalization",
+    "LayerNorm": "LayerNormalization",
+}
 _MOST_TOLD = 2
 _RESHAPED_OPERAND = re.compile(
     r"operand \d+: (variable )?\w+\[[^\]]*\] → (variable )?\w+\[[^\]]*\]"
@@ -64,6 +71,7 @@ def _axes(
     kind: str, before: tuple[int, ...], after: tuple[int, ...], reshaped: Sequence[WeightChange]
 ) -> list[tuple[str, object, object]]:
     """A phrase for each size that this kind of layer has, with the old and the new one."""
+    kind = _IN_KERAS.get(kind, kind)
     units, inputs = "went from {} to {} units", "takes {1} inputs, not {0}"
     channels = "takes {1} channels, not {0}"
     if kind == "Dense" and len(after) == 2:

@@ -32,7 +32,7 @@ class Vertex:
 
 def stem(name: str) -> str:
     """Without the numbers that Keras and TensorFlow append."""
-    return re.sub(r"_\d+(?=/|$|@)", "", name)
+    return re.sub(r"_\d+(?=/|$|@|\(\))", "", name)
 
 
 class _Side:

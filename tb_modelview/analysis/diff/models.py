@@ -20,6 +20,7 @@ from tb_modelview.analysis.structure.op_list import definition_changes
 from tb_modelview.analysis.weights.rule import has_variable_parameters
 from tb_modelview.findings import Finding, worst_first
 from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.programs.opened import wholly_opened
 from tb_modelview.phrases import counted, listed
 from tb_modelview.shapes.inputs import Overrides
 
@@ -33,9 +34,11 @@ def diff(
     shapes: Overrides = (),
 ) -> Diff:
     """With `is_picked`, other meta graphs are left out. The rest says whose FLOPs are counted."""
+    others, unpaired = ([], []) if is_picked else _other_meta_graphs(old, new)
+    others = [(wholly_opened(a), wholly_opened(b)) for a, b in others]
+    old, new = wholly_opened(old), wholly_opened(new)
     pairs = signature_pairs(old, new)
     costed = pairs[0] if signature is None else _keys_named(signature, old, new)
-    others, unpaired = ([], []) if is_picked else _other_meta_graphs(old, new)
     exact = Comparison([(old, new), *others])
     weighed = weigh(old, new, exact)
     graphs, changed = weighed.graphs, all_but_unchanged(weighed.weights)
@@ -52,6 +55,7 @@ def diff(
     has_changes = changes or graphs.nodes or changed or definitions
     findings = [*changes, *new_gaps, *unread.of_the("new", unread.bad_numbers(weighed.new))]
 
+    findings += unread.closed_programs(old, new) if not exact.is_same else []
     old_keys = {key: old_key for old_key, key in pairs}
     changed = weights_with_layers(new, list(old_keys), changed)
     nodes, layers = nodes_with_layers(old, new, old_keys, graphs.nodes, changed)

@@ -8,6 +8,7 @@ from tb_modelview.analysis.diff.by_layer import layer_pairs
 from tb_modelview.analysis.diff.structure import compared_picture, signature_pair
 from tb_modelview.analysis.layers.tree import layer_tree
 from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.programs.opened import wholly_opened
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +24,7 @@ class SideBySide:
 
 
 def side_by_side(old: MetaGraph, new: MetaGraph, signature: str | None) -> SideBySide:
+    old, new = wholly_opened(old), wholly_opened(new)
     old_key, key = signature_pair(old, new, signature)
     before, after = _working(old, old_key, new), _working(new, key, old)
     names = {a.name: b.name for a, b in layer_pairs(old, new, old_key, key).items()}

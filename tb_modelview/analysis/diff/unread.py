@@ -10,6 +10,7 @@ from tb_modelview.errors import Refused, Unreadable
 from tb_modelview.findings import Finding
 from tb_modelview.formats.checkpoint.tensors import OBJECT_GRAPH_KEY, Checkpoint
 from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.programs.opened import as_stored, program_calls, unread_findings
 from tb_modelview.phrases import counted, listed
 
 _OF_THE = "In the {} model: "
@@ -67,3 +68,12 @@ def of_the(which: str, findings: Iterable[Finding]) -> list[Finding]:
 
 def is_of_the_new(finding: Finding) -> bool:
     return finding.message.startswith(_OF_THE.format("new"))
+
+
+def closed_programs(old: MetaGraph, new: MetaGraph) -> list[Finding]:
+    """These were compared by their bytes, less locations, which tells no more than "changed"."""
+    return [
+        finding
+        for which, meta in (("old", old), ("new", new))
+        for finding in of_the(which, unread_findings(as_stored(meta), program_calls(meta)))
+    ]

@@ -10,7 +10,7 @@ from tb_modelview.analysis.weights.store import Weight, WeightStore, model_weigh
 from tb_modelview.errors import Refused, Unreadable
 from tb_modelview.formats.checkpoint.tensors import OBJECT_GRAPH_KEY
 from tb_modelview.model.meta_graph import MetaGraph
-from tb_modelview.model.op_groups import ops
+from tb_modelview.model.op_groups import ops, stablehlo
 from tb_modelview.model.refs import parse_name
 from tb_modelview.phrases import natural_order
 
@@ -19,7 +19,7 @@ Pair = tuple[Weight | None, Weight | None]
 Identity = Callable[[Weight], Hashable]
 _SAMPLED = 256  # elements
 _LONGEST_ENDING = 4  # parts of a path
-_ARITHMETIC = ops("Add AddV2 Sub Mul RealDiv Pow")
+_ARITHMETIC = ops("Add AddV2 Sub Mul RealDiv Pow") | stablehlo("add subtract multiply divide power")
 
 
 class Mark(NamedTuple):

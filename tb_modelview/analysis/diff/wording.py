@@ -79,7 +79,7 @@ def attribute_text(node: Node, name: str) -> str:
     value = node.proto.attr.get(name)
     if value is None:
         return "default"
-    if node.op == "XlaCallModule" and name == "module":
+    if node.op == "XlaCallModule" and name == "module" and "program" not in node.proto.attr:
         return f"checksum {module_digest(value.s).hex()[:8]}"
     if value.HasField("tensor") or value.ByteSize() > _LONGEST_SPELLED:
         return f"checksum {hashlib.sha256(value.SerializeToString()).hexdigest()[:8]}"

@@ -14,10 +14,17 @@ from tb_modelview.analysis.layers.tree import Layer
 from tb_modelview.analysis.weights.rule import is_noteworthy
 from tb_modelview.model.body import Node
 from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.programs.opened import why_unread
 from tb_modelview.phrases import counted
 
 _MOST_WEIGHTS = 4
 _MOST_LAYER_NODES = 150
+_CLOSED = {
+    "no jaxlib": "Install jaxlib to open it",
+    "newer": "Needs a newer jaxlib to open",
+    "damaged": "Damaged: it cannot be opened",
+    "failed": "It could not be opened",
+}
 _GROUP_KINDS: dict[str, Literal["section", "repeat", "side"]] = {
     "section": "section",
     "repeat": "repeat",
@@ -52,6 +59,8 @@ def box_card(meta: MetaGraph, outline: Outline, box: Box, parent: Group) -> Scen
         label, caption = _title(layers), layers[-1].kind
     elif box.role == "output" and not outline.picture.flow.outputs:
         caption = "likely output"
+    if not box.status and (unread := why_unread(meta, box.node)):
+        caption = _CLOSED[unread.cause]
     return SceneItem(
         id=box.id,
         parent=parent.id,
@@ -61,7 +70,7 @@ def box_card(meta: MetaGraph, outline: Outline, box: Box, parent: Group) -> Scen
         ops=(box.node.op,),
         family=family_of(box.node.op),
         device=box.node.proto.device,
-        weights=_weights(meta, [box]),
+        weights=_weights(meta, outline, [box]),
         node_count=1,
         times=1,
         open=False,
@@ -84,7 +93,9 @@ def group_card(
     boxes = group.boxes if count <= _MOST_LAYER_NODES else []
     weighted = [box for box in boxes if is_weighted(box)] or boxes
     devices = {box.node.proto.device for box in boxes or group.boxes[:1] if box.role != "result"}
-    lookups = [box.node.op for box in weighted if is_weighted(box) and "Gather" in box.node.op]
+    lookups = [
+        box.node.op for box in weighted if is_weighted(box) and "gather" in box.node.op.lower()
+    ]
     is_embedding = bool(lookups) and family_of(ops[0]) != "layer"
     ops = list(dict.fromkeys(lookups + ops)) if is_embedding else ops
     is_one_layer = group.role == "scope" and not (layers and layers[-1].is_container)
@@ -97,7 +108,7 @@ def group_card(
         ops=tuple(ops[:3]),
         family="layer" if is_embedding else family_of(ops[0]),
         device="several" if len(devices) > 1 else "".join(devices),
-        weights=_weights(meta, weighted) if is_one_layer and not is_open else (),
+        weights=_weights(meta, outline, weighted) if is_one_layer and not is_open else (),
         node_count=count,
         times=group.times,
         open=is_open,
@@ -135,7 +146,7 @@ def _contents(kind: str, layers: Iterable[Layer]) -> str:
     return f"{kind}, {size}" if kind else size
 
 
-def _weight_text(meta: MetaGraph, node: Node) -> str:
+def _weight_text(meta: MetaGraph, node: Node, label: str | None) -> str:
     shape = weight_shape(meta, node)
     parts = [
         part
@@ -143,11 +154,12 @@ def _weight_text(meta: MetaGraph, node: Node) -> str:
         if part not in ("ReadVariableOp", "resource", "part_0")
     ]
     sizes = "?" if shape is None else "×".join("?" if size < 0 else str(size) for size in shape)
-    return f"{(parts or [node.name])[-1]} {sizes or 'scalar'}"
+    return f"{label or (parts or [node.name])[-1]} {sizes or 'scalar'}"
 
 
-def _weights(meta: MetaGraph, boxes: Iterable[Box]) -> tuple[str, ...]:
+def _weights(meta: MetaGraph, outline: Outline, boxes: Iterable[Box]) -> tuple[str, ...]:
     nodes = {node.name: node for box in boxes for node in box.attached}
-    texts = [_weight_text(meta, node) for node in nodes.values() if is_noteworthy(node)]
+    labels = outline.weight_labels
+    texts = [_weight_text(meta, n, labels.get(n.name)) for n in nodes.values() if is_noteworthy(n)]
     more = len(texts) - _MOST_WEIGHTS + 1
     return tuple(texts if more < 2 else [*texts[: _MOST_WEIGHTS - 1], f"and {more} more"])

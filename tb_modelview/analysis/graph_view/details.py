@@ -11,14 +11,16 @@ from tb_modelview.analysis.graph_view.outline import Outline
 from tb_modelview.analysis.graph_view.picture import CONTROL, Box, Link, Picture
 from tb_modelview.analysis.layers.tree import Layer
 from tb_modelview.analysis.structure.op_list import op_parts
+from tb_modelview.analysis.structure.ops import shown_attributes
 from tb_modelview.analysis.weights.tensor_values import values_at
 from tb_modelview.errors import Refused, Unreadable, unknown
 from tb_modelview.formats.dtypes import Shape
 from tb_modelview.formats.values import constant_values
 from tb_modelview.model import op_groups as groups
-from tb_modelview.model.attributes import attr_texts
 from tb_modelview.model.body import Node
 from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.payloads import CALL
+from tb_modelview.model.programs.opened import unread_findings
 from tb_modelview.model.refs import Tensor, tensor_name
 from tb_modelview.shapes.engine import Facts, fact_of
 from tb_modelview.shapes.inputs import Overrides
@@ -57,6 +59,8 @@ class NodeDetails:
     layer: str | None = None  # that it is, or is in
     layer_kind: str = ""
     conflict: str | None = None  # among the shapes of its inputs
+    source: str | None = None  # the line of Python that made a StableHLO op
+    note: str | None = None  # why a program is not opened
     folded: str | None = None  # the node that was asked for, if it has no box of its own
 
 
@@ -140,14 +144,15 @@ class _Panel:
             replace(self._port(role, (box.id, index)), tensor=tensor_name((box.id, index)))
             for index, role in enumerate(output_roles[:_MOST_LISTED])
         ]
-        definition = graph.op_def(node.op)
+        definition = None if node.op in graph.programs.ops else graph.op_def(node.op)
+        unread = unread_findings(self._meta, [node] if node.op == CALL and not box.status else [])
         is_stored = box.role in ("node", "input", "argument") and box.status != "removed"
         return NodeDetails(
             id=box.id,
             op=node.op,
             origin=node.origin if is_stored else None,
             device=node.proto.device,
-            attributes=attr_texts(node.proto),
+            attributes=shown_attributes(node),
             inputs=tuple(inputs),
             outputs=tuple(outputs),
             controls=tuple(link.source for link in box.links if link.port == CONTROL),
@@ -156,6 +161,8 @@ class _Panel:
             op_def=op_parts(definition) if definition else None,
             op_counts={},
             changes=box.changes,
+            source=graph.programs.source_line(node) if is_stored else None,
+            note=" ".join(f"{f.message} {f.next_step or ''}".strip() for f in unread) or None,
         )
 
     def _leaving(self, inside: set[str]) -> list[tuple[str, Link]]:
@@ -173,6 +180,8 @@ class _Panel:
         fact = fact_of(self._facts, giver.node.inputs[0] if giver and is_result else tensor)
         source = shown.flow.tracer.source_node(tensor)
         holder = source if source and source.op in groups.HOLDERS else None
+        if holder and shown.flow.tracer.views:  # it may have been broadcast on its way
+            fact = fact_of(self._facts, (holder.name, 0))
         held = fact.inner if holder and fact.dtype == "resource" and fact.inner else fact
         box = shown.folded.get(tensor, tensor)[0]
         return Port(

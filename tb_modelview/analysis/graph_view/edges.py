@@ -16,7 +16,7 @@ _MOST_NAMED = 2
 _ORDERED = groups.ops("""
     Sub Div RealDiv DivNoNan FloorDiv FloorMod Pow Atan2 Less LessEqual Greater GreaterEqual MatMul
     BatchMatMul BatchMatMulV2 BatchMatMulV3 Einsum ConcatV2 Pack Select SelectV2 GatherV2 GatherNd
-""")
+""") | groups.stablehlo("subtract divide power remainder compare dot_general concatenate select")
 Uses = list[tuple[Link, Box]]
 
 

@@ -14,6 +14,7 @@ from tb_modelview.analysis.weights.store import model_weights
 from tb_modelview.errors import NotFound
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.names import OUTPUT_PREFIX, Meaning, Namespace
+from tb_modelview.model.programs.opened import opened_for
 from tb_modelview.model.refs import Tensor, tensor_name
 
 
@@ -38,6 +39,7 @@ def find_box(meta: MetaGraph, shown: Outline, name: str) -> str | None:
 
 def subject_showing(meta: MetaGraph, name: str, signature: str | None = None) -> Whereabouts:
     """A signature if one has the node; otherwise its own body, exactly as stored."""
+    meta = opened_for(meta, name)
     for subject, meaning in _views(meta, name, signature):
         if meaning and (box := _box_of(outline(meta, subject), meaning)):
             return Whereabouts(subject=subject, box=box)

@@ -21,6 +21,7 @@ from tb_modelview.analysis.graph_view.folding import fold_repeats
 from tb_modelview.analysis.graph_view.groups import Group, short_label
 from tb_modelview.analysis.graph_view.likely_outputs import with_likely_outputs
 from tb_modelview.analysis.graph_view.picture import Box, Picture, picture
+from tb_modelview.analysis.graph_view.weight_labels import argument_labels
 from tb_modelview.analysis.layers.sides import SIDES, trains
 from tb_modelview.analysis.layers.tree import Layer, layer_tree
 from tb_modelview.memo import once
@@ -36,6 +37,7 @@ Folding = Literal["off", "if quick", "on"]
 class Outline:
     def __init__(self, meta: MetaGraph, subject: Subject, shown: Picture, folding: Folding) -> None:
         self.subject = subject
+        self.weight_labels = argument_labels(meta.graph, shown.flow)
         is_layered = folding == "on" or len(shown.boxes) <= limits.LAYERED_BOXES
         self.layers = layers = layer_tree(meta, subject) if is_layered else None
         if is_whole(meta, subject) and not meta.signatures:

@@ -3,7 +3,7 @@
     kernel -> ReadVariableOp -> MatMul -> Identity -> Relu     becomes     MatMul(kernel) -> Relu
 
 Variables and constants sit on the node that uses them, identities become edges, and an If or
-While comes after the bodies that it runs.
+While comes after the bodies that it runs. The sizes of a StableHLO program sit on their users too.
 """
 
 from collections.abc import Sequence
@@ -19,7 +19,8 @@ from tb_modelview.model.refs import Tensor
 from tb_modelview.transforms.extract import Flow
 
 CONTROL = -1
-_FOLDABLE = groups.HOLDERS | groups.READS | groups.ENTERS | {"NoOp", "_Arg"}
+_COPIES = groups.READS | groups.MARKERS
+_FOLDABLE = groups.HOLDERS | _COPIES | groups.ENTERS | {"NoOp", "_Arg"}
 _MOST_CARRIED = 32
 Role = Literal["node", "input", "output", "argument", "result", "missing"]
 
@@ -94,9 +95,10 @@ class _Folder:
         self._consumed = consumed
         awaited = flow.body.awaited
         keys = {name: key for key, (name, _) in flow.inputs.items()}
-        shown = []
+        shown, is_plumbing = [], flow.tracer.is_plumbing
         for node in flow.body.ordered:
-            may_fold = self._fold and node.op in _FOLDABLE and node.name not in keys
+            is_foldable = node.op in _FOLDABLE or is_plumbing(node.name)
+            may_fold = self._fold and is_foldable and node.name not in keys
             if not (may_fold and self._folds(node, node.name in consumed or node.name in awaited)):
                 shown.append(node)
         results: dict[str, list[Tensor]] = {}
@@ -121,6 +123,9 @@ class _Folder:
 
     def _folds(self, node: Node, is_used: bool) -> bool:
         sources: list[Tensor] | None = None
+        if node.name in self._flow.tracer.sizes:
+            self._carried[node.name] = []
+            return True
         if node.op in groups.HOLDERS:
             if is_used:
                 self._carried[node.name] = []
@@ -128,7 +133,9 @@ class _Folder:
         if node.op == "_Arg" and (outer := self._flow.tracer.outer(node.name)):
             source = self._nodes.get(self._moved.get(outer, outer)[0])
             sources = [outer] if source and source.op in groups.HOLDERS else None
-        elif node.op in groups.READS and is_used and node.inputs:
+        elif node.name in self._flow.tracer.views:
+            sources = [node.inputs[0]]
+        elif node.op in _COPIES and is_used and node.inputs:
             sources = list(node.inputs)
         elif node.op in groups.ENTERS and node.inputs:
             source = self._nodes.get(self._moved.get(node.inputs[0], node.inputs[0])[0])

@@ -14,7 +14,9 @@ from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Node
 
 Unit = list[Node]
-_SCALING = groups.ops("Add AddV2 BiasAdd BiasAddV1 Mul Sub")
+_SCALING = groups.ops("Add AddV2 BiasAdd BiasAddV1 Mul Sub") | groups.stablehlo(
+    "add multiply subtract"
+)
 
 
 def chains(members: Members, units: list[Unit]) -> list[Unit]:

@@ -22,11 +22,22 @@ _FAMILIES = {
         | Tensor(List|Array).* | Pack | Unpack | Squeeze | ExpandDims | Tile | Fill | Cast | Range
         | Size | Rank | Identity.* | Select.* | Where | OneHot""",
 }
+_OF_STABLEHLO = {
+    "layer": "convolution | dynamic_conv | dot(_general)?",
+    "control": "while | case | if | custom_call | send | recv",
+    "normalization": "batch_norm.* | rsqrt",
+    "pooling": "reduce_window",
+    "activation": "tanh | logistic",
+    "state": "constant",
+    "shape": """.*(broadcast|reshape|slice|gather|pad|iota|convert|tuple).* | scatter | transpose
+        | concatenate | reverse | select | get_dimension_size | return""",
+    "math": ".*",
+}
 FAMILY_RANK = {family: rank for rank, family in enumerate([*_FAMILIES, "other"])}
 
 
 @functools.lru_cache(maxsize=4096)
 def family_of(op: str) -> str:
-    return next(
-        (name for name, ops in _FAMILIES.items() if re.fullmatch(ops, op, re.VERBOSE)), "other"
-    )
+    name = op.removeprefix("stablehlo.")
+    families = _FAMILIES if name == op else _OF_STABLEHLO
+    return next((f for f, ops in families.items() if re.fullmatch(ops, name, re.VERBOSE)), "other")

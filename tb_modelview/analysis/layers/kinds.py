@@ -14,6 +14,7 @@ from tb_modelview.formats.dtypes import Shape, shape_of
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Node
 from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.programs.counterparts import counterpart
 
 # Keras builds these from other layers, but to their user each is one.
 COMPOSITES = groups.ops("""
@@ -81,12 +82,15 @@ def kind_by_name(label: str, nodes: Sequence[Node]) -> str | None:
     """Keras names a layer after its class, unless the author names it, maybe after another."""
     name = unnumbered(label)
     kind, ops = _CLASSES.get(name.replace("_", ""), (None, frozenset()))
-    return kind if name.islower() and (not ops or any(n.op in ops for n in nodes)) else None
+    has_op = any(n.op in ops or n.op.startswith("stablehlo.") for n in nodes)
+    return kind if name.islower() and (not ops or has_op) else None
 
 
 def kind_by_only_op(members: Members, nodes: Sequence[Node]) -> str | None:
-    op = nodes[0].op
-    is_plain = all(n.op == op and (op == "ConcatV2" or n.name not in members.held) for n in nodes)
+    op = counterpart(nodes[0])
+    is_plain = all(
+        counterpart(n) == op and (op == "ConcatV2" or n.name not in members.held) for n in nodes
+    )
     return _CLASS_OF_OP.get(op) if is_plain else None
 
 
@@ -108,7 +112,8 @@ def weight_shape(meta: MetaGraph, holder: Node) -> Shape:
 
 def kind_by_ops(meta: MetaGraph, members: Members, nodes: Sequence[Node]) -> str:
     """Keras's name for it where ops and weights leave no doubt; otherwise its most telling op."""
-    ops = {node.op for node in nodes}
+    ops = set(map(counterpart, nodes))
+    ops.update(node.op for node in nodes)
     weights = [holder for node in nodes for holder in members.weights(node)]
     if weights and not _LOOPING.isdisjoint(ops) and any("MatMul" in op for op in ops):
         return _looping_kind(nodes, weights)
@@ -142,7 +147,7 @@ def _weighted_kind(meta: MetaGraph, nodes: Sequence[Node], ops: set[str], rank: 
             return f"Conv{rank - 2}D"
         if not ops.isdisjoint(("Conv2DBackpropInput", "Conv3DBackpropInputV2")):
             return f"Conv{rank - 2}DTranspose"
-    products = [node for node in nodes if "MatMul" in node.op or node.op == "Einsum"]
+    products = [node for node in nodes if "MatMul" in counterpart(node) or node.op == "Einsum"]
     if rank >= 2 and products:
         return "Dense" if rank == 2 and len(products) == 1 else products[0].op
     if rank == 2 and not ops.isdisjoint(("ResourceGather", "GatherV2", "Gather")):

@@ -25,6 +25,8 @@ class Members:
         for node in flow.body.ordered:
             if node.op in groups.HOLDERS or node.op in _NO_WORK or node.name in fed:
                 continue
+            if flow.tracer.is_plumbing(node.name):
+                continue
             if node.op in _HANDING_ON or node.name in owners:
                 source = flow.tracer.source_node((node.name, 0))
                 if node.name in owners or not source or source.op not in groups.HOLDERS:
@@ -33,7 +35,8 @@ class Members:
             self.nodes.append(node)
             for index, tensor in enumerate(node.inputs):
                 source = nodes.get(tensor[0])
-                if source and (source.op in _HANDING_ON or source.name in owners):
+                is_handed_on = tensor[0] in owners or tensor[0] in flow.tracer.views
+                if source and (is_handed_on or source.op in _HANDING_ON):
                     source = flow.tracer.source_node(tensor)
                 if source and source.op in groups.HOLDERS:
                     self.held.setdefault(node.name, [None] * len(node.inputs))[index] = source

@@ -6,6 +6,11 @@ import re
 
 from tb_modelview.analysis.layers.authored import authored_layers
 from tb_modelview.analysis.layers.families import family_of
+from tb_modelview.analysis.layers.jax_kinds import (
+    FLAX_COMPOSITES,
+    kind_by_default_name,
+    library_classes,
+)
 from tb_modelview.analysis.layers.kinds import (
     COMPOSITES,
     kind_by_name,
@@ -13,7 +18,7 @@ from tb_modelview.analysis.layers.kinds import (
     kind_by_parts,
 )
 from tb_modelview.analysis.layers.members import Members
-from tb_modelview.analysis.layers.scopes import Scope, unnumbered
+from tb_modelview.analysis.layers.scopes import Scope, function_name, unnumbered
 from tb_modelview.memo import once
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Node
@@ -59,16 +64,39 @@ class Reading:
             for child in saved.children
         )
 
+    @once
+    def _classes(self) -> dict[str, str]:
+        """Of the modules of a JAX export, by scope."""
+        return library_classes(self._meta.graph, self._members.flow)
+
+    def _module_class(self, scope: Scope) -> str | None:
+        if not self._meta.graph.programs:
+            return None
+        return self._classes.get(scope.path) or kind_by_default_name(scope.label)
+
     def is_one_call(self, scope: Scope) -> bool:
+        if function_name(scope.label):
+            modules = [c for c in scope.children.values() if not self.is_one_call(c)]
+            has_layers = any(self._has_weights(module.nodes) for module in modules)
+            return not has_layers and len(self._products(scope.nodes)) < 2
         name, namesake = unnumbered(scope.label), scope.namesake
         has_default_name = name in ("while", "cond", "case")
         has_bodies = namesake is not None and namesake.op in groups.BRANCHING
+        if has_bodies and self._scans_modules(scope):
+            return False
         if has_bodies or (has_default_name and any(n.op in _BRANCHES for n in scope.direct)):
             return len(self._members.weights_of(scope.nodes)) <= _MOST_WEIGHTS_IN_A_CELL
         if namesake is None:
             return bool(_CALLS.fullmatch(name))
         is_known = _CALLS.fullmatch(name) or _CALLS_WITH_NAMESAKE.fullmatch(name)
         return bool(is_known) or name == namesake.op or self.is_keras
+
+    def _scans_modules(self, scope: Scope) -> bool:
+        """Flax runs equal blocks as one loop over their stacked weights."""
+        if self.is_keras or not self._meta.graph.programs:
+            return False
+        inner = (part for body in scope.children.values() for part in body.children.values())
+        return any(not function_name(p.label) and self._has_weights(p.nodes) for p in inner)
 
     def holds_layers(self, scope: Scope) -> bool:
         inner = [child for child in scope.children.values() if not self.is_one_call(child)]
@@ -97,6 +125,8 @@ class Reading:
 
     def kind(self, scope: Scope, label: str) -> str | None:
         parts = [child for child in scope.children.values() if self._has_weights(child.nodes)]
+        if stated := self._module_class(scope):
+            return stated
         if not self.is_keras:
             return self._composite(scope, parts)
         by_name = kind_by_name(label, scope.nodes)
@@ -105,12 +135,16 @@ class Reading:
         )
 
     def _composite(self, scope: Scope, parts: list[Scope]) -> str | None:
+        if (stated := self._module_class(scope)) in COMPOSITES or stated in FLAX_COMPOSITES:
+            return stated
         by_name = kind_by_name(self.label(scope), scope.nodes) if self.is_keras else None
         return by_name if by_name in COMPOSITES else kind_by_parts([part.label for part in parts])
 
     def label(self, scope: Scope) -> str:
         """The author's name. A scope that is opened again gets a number, but its weights do not."""
         plain = unnumbered(scope.label)
+        if self._meta.graph.programs:  # JAX opens a scope under the same name each time
+            return scope.label
         if plain == scope.label or self._is_numbered:
             return plain
         owners = self._owner_names(scope)

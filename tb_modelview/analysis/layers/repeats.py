@@ -21,6 +21,7 @@ from tb_modelview.analysis.weights.rule import is_parameter
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Node
 from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.payloads import OUTPUT_TYPES
 from tb_modelview.model.refs import Tensor
 
 _LONGEST_BLOCK = 200  # layers
@@ -180,6 +181,10 @@ def _attributes(node: Node) -> Hashable:
         return None
     attr = node.proto.attr
     names = [name for name in attr if name[:1] != "_" and name not in _UNIMPORTANT]
+    if OUTPUT_TYPES in attr:  # each `reduce` has a function of its own, and says what that applies
+        names = [
+            name for name in names if not (attr[name].HasField("func") or attr[name].list.func)
+        ]
     return frozenset([(name, attr[name].SerializeToString()) for name in names])
 
 

@@ -17,6 +17,11 @@ def unnumbered(name: str) -> str:
     return _NUMBER.sub("", name)
 
 
+def function_name(label: str) -> str | None:
+    """Of a scope such as `relu_1()`, which is one call in a JAX export."""
+    return unnumbered(label[:-2]) if label.endswith("()") else None
+
+
 class Scope:
     __slots__ = ("children", "direct", "label", "namesake", "nodes", "path")
 

@@ -18,7 +18,7 @@ from tb_modelview.analysis.layers.kinds import COMPOSITES, kind_by_ops
 from tb_modelview.analysis.layers.members import Members
 from tb_modelview.analysis.layers.nested import leaves
 from tb_modelview.analysis.layers.reading import Reading
-from tb_modelview.analysis.layers.scopes import Scope, scope_tree
+from tb_modelview.analysis.layers.scopes import Scope, function_name, scope_tree
 from tb_modelview.analysis.layers.sides import SIDES, sides
 from tb_modelview.memo import once
 from tb_modelview.model import op_groups as groups
@@ -28,7 +28,7 @@ from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.refs import Tensor
 from tb_modelview.transforms.extract import Flow
 
-_COPIES = groups.IDENTITIES | groups.CALLS
+_COPIES = groups.IDENTITIES | groups.CALLS | groups.MARKERS
 
 
 class Layer:
@@ -164,7 +164,8 @@ class LayerTree:
                 layers.append(Layer(self, prefix + label, label, nodes, scope=scope))
         positions = self.members.positions
         placed = [(self._first_work(layer.nodes), layer) for layer in layers if layer.nodes]
-        units = [unit for unit in units if any(node.op not in _COPIES for node in unit)]
+        idle = _COPIES | {"_Arg"} if self.meta.graph.programs else _COPIES
+        units = [unit for unit in units if any(node.op not in idle for node in unit)]
         if units and parent is not self.root and self.reading.is_keras:
             nodes = sorted((n for unit in units for n in unit), key=lambda n: positions[n.name])
             kind = parent.kind or None
@@ -174,7 +175,8 @@ class LayerTree:
         else:
             for chain in chains(self.members, units):
                 label = _chain_label(chain, parent)
-                placed.append((self._first_work(chain), Layer(self, prefix + label, label, chain)))
+                layer = Layer(self, prefix + label, label, chain, kind=function_name(label))
+                placed.append((self._first_work(chain), layer))
         ordered = [layer for _, layer in sorted(placed, key=lambda pair: pair[0])]
         return ordered + self._side_layers() if parent is self.root else ordered
 

@@ -16,6 +16,7 @@ from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Node
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.names import Meaning, Namespace
+from tb_modelview.model.programs.opened import opened
 from tb_modelview.model.refs import Tensor, parse_name, parse_tensor, scope_of, tensor_name
 from tb_modelview.model.signatures import dense_parts
 from tb_modelview.phrases import listed
@@ -52,6 +53,7 @@ class Resolver:
         if found is None or self._is_scope_of_variables(found):
             found = self._weight(text) or found or self._in_functions(text)
         if found is None:
+            self._refuse_if_in_a_program(text)
             raise self._unknown(text)
         return found
 
@@ -165,6 +167,14 @@ class Resolver:
         nodes = (body.nodes.get(reference.node) for body in bodies)
         stored = tuple(n for n in nodes if n and graph.port_of(n, reference) is not None)
         return Found(meaning=Meaning(tensors=(), stored=stored), signature=None) if stored else None
+
+    def _refuse_if_in_a_program(self, text: str) -> None:
+        whole = opened(self._meta)
+        if whole is not self._meta and flow_names(whole, Subject(self.key)).find(text):
+            raise Refused(
+                f'"{text}" is inside a StableHLO program, which TensorFlow runs as one node. '
+                "Name a tensor before or after the XlaCallModule."
+            )
 
     def _unknown(self, text: str) -> NotFound:
         reference, function = parse_name(text)

@@ -9,6 +9,7 @@ from tb_modelview.formats.elision import elide
 from tb_modelview.formats.text.codec import to_text
 from tb_modelview.formats.traversal import copied
 from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.programs.opened import opened_for, wholly_opened
 from tb_modelview.model.refs import qualified
 
 
@@ -23,10 +24,14 @@ def source_text(
     message: schema.Message
     if node is not None:
         name = node if "@" in node else qualified(node, function)
-        message = copied(Resolver(meta, signature).stored_node(name).proto)
+        found = Resolver(opened_for(meta, name), signature).stored_node(name)
+        is_stored = found.function is None or found.function in meta.graph.functions
+        stored = meta.graph.body(found.function).nodes[found.proto.name] if is_stored else found
+        message = copied(stored.proto)
     elif function is not None:
-        meta.graph.body(function)  # refuses an unknown name
-        message = copied(meta.graph.functions[function])
+        graph = (meta if function in meta.graph.functions else wholly_opened(meta)).graph
+        graph.body(function)  # refuses an unknown name
+        message = copied(graph.functions[function])
     else:
         message = copied(meta.graph.proto)
         message.ClearField("library")

@@ -7,9 +7,11 @@ from tb_modelview.analysis.weights.store import model_weights
 from tb_modelview.analysis.weights.variables import loading
 from tb_modelview.errors import NotFound, Refused
 from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.programs.opened import opened
 
 
 def weight_key(meta: MetaGraph, name: str) -> str:
+    meta = opened(meta)
     store = model_weights(meta)
     if store.listed_as(name):
         return store.find(name).key

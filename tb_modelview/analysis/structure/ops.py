@@ -2,20 +2,31 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from tb_modelview.analysis.dataflow.flows import stored_facts
 from tb_modelview.analysis.structure.paging import Query, select
+from tb_modelview.findings import Finding
 from tb_modelview.formats.dtypes import Shape, element_count
+from tb_modelview.formats.stablehlo.program import Program
 from tb_modelview.model.attributes import attr_texts
 from tb_modelview.model.body import Node
 from tb_modelview.model.endpoints import own_shape
 from tb_modelview.model.graph import Graph
 from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.payloads import CALL, OUTPUT_TYPES
+from tb_modelview.model.programs.opened import (
+    decoded,
+    opened,
+    program_calls,
+    unread_findings,
+    wholly_opened,
+)
 from tb_modelview.model.refs import tensor_name
 from tb_modelview.model.registry import registered_ops
-from tb_modelview.phrases import tensor_type
+from tb_modelview.phrases import natural_order, tensor_type
 from tb_modelview.shapes.inputs import Overrides
 
 if TYPE_CHECKING:
@@ -27,6 +38,13 @@ class OpCounts:
     op_counts: dict[str, int]
     custom_ops: tuple[str, ...]
     functions: tuple[str, ...]
+    stablehlo_op_counts: dict[str, int] | None  # None if a program could not be read
+    stablehlo_functions: tuple[str, ...]
+    findings: tuple[Finding, ...]
+
+    @property
+    def together(self) -> dict[str, int]:
+        return self.op_counts | (self.stablehlo_op_counts or {})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,12 +99,48 @@ def op_counts(meta: MetaGraph, signature: str | None = None) -> OpCounts:
         counts = meta.graph.count_ops([(node.proto for node in nodes if not _is_argument(node))])
         functions &= {node.function for node in nodes}
     custom = tuple(op for op in counts if op not in registered_ops())
-    return OpCounts(op_counts=counts, custom_ops=custom, functions=tuple(sorted(functions)))
+    calls = program_calls(meta) if signature is None else [n for n in nodes if n.op == CALL]
+    unread = unread_findings(meta, calls)
+    return OpCounts(
+        op_counts=counts,
+        custom_ops=custom,
+        functions=tuple(sorted(functions)),
+        stablehlo_op_counts=None if unread else _program_op_counts(meta, calls),
+        stablehlo_functions=_program_functions(meta, signature),
+        findings=tuple(unread),
+    )
+
+
+def _program_op_counts(meta: MetaGraph, calls: list[Node]) -> dict[str, int]:
+    counts = Counter[str]()
+    for program in decoded(meta, calls).values():
+        counts.update(program.op_counts if isinstance(program, Program) else {})
+    return dict(sorted(counts.items()))
+
+
+def _program_functions(meta: MetaGraph, signature: str | None) -> tuple[str, ...]:
+    whole = _opened(meta, signature)
+    names = whole.graph.functions.keys() - meta.graph.functions.keys()
+    if names and signature is not None:
+        names.intersection_update(whole.signature_reach(meta.signature(signature)))
+    return tuple(sorted(names, key=natural_order))
+
+
+def _opened(meta: MetaGraph, signature: str | None) -> MetaGraph:
+    return wholly_opened(meta) if signature is None else opened(meta)
+
+
+def shown_attributes(node: Node) -> dict[str, str]:
+    """A StableHLO op has no attribute that begins with `_`: those are our own notes."""
+    texts = attr_texts(node.proto)
+    if OUTPUT_TYPES not in texts:
+        return texts
+    return {name: text for name, text in texts.items() if not name.startswith("_")}
 
 
 def node_text(node: Node) -> str:
     """What a search looks through, a line for each part."""
-    attributes = (f"{name}={text}" for name, text in attr_texts(node.proto).items())
+    attributes = (f"{name}={text}" for name, text in shown_attributes(node).items())
     return "\n".join([node.name, node.op, node.function or "", node.proto.device, *attributes])
 
 
@@ -101,13 +155,14 @@ def node_row(graph: Graph, node: Node) -> NodeRow:
             user.name for user in graph.body(node.function).consumers.get(node.name, ())
         ),
         output_count=graph.output_count(node),
-        attributes=attr_texts(node.proto),
+        attributes=shown_attributes(node),
     )
 
 
 def node_table(
     meta: MetaGraph, query: Query, signature: str | None, op: str | None, sources: bool
 ) -> NodeTable:
+    meta = _opened(meta, signature)
     graph = meta.graph
     nodes = [
         node
@@ -150,6 +205,7 @@ def tensor_row(graph: Graph, node: Node, port: int, fact: Fact) -> TensorRow:
 def tensor_table(
     meta: MetaGraph, query: Query, signature: str | None, shapes: Overrides
 ) -> TensorTable:
+    meta = _opened(meta, signature)
     facts = {name: stored_facts(meta, name, shapes) for name in (None, *meta.graph.functions)}
     tensors = [
         (node, port, fact)

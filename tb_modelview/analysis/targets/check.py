@@ -10,6 +10,7 @@ from tb_modelview.analysis.targets.faults.in_python import python_faults
 from tb_modelview.analysis.targets.faults.loaders import Loader, faults, is_built
 from tb_modelview.analysis.targets.kernels import kernel_findings
 from tb_modelview.analysis.targets.op_list_file import op_list_findings
+from tb_modelview.analysis.targets.programs import program_findings
 from tb_modelview.analysis.targets.reporting import told_once
 from tb_modelview.analysis.targets.serving.server import serving_findings
 from tb_modelview.analysis.targets.serving.stock import as_the_server_has
@@ -87,6 +88,7 @@ def check(meta: MetaGraph, target: str, device: str | None = None, checksums: bo
         basis = converters.table_version(target)
         findings = faults(meta, "python", checksums)
         findings += [f for f in _on_loading(meta, releases()[-1], "python") if f.severity != "info"]
+        findings += program_findings(meta, on_cpu=True)
         support, found = converters.converter_support(meta, target)
         findings += found
     else:
@@ -135,6 +137,7 @@ def _on_the_server(meta: MetaGraph, release: Release, on_cpu: bool, sums: bool) 
     is_sound = not any(finding.severity == "blocker" and finding.nodes for finding in findings)
     findings += _on_loading(meta, release, "c++")
     findings += kernel_findings(meta, release, on_cpu=on_cpu, places_all=True)
+    findings += program_findings(meta, on_cpu=on_cpu)
     return [*findings, *serving_findings(meta, on_cpu=on_cpu, is_sound=is_sound)]
 
 
@@ -142,6 +145,7 @@ def _in_python(meta: MetaGraph, release: Release, on_cpu: bool, sums: bool) -> l
     loader: Loader = "c++" if release.loads_by_session else "python"
     findings = [*_on_loading(meta, release, "python"), *faults(meta, loader, sums)]
     findings += kernel_findings(meta, release, on_cpu=on_cpu, places_all=False)
+    findings += program_findings(meta, on_cpu=on_cpu)
     findings += pinned_elsewhere(meta)
     callbacks = tuple(node.origin for node in meta.graph.nodes_with_op(PYTHON_CALLBACKS))
     if callbacks and not on_cpu:

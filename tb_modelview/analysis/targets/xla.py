@@ -1,15 +1,12 @@
 """Whether a release reads the StableHLO programs that JAX exports hold."""
 
-import re
 from collections.abc import Iterator
 
 from tb_modelview.findings import Finding
-from tb_modelview.model.body import Node
+from tb_modelview.formats.stablehlo.program import written_version
 from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.payloads import payload_of
 from tb_modelview.model.releases import Release
-
-# MLIR's bytecode begins with a mark, its own version, and the name of what wrote it.
-_PRODUCER = re.compile(rb"ML\xefR.StableHLO_v(\d{1,4})\.(\d{1,4})\.(\d{1,4})", re.DOTALL)
 
 
 def xla_findings(meta: MetaGraph, release: Release) -> Iterator[Finding]:
@@ -28,7 +25,7 @@ def xla_findings(meta: MetaGraph, release: Release) -> Iterator[Finding]:
                 nodes=(node.origin,),
                 next_step="Export it again." if is_old else "Use a newer release.",
             )
-        elif (written := _stablehlo_version(node)) > _numbers(release.stablehlo_version):
+        elif (written := written_version(payload_of(node))) > _numbers(release.stablehlo_version):
             known = f"has {release.stablehlo_version}" if release.stablehlo_version else "is older"
             yield Finding(
                 "xla-version-unknown",
@@ -38,12 +35,6 @@ def xla_findings(meta: MetaGraph, release: Release) -> Iterator[Finding]:
                 nodes=(node.origin,),
                 next_step="Try it there with --confirm.",
             )
-
-
-def _stablehlo_version(node: Node) -> tuple[int, ...]:
-    module = node.proto.attr.get("module")
-    found = module and _PRODUCER.match(module.s[:64])
-    return tuple(map(int, found.groups())) if found else ()
 
 
 def _numbers(version: str | None) -> tuple[int, ...]:

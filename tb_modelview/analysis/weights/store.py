@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -38,6 +38,7 @@ from tb_modelview.formats.elision import stored_size
 from tb_modelview.formats.values import Values, constant_values
 from tb_modelview.model.body import Node
 from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.programs.opened import as_stored, forward_calls, opened, unread_findings
 from tb_modelview.phrases import byte_size, counted, listed, natural_order
 from tb_modelview.results import OPTIONAL
 
@@ -118,6 +119,7 @@ def checkpoint_weights(checkpoint: Checkpoint) -> WeightStore:
 
 
 def model_weights(meta: MetaGraph) -> WeightStore:
+    meta = opened(meta)
     return meta.memo.only("weights", lambda: _model_weights(meta))
 
 
@@ -149,12 +151,13 @@ def _model_weights(meta: MetaGraph) -> WeightStore:
     users = variables.variable_users(meta)
     tensors = list(_saved(checkpoint, meta, users)) if checkpoint else []
     readers = _checkpoint_readers(checkpoint) if checkpoint else {}
+    counted_once: set[Hashable] = set()
     for node in meta.graph.constants():
         tensor = constant_tensor(node)
         if tensor is None or node.origin in readers:
             continue
         if weight := _constant(meta, node, tensor, tuple(users.get(node.origin, ()))):
-            tensors.append(weight)
+            tensors.append(_in_its_role(meta, node, weight, counted_once))
             readers[node.origin] = partial(constant_values, tensor, meta.model.source)
     unserved = [tensor for tensor in tensors if tensor.served is False]
     if unserved and meta.signatures:
@@ -164,6 +167,10 @@ def _model_weights(meta: MetaGraph) -> WeightStore:
         step = "Export without the optimizer, or freeze the model."
         findings.append(Finding("unused-weights", "info", message, next_step=step))
     is_known = _lists_all(checkpoint) if checkpoint else not has_variable_parameters(meta)
+    if not has_variable_parameters(meta):  # then any weights are in the programs
+        closed = unread_findings(as_stored(meta), forward_calls(meta))
+        findings += closed
+        is_known = is_known and not closed
     listing = _summed(tensors, lookup_tables(meta), findings, is_known)
     return WeightStore(listing=listing, readers=readers, checkpoint=checkpoint)
 
@@ -192,6 +199,18 @@ def _constant(
         nodes=(node.origin,),
         used_by=used_by,
     )
+
+
+def _in_its_role(meta: MetaGraph, node: Node, weight: Weight, seen: set[Hashable]) -> Weight:
+    """Each program of a JAX export has its own copy of the weights that are baked into it."""
+    if weight.role != "parameter" or node.op not in meta.graph.programs.ops:
+        return weight
+    if meta.signatures and not weight.used_by:
+        return replace(weight, role="constant")
+    identity = meta.graph.programs.weight_identity(node)
+    is_copy = identity in seen
+    seen.add(identity)
+    return replace(weight, role="duplicate") if is_copy else weight
 
 
 def _saved(

@@ -14,6 +14,7 @@ import type {
   SceneValues,
   Whereabouts,
 } from "../../results.gen";
+import { functionsOf } from "../functions";
 import type { ViewProps } from "../view";
 import { Canvas } from "./Canvas";
 import { foldOf } from "./fold";
@@ -55,8 +56,9 @@ function Finder({ params, route }: ViewProps) {
 }
 
 function SubjectField({ params, route, signatures, isReady }: ViewProps & { isReady: boolean }) {
-  const functions =
-    useAnswer<OpCounts>("ops", isReady && !route.base ? params : null).data?.functions ?? [];
+  const functions = functionsOf(
+    useAnswer<OpCounts>("ops", isReady && !route.base ? params : null).data,
+  );
   const options: Options = [
     ["", signatures.length ? "default signature" : "main graph"],
     ...signatures.map((key): [string, string] => [`signature ${key}`, key]),

@@ -91,6 +91,7 @@ function Details({ node, params }: { node: NodeDetails; params: Params }) {
         </p>
       )}
       {node.conflict && <Problem text={node.conflict} />}
+      {node.note && <p>{node.note}</p>}
       {node.device && <code class="muted">{node.device}</code>}
       <div class="toolbar">
         <Segments
@@ -137,6 +138,7 @@ function Details({ node, params }: { node: NodeDetails; params: Params }) {
         ))}
       </Section>
       <Section title="Attributes">{codePairs(node.attributes)}</Section>
+      <Section title="Source">{node.source ? [<code>{node.source}</code>] : []}</Section>
       <Section title="Inputs">{node.inputs.map(port)}</Section>
       <Section title="Runs after">{jumps(node.controls)}</Section>
       <Section title="Outputs">{node.outputs.map(port)}</Section>

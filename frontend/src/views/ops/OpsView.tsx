@@ -5,10 +5,11 @@ import { Segments, Select, ShapesField, SignatureField } from "../../parts/contr
 import { count, shapeText } from "../../parts/format";
 import { Few, FunctionLink, Link, Name, NodeLink, OpLink } from "../../parts/links";
 import { SearchBox } from "../../parts/search";
-import { Badge, Bar, Loaded } from "../../parts/states";
+import { Badge, Bar, Findings, Loaded } from "../../parts/states";
 import { type Column, PAGE, pagingOf, Table } from "../../parts/Table";
 import { TextView } from "../../parts/TextView";
 import type { NodeRow, NodeTable, OpCounts, TensorRow, TensorTable } from "../../results.gen";
+import { functionsOf } from "../functions";
 import type { ViewProps } from "../view";
 
 const neighbours = (names: string[], row: NodeRow) => (
@@ -70,12 +71,18 @@ const TENSOR_COLUMNS: Column<TensorRow>[] = [
   },
 ];
 
-function Counts({ found }: { found: OpCounts }) {
-  const rows = Object.entries(found.op_counts);
+interface CountsProps {
+  label: string;
+  counts: Record<string, number>;
+  custom?: string[];
+}
+
+function Counts({ label, counts, custom }: CountsProps) {
+  const rows = Object.entries(counts);
   const most = rows.reduce((largest, [, n]) => Math.max(largest, n), 1);
   return (
     <Table
-      label="Op counts"
+      label={label}
       rows={rows}
       columns={[
         {
@@ -86,7 +93,7 @@ function Counts({ found }: { found: OpCounts }) {
               <Link to={toView("ops", { table: "nodes", op })} class="name">
                 {op}
               </Link>{" "}
-              {found.custom_ops.includes(op) && <Badge word="custom" />}
+              {custom?.includes(op) && <Badge word="custom" />}
             </>
           ),
         },
@@ -102,6 +109,32 @@ function Counts({ found }: { found: OpCounts }) {
         },
       ]}
     />
+  );
+}
+
+function AllCounts({ found }: { found: OpCounts }) {
+  const own = <Counts label="Op counts" counts={found.op_counts} custom={found.custom_ops} />;
+  if (!found.stablehlo_functions.length)
+    return (
+      <section class="card">
+        <Findings findings={found.findings} />
+        {own}
+      </section>
+    );
+  return (
+    <div class="halves">
+      <section class="card">
+        <h2>StableHLO</h2>
+        <Findings findings={found.findings} />
+        {found.stablehlo_op_counts && (
+          <Counts label="StableHLO op counts" counts={found.stablehlo_op_counts} />
+        )}
+      </section>
+      <section class="card">
+        <h2>TensorFlow</h2>
+        {own}
+      </section>
+    </div>
   );
 }
 
@@ -163,7 +196,7 @@ export function OpsView({ params, route, signatures }: ViewProps) {
           <Select
             label="Body"
             value={route.function ?? ""}
-            options={[["", "main graph"], ...(counts.data?.functions ?? [])]}
+            options={[["", "main graph"], ...functionsOf(counts.data)]}
             onChange={(name) => adjust({ function: name })}
           />
         ) : (
@@ -187,13 +220,11 @@ export function OpsView({ params, route, signatures }: ViewProps) {
       </div>
       {table === "text" ? (
         <TextView params={{ ...params, function: route.function }} />
+      ) : source === "ops" ? (
+        <Loaded answer={counts}>{(found) => <AllCounts found={found} />}</Loaded>
       ) : (
         <section class="card">
-          {source === "ops" ? (
-            <Loaded answer={counts}>{(found) => <Counts found={found} />}</Loaded>
-          ) : (
-            <Rows route={source} params={query} />
-          )}
+          <Rows route={source} params={query} />
         </section>
       )}
     </>

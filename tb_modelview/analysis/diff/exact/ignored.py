@@ -50,7 +50,9 @@ _DEVICE_COUNT = 1
 
 
 def is_ignored(op: str, attribute: str) -> bool:
-    """A dataset's `metadata` is its numbered name, for the profiler."""
+    """A dataset's `metadata` is its numbered name, and an `error_message` quotes Python's names."""
+    if op == "stablehlo.custom_call" and attribute == "error_message":
+        return True
     return attribute in ATTRIBUTES or (attribute == "metadata" and "Dataset" in op)
 
 

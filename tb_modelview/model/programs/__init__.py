@@ -1,0 +1,1 @@
+"""The StableHLO programs of a JAX export, as functions of its graph."""

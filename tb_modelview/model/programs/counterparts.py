@@ -1,0 +1,52 @@
+"""For a StableHLO node, the op of TensorFlow's that it is most like."""
+
+from tb_modelview.model.attributes import attr_value
+from tb_modelview.model.body import Node
+
+_PLAIN = {
+    "add": "AddV2",
+    "subtract": "Sub",
+    "multiply": "Mul",
+    "divide": "RealDiv",
+    "maximum": "Maximum",
+    "minimum": "Minimum",
+    "rsqrt": "Rsqrt",
+    "negate": "Neg",
+    "and": "LogicalAnd",
+    "or": "LogicalOr",
+    "not": "LogicalNot",
+    "convert": "Cast",
+    "reshape": "Reshape",
+    "concatenate": "ConcatV2",
+    "dot": "MatMul",
+    "dot_general": "MatMul",
+    "gather": "GatherV2",
+    "dynamic_gather": "GatherV2",
+}
+_COMPARISONS = {
+    "LT": "Less",
+    "LE": "LessEqual",
+    "GT": "Greater",
+    "GE": "GreaterEqual",
+    "EQ": "Equal",
+    "NE": "NotEqual",
+}
+
+
+def counterpart(node: Node) -> str:
+    """Its own op if there is none."""
+    dialect, _, op = node.op.partition(".")
+    if dialect != "stablehlo":
+        return node.op
+    if op in _PLAIN:
+        return _PLAIN[op]
+    stated = {name: attr_value(value) for name, value in node.proto.attr.items()}
+    if op == "compare":
+        return _COMPARISONS.get(str(stated.get("comparison_direction")), node.op)
+    if op == "reduce" and stated.get("applies") == "add":
+        return "Mean"  # for telling normalizations apart, a sum is as good
+    if op in ("convolution", "dynamic_conv"):
+        if stated.get("lhs_dilation") not in (None, [], [1], [1, 1], [1, 1, 1]):
+            return "Conv2DBackpropInput"
+        return "Conv2D"
+    return node.op

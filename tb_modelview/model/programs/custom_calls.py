@@ -1,0 +1,68 @@
+"""What a program's `custom_call` ops reach out to. To add a target, add it to a row."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
+
+from tb_modelview.formats.stablehlo.program import Program
+from tb_modelview.model.body import Node
+from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.programs.opened import decoded
+
+Reach = Literal["compiler", "python", "host", "tensorflow", "kernel", "program", "unknown"]
+
+# Each with the one platform that has it, if that is so. The first row that fits counts.
+_TARGETS: tuple[tuple[str, Reach, str | None], ...] = (
+    (
+        r"""shape_assertion | Sharding | SPMD\w+Shape | xla\.sdy\.\w+ | annotate_device_placement
+        | LayoutConstraint | stablehlo\.dynamic_\w+ | mhlo\.\w+ | (Approx)?TopK | AllocateBuffer
+        | Eigh | Qr | ProductOfElementaryHouseholderReflectors""",
+        "compiler",
+        None,
+    ),
+    (r"xla_(ffi_)?(partitioned_)?python_\w+_callback | xla_buffer_python_\w+", "python", None),
+    (r"tf\.call_tf_function", "tensorflow", None),
+    (r"tpu_custom_call", "program", "TPU"),
+    (r"mosaic_gpu\w* | triton_kernel_call | __gpu\$xla\.gpu\.triton", "program", "CUDA"),
+    (r"LuDecomposition", "kernel", "TPU"),
+    (r"(lapack|blas)_\w+ | (dynamic_)?ducc_fft | cpu_csr_\w+", "kernel", "CPU"),
+    (r"cu(solver|blas|sparse|dnn|hybrid|da)?_\w+ | __cu(dnn|blas)\$.+", "kernel", "CUDA"),
+    (r"(hip|roc)(solver|blas|sparse|hybrid|m)?_\w+", "kernel", "ROCM"),
+)
+_HOST_OPS = ("stablehlo.infeed", "stablehlo.outfeed")
+
+
+class CustomCall(NamedTuple):
+    target: str
+    reach: Reach
+    platform: str | None
+    node: Node  # the XlaCallModule
+    place: str  # in the program: the op's stack of names
+
+
+def custom_calls(meta: MetaGraph, calls: Iterable[Node]) -> Iterator[CustomCall]:
+    """One for each target of each program that can be read, but for the compiler's own."""
+    for node, program in decoded(meta, calls).items():
+        if isinstance(program, Program):
+            yield from _of_program(node, program)
+
+
+def _of_program(node: Node, program: Program) -> Iterator[CustomCall]:
+    seen = set()
+    for operation in program.operations():
+        is_transfer = operation.name in _HOST_OPS or operation.attributes.get("is_host_transfer")
+        if operation.name != "stablehlo.custom_call" and not is_transfer:
+            continue
+        target = str(operation.attributes.get("call_target_name", operation.name))
+        reach, platform = _reach(target) if operation.name.endswith("call") else ("host", None)
+        if reach != "compiler" and target not in seen:
+            seen.add(target)
+            place = operation.path.partition("[")[0]
+            yield CustomCall(target[:200], reach, platform, node, place[:200])
+
+
+def _reach(target: str) -> tuple[Reach, str | None]:
+    rows = (row[1:] for row in _TARGETS if re.fullmatch(row[0], target, re.VERBOSE))
+    return next(rows, ("unknown", None))
