@@ -7,9 +7,10 @@ from typing import Literal
 from tb_modelview.analysis.graph_view.groups import Group, is_weighted, short_label
 from tb_modelview.analysis.graph_view.outline import Outline
 from tb_modelview.analysis.graph_view.picture import Box
-from tb_modelview.analysis.layers.families import family_of
+from tb_modelview.analysis.layers.families import family_of, is_activation
 from tb_modelview.analysis.layers.kinds import weight_shape
 from tb_modelview.analysis.layers.nested import leaves
+from tb_modelview.analysis.layers.scopes import function_name
 from tb_modelview.analysis.layers.tree import Layer
 from tb_modelview.analysis.weights.rule import is_noteworthy
 from tb_modelview.model.body import Node
@@ -57,6 +58,9 @@ def box_card(meta: MetaGraph, outline: Outline, box: Box, parent: Group) -> Scen
     label, caption = box.key or _box_label(box, parent.scope), ""
     if layers and not layers[-1].is_container:
         label, caption = _title(layers), layers[-1].kind
+    elif box.role == "node" and function_name(scope := box.id.split("/")[-2:][0]):
+        if not parent.scope.endswith(f"{scope}/"):  # it is all that the function does
+            label, caption = scope, _short_ops([box.node.op])
     elif box.role == "output" and not outline.picture.flow.outputs:
         caption = "likely output"
     if not box.status and (unread := why_unread(meta, box.node)):
@@ -68,7 +72,7 @@ def box_card(meta: MetaGraph, outline: Outline, box: Box, parent: Group) -> Scen
         label=label,
         caption=caption,
         ops=(box.node.op,),
-        family=family_of(box.node.op),
+        family=_family(label, caption, box.node.op),
         device=box.node.proto.device,
         weights=_weights(meta, outline, [box]),
         node_count=1,
@@ -99,14 +103,17 @@ def group_card(
     is_embedding = bool(lookups) and family_of(ops[0]) != "layer"
     ops = list(dict.fromkeys(lookups + ops)) if is_embedding else ops
     is_one_layer = group.role == "scope" and not (layers and layers[-1].is_container)
+    label, caption = _title(layers) if layers else group.label, _caption(outline, group)
+    if not caption and function_name(label):
+        caption = _short_ops(ops)
     return SceneItem(
         id=group.id,
         parent=parent.id,
         kind=_GROUP_KINDS.get(group.role, "group"),
-        label=_title(layers) if layers else group.label,
-        caption=_caption(outline, group),
+        label=label,
+        caption=caption,
         ops=tuple(ops[:3]),
-        family="layer" if is_embedding else family_of(ops[0]),
+        family="layer" if is_embedding else _family(label, caption, ops[0]),
         device="several" if len(devices) > 1 else "".join(devices),
         weights=_weights(meta, outline, weighted) if is_one_layer and not is_open else (),
         node_count=count,
@@ -114,6 +121,16 @@ def group_card(
         open=is_open,
         status=group.status if outline.picture.is_diff else "",
     )
+
+
+def _short_ops(ops: list[str]) -> str:
+    return ", ".join(op.removeprefix("stablehlo.") for op in ops[:3]) + "…" * (len(ops) > 3)
+
+
+def _family(label: str, kind: str, op: str) -> str:
+    """StableHLO has no op for most activations."""
+    is_named_so = op.startswith("stablehlo.") and is_activation(function_name(label) or kind)
+    return "activation" if is_named_so else family_of(op)
 
 
 def _title(layers: list[Layer]) -> str:

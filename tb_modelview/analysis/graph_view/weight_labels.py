@@ -1,6 +1,8 @@
 """Names for the variables of a JAX export, which TensorFlow only numbers."""
 
+from tb_modelview.analysis.layers.scopes import unnumbered
 from tb_modelview.model.graph import Graph
+from tb_modelview.model.op_groups import VARIABLES
 from tb_modelview.transforms.extract import Flow
 
 
@@ -13,4 +15,8 @@ def argument_labels(graph: Graph, flow: Flow) -> dict[str, str]:
         ):
             if key and not key.isdecimal():
                 found.setdefault(flow.tracer.source(tensor)[0], key)
+    # Keras names its variables without their layers, and TensorFlow then numbers them.
+    for node in flow.body.listed if graph.programs else ():
+        if node.op in VARIABLES and (name := unnumbered(node.name)) != "Variable":
+            found.setdefault(node.name, name.rpartition("/")[2])
     return found

@@ -33,6 +33,9 @@ _OF_STABLEHLO = {
         | concatenate | reverse | select | get_dimension_size | return""",
     "math": ".*",
 }
+_ACTIVATION = re.compile(
+    r"\w*(elu|relu6|silu|sigmoid|softmax|softplus|swish|mish|tanh)|activation", re.IGNORECASE
+)
 FAMILY_RANK = {family: rank for rank, family in enumerate([*_FAMILIES, "other"])}
 
 
@@ -41,3 +44,8 @@ def family_of(op: str) -> str:
     name = op.removeprefix("stablehlo.")
     families = _FAMILIES if name == op else _OF_STABLEHLO
     return next((f for f, ops in families.items() if re.fullmatch(ops, name, re.VERBOSE)), "other")
+
+
+def is_activation(name: str) -> bool:
+    """Of a JAX function, or of a Keras class."""
+    return _ACTIVATION.fullmatch(name) is not None
