@@ -1,9 +1,11 @@
-"""Write the benchmark models that are missing (1.4 GB in all). Weights are random.
+"""Write the benchmark models that are missing (1.5 GB in all). Weights are random.
 
 Usage: python -m benchmarks.generate FOLDER [NAME ...]
 """
 
+import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -46,7 +48,16 @@ def repository(folder: Path, count: int) -> None:
         shutil.copytree(example, folder / f"model{index // 20}" / str(index % 20 + 1))
 
 
+def on_jax(path: Path) -> None:
+    """Keras picks its backend when it is imported."""
+    code = f"import keras; keras.applications.ResNet50(weights=None).export({str(path)!r})"
+    subprocess.run(
+        [sys.executable, "-c", code], env=os.environ | {"KERAS_BACKEND": "jax"}, check=True
+    )
+
+
 MAKERS = {
+    "resnet50_jax": on_jax,
     "resnet50": lambda path: keras.applications.ResNet50(weights=None).export(
         str(path), verbose=False
     ),

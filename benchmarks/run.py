@@ -1,6 +1,6 @@
 """Run the speed benchmarks beside the peers, and print the tables of docs/performance.md.
 
-Usage: python -m benchmarks.run [--models FOLDER] [commands] [checks] [repository] [viewers]
+Usage: python -m benchmarks.run [--models FOLDER] [commands] [checks] [repository] [viewers] [jax]
 """
 
 import argparse
@@ -155,8 +155,23 @@ def drawing(models: Path, out: Path) -> None:
         )
 
 
+def jax(models: Path, out: Path) -> None:
+    header("Task", "On TensorFlow", "On JAX", "Seconds more")
+    both = models / "resnet50", models / "resnet50_jax"
+    # In turns, so that a slow spell of the machine hits both.
+    rounds = [
+        [viewers.first_drawing(viewers.VIEWERS[0], model) for model in both] for _ in range(5)
+    ]
+    measured = {"First drawing": [median(list(runs)) for runs in zip(*rounds, strict=True)]}
+    for name in ("summary", "ops", "check"):
+        measured[f"`{name}`"] = [command(OURS, name, model, repeat=3) for model in both]
+    for task, (plain, opened) in measured.items():
+        row(task, plain, opened, f"{opened.seconds - plain.seconds:.2f}")
+
+
 if __name__ == "__main__":
     parts = {"commands": commands, "checks": checks, "repository": repository, "viewers": drawing}
+    parts["jax"] = jax
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--models", type=Path, default=Path(__file__).with_name("models"))

@@ -21,6 +21,7 @@ from tb_modelview.analysis.weights.rule import is_noteworthy_type
 from tb_modelview.analysis.weights.store import model_weights
 from tb_modelview.analysis.weights.variables import variable_type
 from tb_modelview.errors import Refused, Unreadable
+from tb_modelview.formats.dtypes import Shape
 from tb_modelview.memo import once
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Node
@@ -28,6 +29,7 @@ from tb_modelview.model.inlined import Branch
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.refs import Tensor
 from tb_modelview.phrases import tensor_type
+from tb_modelview.shapes.engine import Facts, Inference, fact_of
 
 # These follow from the operands, or are left to the exact comparison.
 _UNTOLD = ignored.SHARED_NAMES | {"config_proto"}
@@ -77,6 +79,23 @@ class Describer:
     @once
     def running(self) -> set[str]:
         return {node.origin for node in self.shown.flow.body.listed}
+
+    @once
+    def _facts(self) -> Facts:
+        return Inference(self.meta.graph).infer(self.shown.flow.body)
+
+    def sizing(self, name: str) -> tuple[list[Shape], str] | None:
+        """Of a StableHLO op, whose sizes are in its type and in operands that have no box: the
+        shapes that it takes, and what it makes of them."""
+        node = self.shown.boxes[name].node
+        if node.op not in self.meta.graph.programs.ops or node.op in groups.BRANCHING:
+            return None
+        facts, sizes = self._facts, self.shown.flow.tracer.sizes
+        given = (fact_of(facts, tensor).value for tensor in node.inputs if tensor[0] in sizes)
+        texts = [str(value.tolist()).replace("None", "?") for value in given if value is not None]
+        made = ", ".join(tensor_type(fact.dtype, fact.shape) for fact in facts[name])
+        taken = [fact_of(facts, tensor).shape for tensor in node.inputs]
+        return taken, made + f" by {', '.join(texts)}" * bool(texts)
 
     def label(self, name: str) -> Hashable:
         described = self.boxes[name]

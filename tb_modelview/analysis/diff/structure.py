@@ -119,6 +119,7 @@ class _Comparison:
             self._find_swapped_outputs()
         for name, partner in result.pairs.items():
             details = [*self._details(name, partner), *self._pair_holders(name, partner)]
+            details = details or self._sizing_change(name, partner)
             if new[partner].role == "output" and new[partner].key in result.swapped:
                 details = [f'it gives what "{result.swapped[new[partner].key]}" gave']
             if details:
@@ -187,6 +188,13 @@ class _Comparison:
             locator = Locator(self._old.meta, self._new.meta, self._old.colours, self._new.colours)
             for a, b in zip(was.functions, now.functions, strict=False):
                 yield from (f"in its function, {spot}" for spot in locator.spots(a, b))
+
+    def _sizing_change(self, name: str, partner: str) -> list[str]:
+        """Only where it begins: a change that comes with the inputs is told further up."""
+        was, now = self._old.sizing(name), self._new.sizing(partner)
+        if was and now and was[0] == now[0] and was[1] != now[1]:
+            return [f"gives: {was[1]} → {now[1]}"]
+        return []
 
     def _is_cut_off(self, name: str) -> bool:
         """An old node that the new file still has, but does not run: its reader is what changed."""

@@ -45,6 +45,9 @@ def counterpart(node: Node) -> str:
         return _COMPARISONS.get(str(stated.get("comparison_direction")), node.op)
     if op == "reduce" and stated.get("applies") == "add":
         return "Mean"  # for telling normalizations apart, a sum is as good
+    window = stated.get("window_dimensions")
+    if op == "reduce_window" and isinstance(window, list) and len(window) == 4:
+        return "MaxPool" if stated.get("applies") == "maximum" else node.op
     if op in ("convolution", "dynamic_conv"):
         if stated.get("lhs_dilation") not in (None, [], [1], [1, 1], [1, 1, 1]):
             return "Conv2DBackpropInput"
