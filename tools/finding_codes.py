@@ -444,7 +444,9 @@ GROUPS: dict[str, tuple[FindingCode, ...]] = {
             "host-transfer", ("medium",), "A StableHLO program exchanges data with its host."
         ),
         FindingCode(
-            "calls-tensorflow", ("low",), "A StableHLO program calls a function of the graph."
+            "calls-tensorflow",
+            ("low", "warning"),
+            "A StableHLO program calls a function of the graph, which XLA must then compile.",
         ),
         FindingCode(
             "custom-call", ("low",), "A StableHLO program calls a kernel of jaxlib or of a library."

@@ -32,6 +32,12 @@ def _obstacle(call: CustomCall, platforms: list[str], on_cpu: bool) -> Finding |
     if call.reach == "python":
         message = f"{named}, whose Python code is not in the export."
         return Finding("python-callback", "blocker", message, next_step="Remove the callback.")
+    if call.reach == "tensorflow":
+        message = (
+            "A StableHLO program calls a function of the graph, so XLA must compile that too. "
+            "Whether it can is not predicted; it cannot compile ops on strings, for one."
+        )
+        return Finding("calls-tensorflow", "warning", message, next_step="Run the signature.")
     if call.reach in ("unknown", "host"):
         message = f"{named}, which stock TensorFlow does not provide."
         step = "Load a library that registers it with TensorFlow's XLA, or export without it."
