@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -31,30 +32,59 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-_MAKERS = [importlib.metadata.version(name) for name in ("tensorflow", "keras", "tf-keras")]
-_RECIPE = hashlib.sha256(f"{_MAKERS}{(ROOT / 'tests/zoo.py').read_text()}".encode()).hexdigest()[
-    :12
-]
-ZOO = ROOT / ".pytest_cache" / f"zoo-{_RECIPE}"
+
+def _cached(name, makers, recipes):
+    versions = [importlib.metadata.version(maker) for maker in makers]
+    text = "".join(path.read_text() for pattern in recipes for path in sorted(ROOT.glob(pattern)))
+    digest = hashlib.sha256(f"{versions}{text}".encode()).hexdigest()
+    return ROOT / ".pytest_cache" / f"{name}-{digest[:12]}"
+
+
+ZOO = _cached("zoo", ["tensorflow", "keras", "tf-keras"], ["tests/zoo.py"])
+JAX_ZOO = _cached(
+    "jax_zoo",
+    ["tensorflow", "keras", "jax", "flax"],
+    ["tests/jax_zoo.py", "benchmarks/accuracy/programs/*.py"],
+)
+
+
+def _make(folder, module, backend):
+    if folder.exists():
+        return
+    partial = folder.with_suffix(".partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    partial.mkdir(parents=True)
+    made = subprocess.run(
+        [sys.executable, "-m", module, partial],
+        cwd=ROOT,
+        env=os.environ | {"KERAS_BACKEND": backend},
+        capture_output=True,
+        text=True,
+    )
+    if made.returncode:
+        pytest.exit(made.stderr)
+    partial.rename(folder)
 
 
 def pytest_configure():
     """The models are made once, before any worker starts, and kept until their recipe changes."""
-    if not ZOO.exists():
-        partial = ZOO.with_suffix(".partial")
-        shutil.rmtree(partial, ignore_errors=True)
-        partial.mkdir(parents=True)
-        made = subprocess.run(
-            [sys.executable, "-m", "tests.zoo", partial], cwd=ROOT, capture_output=True, text=True
-        )
-        if made.returncode:
-            pytest.exit(made.stderr)
-        partial.rename(ZOO)
+    with ThreadPoolExecutor() as threads:
+        making = [
+            threads.submit(_make, ZOO, "tests.zoo", "tensorflow"),
+            threads.submit(_make, JAX_ZOO, "tests.jax_zoo", "jax"),
+        ]
+    for each in making:
+        each.result()
 
 
 @pytest.fixture(scope="session")
 def zoo():
     return ZOO
+
+
+@pytest.fixture(scope="session")
+def jax_zoo():
+    return JAX_ZOO
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import shutil
 
 from tb_modelview.formats import schema
 from tb_modelview.formats.dtypes import shape_proto
+from tests import programs
 from tests.conftest import ZOO
 from tests.graphs import FLOAT, constant, edit_saved_model, node, source, write_graph
 
@@ -14,6 +15,11 @@ RELU = node("y", "Relu", "x")
 def graph(*nodes, functions=()):
     """A GraphDef of these nodes, after an input `x` of float32[?, 4]."""
     return lambda folder: write_graph(folder / "graph.pb", source(), *nodes, functions=functions)
+
+
+def program(make, *arguments, **options):
+    """A GraphDef whose `y` is an XlaCallModule around what `make` gives."""
+    return lambda folder: graph(programs.call(make(*arguments), **options))(folder)
 
 
 def table(values):

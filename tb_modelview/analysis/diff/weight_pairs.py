@@ -5,13 +5,13 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from typing import NamedTuple, TypeVar
 
 from tb_modelview.analysis.diff.matching import stem
+from tb_modelview.analysis.weights.fillers import is_computed_with
 from tb_modelview.analysis.weights.rule import is_noteworthy_type
 from tb_modelview.analysis.weights.store import Weight, WeightStore, model_weights
 from tb_modelview.errors import Refused, Unreadable
 from tb_modelview.formats.checkpoint.tensors import OBJECT_GRAPH_KEY
 from tb_modelview.model.meta_graph import MetaGraph
-from tb_modelview.model.op_groups import ops, stablehlo
-from tb_modelview.model.refs import parse_name
+from tb_modelview.model.programs.opened import opened
 from tb_modelview.phrases import natural_order
 
 K = TypeVar("K")
@@ -19,7 +19,6 @@ Pair = tuple[Weight | None, Weight | None]
 Identity = Callable[[Weight], Hashable]
 _SAMPLED = 256  # elements
 _LONGEST_ENDING = 4  # parts of a path
-_ARITHMETIC = ops("Add AddV2 Sub Mul RealDiv Pow") | stablehlo("add subtract multiply divide power")
 
 
 class Mark(NamedTuple):
@@ -46,16 +45,10 @@ def compared_weights(store: WeightStore) -> list[Weight]:
 
 def scalar_weights(meta: MetaGraph) -> list[Weight]:
     """A frozen graph's single numbers that are computed with. A NaN elsewhere is a filler."""
-
-    def is_arithmetic(origin: str) -> bool:
-        reference, function = parse_name(origin)
-        is_known = function is None or function in meta.graph.functions
-        node = meta.graph.body(function).nodes.get(reference.node) if is_known else None
-        return node is not None and node.op in _ARITHMETIC
-
+    meta = opened(meta)
     store = model_weights(meta)
     scalars = (w for w in store.listing.tensors if w.shape == () and not is_saved(store, w))
-    return [weight for weight in scalars if any(map(is_arithmetic, weight.used_by))]
+    return [weight for weight in scalars if is_computed_with(meta, weight.used_by)]
 
 
 def idle_seeds(meta: MetaGraph) -> set[str]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from tb_modelview.analysis.targets.running import running_origins
 from tb_modelview.findings import Finding, Severity
 from tb_modelview.model.meta_graph import MetaGraph
-from tb_modelview.model.programs.custom_calls import CustomCall, custom_calls
+from tb_modelview.model.programs.custom_calls import CustomCall, custom_calls, platforms_of
 from tb_modelview.model.programs.opened import program_calls, unread_findings, why_unread
 
 
@@ -21,9 +21,8 @@ def program_findings(meta: MetaGraph, *, on_cpu: bool) -> Iterator[Finding]:
         for finding in unread_findings(meta, [node]):
             is_damaged = unread is not None and unread.cause == "damaged"
             yield replace(finding, severity="blocker") if is_damaged else finding
-    for call in custom_calls(meta, calls):
-        platforms = [name.upper() for name in meta.graph.attr(call.node, "platforms", [])]
-        if obstacle := _obstacle(call, platforms, on_cpu):
+    for call in custom_calls(meta, calls, "CPU" if on_cpu else None):
+        if obstacle := _obstacle(call, platforms_of(meta, call.node), on_cpu):
             yield replace(obstacle, nodes=(call.node.origin,))
 
 
@@ -41,9 +40,7 @@ def _obstacle(call: CustomCall, platforms: list[str], on_cpu: bool) -> Finding |
     if call.reach in ("unknown", "host"):
         message = f"{named}, which stock TensorFlow does not provide."
         step = "Load a library that registers it with TensorFlow's XLA, or export without it."
-        is_certain = (
-            len(platforms) < 2 and call.reach == "unknown" and (on_cpu or platforms == ["CPU"])
-        )
+        is_certain = call.reach == "unknown" and (on_cpu or platforms == ["CPU"])
         return Finding(
             "missing-custom-call", "blocker" if is_certain else "warning", message, next_step=step
         )
@@ -52,8 +49,8 @@ def _obstacle(call: CustomCall, platforms: list[str], on_cpu: bool) -> Finding |
         step = "Export without this linear algebra, or do it in TensorFlow around the program."
         severity: Severity = "blocker" if on_cpu or platforms in ([], ["CPU"]) else "warning"
         return Finding("missing-custom-call", severity, message, next_step=step)
-    if call.platform is None or (on_cpu and call.platform in platforms):
-        return None  # on a CPU its branch is left out, or the whole program is refused
+    if call.platform is None or (on_cpu and platforms and "CPU" not in platforms):
+        return None  # on a CPU, the whole program is refused
     message = f"{named}, which runs only on {call.platform}, and only if that TensorFlow has it."
     is_elsewhere = on_cpu or (bool(platforms) and call.platform not in platforms)
     step = "Try it on that hardware."

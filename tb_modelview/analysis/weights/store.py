@@ -11,8 +11,8 @@ from functools import partial
 from tb_modelview.analysis.dataflow.constants import constant_tensor
 from tb_modelview.analysis.structure.packaging import checkpoint_findings, variable_findings
 from tb_modelview.analysis.weights import variables
+from tb_modelview.analysis.weights.fillers import is_filler
 from tb_modelview.analysis.weights.lookup_tables import LookupTable, lookup_tables
-from tb_modelview.analysis.weights.markers import is_marker
 from tb_modelview.analysis.weights.roles import Role, describe_entries
 from tb_modelview.analysis.weights.rule import (
     has_variable_parameters,
@@ -183,7 +183,7 @@ def _constant(
     dtype, shape = dtype_name(tensor.dtype), shape_of(tensor.tensor_shape)
     if not is_noteworthy(node) and not (is_float(dtype) and not has_variables(meta)):
         return None
-    if shape == () and is_marker(meta, node, tensor):
+    if shape == () and node.op in meta.graph.programs.ops and is_filler(meta, tensor, used_by):
         return None
     count, size = element_count(shape) or 0, stored_size(tensor)
     if not used_by and size < _SMALL_BYTES and has_variables(meta):

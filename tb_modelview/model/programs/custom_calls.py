@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from tb_modelview.formats.stablehlo.program import Program
+from tb_modelview.formats.stablehlo.program import Operation, Program
 from tb_modelview.model.body import Node
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.programs.opened import decoded
+from tb_modelview.model.programs.platforms import operations_on
 
 Reach = Literal["compiler", "python", "host", "tensorflow", "kernel", "program", "unknown"]
 
@@ -42,16 +43,30 @@ class CustomCall(NamedTuple):
     place: str  # in the program: the op's stack of names
 
 
-def custom_calls(meta: MetaGraph, calls: Iterable[Node]) -> Iterator[CustomCall]:
-    """One for each target of each program that can be read, but for the compiler's own."""
+def custom_calls(
+    meta: MetaGraph, calls: Iterable[Node], platform: str | None = None
+) -> Iterator[CustomCall]:
+    """One for each target of each program that can be read, but for the compiler's own.
+
+    With a platform, those in the branches of a program's other platforms are left out.
+    """
     for node, program in decoded(meta, calls).items():
-        if isinstance(program, Program):
-            yield from _of_program(node, program)
+        if not isinstance(program, Program):
+            continue
+        operations, platforms = list(program.operations()), platforms_of(meta, node)
+        if platform in platforms and len(platforms) > 1:
+            compiled = operations_on(program, platforms.index(platform))
+            operations = [operation for operation in operations if operation in compiled]
+        yield from _among(node, operations)
 
 
-def _of_program(node: Node, program: Program) -> Iterator[CustomCall]:
+def platforms_of(meta: MetaGraph, node: Node) -> list[str]:
+    return [name.upper() for name in meta.graph.attr(node, "platforms", [])]
+
+
+def _among(node: Node, operations: Iterable[Operation]) -> Iterator[CustomCall]:
     seen = set()
-    for operation in program.operations():
+    for operation in operations:
         is_transfer = operation.name in _HOST_OPS or operation.attributes.get("is_host_transfer")
         if operation.name != "stablehlo.custom_call" and not is_transfer:
             continue

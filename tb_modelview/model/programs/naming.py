@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from tb_modelview.formats.stablehlo.program import Block, Frame, Operation, Program
-from tb_modelview.model.programs.paths import scope_and_primitive, usable
+from tb_modelview.model.programs.paths import scope_and_primitive, usable, with_primitive
 from tb_modelview.model.programs.protos import is_one_op
 from tb_modelview.model.programs.stacks import scopes_by_stack
 from tb_modelview.model.programs.statements import Scope, expansions, statements
@@ -84,7 +84,10 @@ def expanded_parts(block: Block) -> dict[Operation, bool]:
 
 
 def _stated(operation: Operation, is_inner: bool) -> tuple[Scope, str]:
-    return scope_and_primitive(operation.path, is_inner)
+    path = operation.path
+    if operation.name == "func.call":
+        path = with_primitive(path, _called_name(operation) or "")
+    return scope_and_primitive(path, is_inner)
 
 
 def _called_name(operation: Operation) -> str | None:

@@ -14,7 +14,10 @@ _WRAPPER = re.compile(r"(\w+)\((.*)\)")
 _CALLING = ("jit", "pjit")
 _BEGINS_A_BODY = re.compile(r"body|cond|body_pred|branch_\d+_fun")
 _SAYS_NOTHING = frozenset(
-    "checkpoint remat rematted_computation closed_call core_call shard_map while scan".split()
+    "checkpoint remat rematted_computation closed_call core_call shard_map while".split()
+)
+_MAKES_A_CALL = re.compile(
+    r"p?jit(\(.*\))?|(closed|core|xla)_call|custom_[jv]\w+|remat\d?|checkpoint|shard_map|while|cond|"
 )
 _UNUSABLE = re.compile(r"[^\w.\-<>()]+")
 
@@ -32,6 +35,13 @@ def scope_and_primitive(path: str, is_inner: bool) -> tuple[tuple[str, ...], str
         elif not is_body:
             scope += labels
     return _without_repeats(scope), primitive.partition("[")[0]
+
+
+def with_primitive(path: str, callee: str) -> str:
+    """Of a call. Where JAX made a function of a primitive, such as `argmax`, the path may end with
+    the scope."""
+    last = "".join(_split(path)[-1:]).partition("[")[0]
+    return path if last == callee or _MAKES_A_CALL.fullmatch(last) else f"{path}/{callee}"
 
 
 def _split(path: str) -> list[str]:

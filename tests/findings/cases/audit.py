@@ -7,12 +7,20 @@ from tests.findings.recipes import (
     edited,
     from_zoo,
     graph,
+    program,
     with_bytes_changed,
 )
 from tests.graphs import constant, node
+from tests.programs import calling, payload
 
 TEXT = constant("text", b"notes.txt", "string")
 IDENTITY = graph(node("y", "IdentityN", "x", T=FLOATS))
+SHARDING = program(calling, "Sharding")
+OUTFEED = """
+    %token = stablehlo.after_all : !stablehlo.token
+    %sent = "stablehlo.outfeed"(%x, %token) : (T, !stablehlo.token) -> !stablehlo.token
+    %y = stablehlo.tanh %x : T
+"""
 
 
 def on_text(op):
@@ -61,10 +69,8 @@ CASES = [
         model=with_asset_named("../../vocabulary.txt"),
         twin=with_asset_named("..vocabulary.txt"),
     ),
-    Case(
-        "opaque-payload",
-        audit,
-        model=graph(node("y", "XlaCallModule", "x", Tin=FLOATS, Tout=FLOATS)),
-        twin=IDENTITY,
-    ),
+    Case("opaque-payload", audit, model=program(lambda: payload()[:-9]), twin=program(payload)),
+    Case("host-transfer", audit, model=program(payload, OUTFEED), twin=program(payload)),
+    Case("calls-tensorflow", audit, model=program(calling, "tf.call_tf_function"), twin=SHARDING),
+    Case("custom-call", audit, model=program(calling, "my_kernel"), twin=SHARDING),
 ]

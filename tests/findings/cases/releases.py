@@ -9,10 +9,12 @@ from tests.findings.recipes import (
     export,
     from_zoo,
     graph,
+    program,
     signature,
     tensor,
 )
 from tests.graphs import FLOAT, constant, dense_graph, node
+from tests.programs import calling, payload
 
 OLDEST = check("tf:1.15")
 NEWEST = check("tf:2.22")
@@ -62,20 +64,8 @@ def product(**attributes):
     return graph(node("y", "MatMul", "x", "x", T=FLOAT, **attributes))
 
 
-def xla_module(version=5, platforms=(b"CPU",), stablehlo=b"0.9.0"):
-    return graph(
-        node(
-            "y",
-            "XlaCallModule",
-            "x",
-            version={"i": version},
-            module={"s": b"ML\xefR\x0dStableHLO_v" + stablehlo},
-            platforms={"list": {"s": platforms}},
-            Sout={"list": {"shape": [{}]}},
-            Tin=FLOATS,
-            Tout=FLOATS,
-        )
-    )
+def xla_module(stablehlo="0.9.0", **options):
+    return program(lambda: payload(version=stablehlo), **options)
 
 
 def in_chunks(folder):
@@ -177,8 +167,8 @@ CASES = [
     Case(
         "xla-version-unknown",
         check("tf:2.20"),
-        model=xla_module(stablehlo=b"1.13.0"),
-        twin=xla_module(stablehlo=b"1.9.0"),
+        model=xla_module(stablehlo="1.13.0"),
+        twin=xla_module(stablehlo="1.9.0"),
     ),
     Case(
         "xla-platform",
@@ -186,6 +176,19 @@ CASES = [
         model=xla_module(platforms=[b"TPU"]),
         twin=xla_module(platforms=[b"TPU", b"CPU"]),
     ),
+    Case(
+        "missing-custom-call",
+        NEWEST,
+        model=program(calling, "lapack_sgeqrf_ffi"),
+        twin=program(calling, "Sharding"),
+    ),
+    Case(
+        "platform-kernel",
+        NEWEST,
+        model=program(calling, "cusolver_geqrf_ffi", platforms=[b"CUDA"]),
+        twin=program(calling, "Sharding", platforms=[b"CUDA"]),
+    ),
+    Case("payload-unread", NEWEST, model=program(lambda: payload()[:-9]), twin=program(payload)),
     Case(
         "no-cpu-kernel",
         ON_A_CPU,
