@@ -8,6 +8,7 @@ from tensorflow.core.protobuf.meta_graph_pb2 import MetaGraphDef
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 import tb_modelview
+from benchmarks.accuracy.programs.walk import walked_ops
 from tests.corpus import CASES, CORPUS, EXPECTED, MANIFEST, needs_corpus
 from tests.graphs import call_in_session, call_signature, codes
 
@@ -137,3 +138,11 @@ def test_the_awkward_cases_read_as_intended():
     assert [
         meta.tags for meta in tb_modelview.open(CASES / "c10_tf1_tag_sets").inspect().meta_graphs
     ] == [("serve",), ("gpu", "serve"), ()]
+
+
+def test_the_jax_export_is_opened():
+    path = CORPUS / "jax" / "xla_call_module"
+    model = tb_modelview.open(path)
+    assert model.ops().stablehlo_op_counts == walked_ops(path)
+    assert model.cost().complete
+    assert "opaque-payload" not in codes(model.audit())

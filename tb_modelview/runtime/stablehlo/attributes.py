@@ -37,6 +37,12 @@ _ONLY_NAMES = frozenset(
 )
 
 
+def named_attributes(operation: Any) -> list[tuple[str, Any]]:
+    """By position, since what iterating gives differs between releases of jaxlib."""
+    held = operation.attributes
+    return [(each.name, each.attr) for each in map(held.__getitem__, range(len(held)))]
+
+
 def callees(attribute: Any, functions: Container[str]) -> list[str]:
     items = list(attribute) if isinstance(attribute, ir.ArrayAttr) else [attribute]
     names = [item.value for item in items if isinstance(item, ir.FlatSymbolRefAttr)]
@@ -88,8 +94,7 @@ def _shortened(text: str) -> str:
 def notes(operation: Any) -> str:
     """The attributes of a function or module, but for names."""
     found = []
-    for name in sorted(operation.attributes):
-        value = operation.attributes[name]
+    for name, value in sorted(named_attributes(operation), key=lambda pair: pair[0]):
         if name in ("arg_attrs", "res_attrs"):
             held = ((place, item) for place, items in enumerate(value) for item in items)
             found += [

@@ -9,7 +9,12 @@ from collections.abc import Hashable
 from typing import Any
 
 from tb_modelview import limits
-from tb_modelview.runtime.stablehlo.attributes import attribute_fields, callees, notes
+from tb_modelview.runtime.stablehlo.attributes import (
+    attribute_fields,
+    callees,
+    named_attributes,
+    notes,
+)
 from tb_modelview.runtime.stablehlo.tensors import constant_data, described_type
 
 _QUOTED = r'"([^"]*)"'  # MLIR writes a quote within as \22
@@ -88,8 +93,7 @@ class Walk:
         ]
 
     def _fields(self, operation: Any, left_out: str) -> int:
-        held = operation.attributes
-        key = tuple([(name, held[name]) for name in held if name != left_out])
+        key = tuple(pair for pair in named_attributes(operation) if pair[0] != left_out)
         if key not in self._rows:
             called = {name: callees(value, self._functions) for name, value in key}
             fields: dict[str, Any] = {}

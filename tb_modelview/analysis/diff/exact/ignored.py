@@ -1,6 +1,6 @@
 """All that "identical" overlooks, and why none of it can change behaviour.
 
-Names of nodes, functions, arguments, variables and checkpoint keys
+Names of nodes, functions, arguments, variables and checkpoint keys, in StableHLO programs too
     Each only refers to something. What it refers to is compared.
 The order of nodes, functions, control inputs and TensorFlow's own collections
     Only edges order the work.
