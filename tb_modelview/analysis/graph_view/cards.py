@@ -104,7 +104,7 @@ def group_card(
     ops = list(dict.fromkeys(lookups + ops)) if is_embedding else ops
     is_one_layer = group.role == "scope" and not (layers and layers[-1].is_container)
     label, caption = _title(layers) if layers else group.label, _caption(outline, group)
-    if not caption and function_name(label):
+    if not caption and (function_name(label) or ops[0].startswith("stablehlo.")):
         caption = _short_ops(ops)
     return SceneItem(
         id=group.id,

@@ -123,9 +123,14 @@ def unread_findings(meta: MetaGraph, calls: Iterable[Node]) -> list[Finding]:
         Finding(
             "payload-unread",
             "info" if unread.cause == "no jaxlib" else "warning",
-            f"The StableHLO program of an XlaCallModule is not opened: {unread.reason}.",
+            _message(unread),
             nodes=tuple(nodes),
             next_step=next_step(unread),
         )
         for unread, nodes in origins.items()
     ]
+
+
+def _message(unread: Unread) -> str:
+    state = "damaged" if unread.cause == "damaged" else "not opened"
+    return f"The StableHLO program of an XlaCallModule is {state}: {unread.reason}."

@@ -13,7 +13,12 @@ function Rows({ page, by }: { page: CostPage; by: string }) {
   const title = by === "node" ? "Node" : "Layer";
   const described: Column<CostRow>[] = [
     { title, by: title, cell: (row) => <NodeLink node={row.path} text={row.name} most={44} /> },
-    { title: "Ops", cell: (row) => <Name text={row.ops.slice(0, 3).join(", ")} most={36} /> },
+    {
+      title: "Ops",
+      cell: (row) => (
+        <Name text={row.ops.slice(0, 3).join(", ").replaceAll("stablehlo.", "")} most={36} />
+      ),
+    },
     {
       title: "Output",
       cell: (row) => <Name text={tensorType(row.output_dtype, row.output_shape)} />,

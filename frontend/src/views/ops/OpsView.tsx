@@ -5,7 +5,7 @@ import { Segments, Select, ShapesField, SignatureField } from "../../parts/contr
 import { count, shapeText } from "../../parts/format";
 import { Few, FunctionLink, Link, Name, NodeLink, OpLink } from "../../parts/links";
 import { SearchBox } from "../../parts/search";
-import { Badge, Bar, Findings, Loaded } from "../../parts/states";
+import { Badge, Bar, Card, Findings, Loaded } from "../../parts/states";
 import { type Column, PAGE, pagingOf, Table } from "../../parts/Table";
 import { TextView } from "../../parts/TextView";
 import type { NodeRow, NodeTable, OpCounts, TensorRow, TensorTable } from "../../results.gen";
@@ -123,17 +123,13 @@ function AllCounts({ found }: { found: OpCounts }) {
     );
   return (
     <div class="halves">
-      <section class="card">
-        <h2>StableHLO</h2>
+      <Card title="StableHLO">
         <Findings findings={found.findings} />
         {found.stablehlo_op_counts && (
           <Counts label="StableHLO op counts" counts={found.stablehlo_op_counts} />
         )}
-      </section>
-      <section class="card">
-        <h2>TensorFlow</h2>
-        {own}
-      </section>
+      </Card>
+      <Card title="TensorFlow">{own}</Card>
     </div>
   );
 }
