@@ -63,13 +63,15 @@ def write_versions(folder):
 class Net(nn.Module):
     @nn.compact
     def __call__(self, x):
-        x = nn.relu(nn.Conv(4, (3,), kernel_dilation=DILATION, name="stem")(x))
+        x = nn.relu(nn.Conv(4, (3,), kernel_dilation=1, name="stem")(x))
         return nn.Dense(2, name="head")(x.mean(1))
 """
     for name, place, text in (
-        ("first", "/home/a/net.py", source.replace("DILATION", "1")),
-        ("moved", "/ci/build/model.py", "\n" * 40 + source.replace("DILATION", "1")),
-        ("dilated", "/home/a/net.py", source.replace("DILATION", "2")),
+        ("first", "/home/a/net.py", source),
+        ("moved", "/ci/build/model.py", "\n" * 40 + source),
+        ("dilated", "/home/a/net.py", source.replace("dilation=1", "dilation=2")),
+        ("deeper", "/home/a/net.py", source.replace("x.mean(1)", "nn.Dense(4)(x.mean(1))")),
+        ("renamed", "/home/a/net.py", source.replace('"stem"', '"first"')),
     ):
         names = {"nn": nn, "__name__": __name__}
         exec(compile(text, place, "exec"), names)
@@ -115,10 +117,15 @@ def write_constants(folder):
             x = x @ lax.optimization_barrier(jnp.asarray(value)).astype(x.dtype)
         return x
 
+    def polynomials(x):
+        return jax.scipy.special.digamma(jax.nn.gelu(x @ W, approximate=False))
+
     export(folder / "dtypes", products, SQUARE)
     export(folder / "looks_up", lambda x: jnp.take(x @ W, jnp.argmax(x, 0), axis=0), SQUARE)
     export(folder / "nan_matrix", lambda x: x @ np.where(W > 1, np.nan, W), SQUARE)
     export(folder / "nan_scale", lambda x: x @ W * np.float32("nan"), SQUARE)
+    export(folder / "polynomials", polynomials, SQUARE)
+    export(folder / "adapted", lambda adapter, x: x @ W + x * adapter, SQUARE, W[0])
     return {name: value.astype("float32").tolist() for name, value in values.items()}
 
 

@@ -213,6 +213,11 @@ GROUPS: dict[str, tuple[FindingCode, ...]] = {
         ),
         FindingCode("unused-weights", ("info",), "Stored bytes that no signature needs."),
         FindingCode(
+            "uncounted-constants",
+            ("info",),
+            "A StableHLO program has constants that may be parameters, and are not counted.",
+        ),
+        FindingCode(
             "shape-conflict",
             ("blocker", "error", "warning"),
             "A node cannot take the shapes that reach it, or its own attributes.",
@@ -319,9 +324,9 @@ GROUPS: dict[str, tuple[FindingCode, ...]] = {
         ),
         FindingCode(
             "payload-unread",
-            ("blocker", "warning", "info"),
+            ("blocker", "error", "warning", "info"),
             "A StableHLO program is not opened: info without jaxlib, a blocker of `check` if it "
-            "is damaged.",
+            "is damaged, and an error of the gate if the weights are in it.",
         ),
         FindingCode(
             "no-cpu-kernel",

@@ -22,6 +22,18 @@ def test_the_changed_layer_is_named(exported):
     assert [layer.name for layer in found.changed_layers] == ["stem"]
 
 
+def test_a_new_layer_is_named_although_it_renumbers_the_variables(exported):
+    found = tb_modelview.diff(exported("first"), exported("deeper"))
+    assert [(layer.name, layer.status) for layer in found.changed_layers] == [("Dense_0", "added")]
+    assert {weight.status for weight in found.weights} == {"new"}
+
+
+def test_a_renamed_module_is_no_change_of_structure(exported):
+    found = tb_modelview.diff(exported("first"), exported("renamed"))
+    assert found.nodes == ()
+    assert "another order" in found.findings[0].message
+
+
 @pytest.mark.parametrize(
     "change",
     [

@@ -70,6 +70,18 @@ def test_a_weight_that_is_baked_into_two_programs_counts_once(exported):
     assert model.cost("batch_8").flops == 8 * model.cost("batch_1").flops
 
 
+def test_the_coefficients_of_jaxs_polynomials_are_no_parameters(exported):
+    model = exported("polynomials")
+    assert model.weights().parameter_count == model.summary().parameter_count == 16
+
+
+def test_a_summary_tells_of_baked_values_that_it_does_not_count(exported):
+    summary = exported("adapted").summary()
+    assert summary.parameter_count == 4
+    assert [finding.message[:9] for finding in summary.findings] == ["16 values"]
+    assert exported("transformer_variables").summary().findings == ()
+
+
 def test_baked_values_are_read_in_each_dtype(exported, truth):
     model = exported("dtypes")
     found = {t.dtype: model.weight(t.key).astype("float32") for t in model.weights().tensors}
@@ -78,7 +90,7 @@ def test_baked_values_are_read_in_each_dtype(exported, truth):
         np.testing.assert_array_equal(found[dtype], values, dtype)
 
 
-@pytest.mark.parametrize("name", ["looks_up", "transformer_baked"])
+@pytest.mark.parametrize("name", ["looks_up", "polynomials", "transformer_baked"])
 def test_the_nan_and_inf_that_jax_writes_itself_are_no_findings(exported, name):
     model = exported(name)
     assert codes(model.weights(stats=True)) == set()

@@ -85,6 +85,11 @@ def test_a_newer_program_asks_for_a_newer_jaxlib(tmp_path):
     assert finding.next_step == "Install a newer jaxlib."
 
 
+def test_the_gate_fails_on_baked_weights_that_jaxlib_could_not_read(tmp_path):
+    verdict = tb_modelview.gate(program(lambda: stamped(payload(), "9.1.0"))(tmp_path))
+    assert not next(step for step in verdict.steps if step.name == "weights").passed
+
+
 def test_a_crash_costs_only_the_payload_that_caused_it(child_that):
     child_that("os.abort()")
     before, fatal, after = decoding.decode([payload(), calling("fatal"), calling("other")])

@@ -33,7 +33,7 @@ def trial(scratch: Path, seed: int) -> dict[str, bool]:
     }
     found = {
         "ops": model.ops().stablehlo_op_counts == walked_ops(old),
-        "shape": expected.shape in rows[names[-1]].output_shapes,
+        "shape": names[-1] in rows and expected.shape in rows[names[-1]].output_shapes,
         "complete": cost.complete,
         "flops": sum(row.flops for row in cost.by_op if row.name in _PRODUCTS)
         == product_flops(jax.make_jaxpr(function)(sample).jaxpr),

@@ -11,6 +11,7 @@ from tb_modelview.analysis.dataflow.flows import Subject, flow_facts
 from tb_modelview.analysis.layers.entries import Entry
 from tb_modelview.analysis.layers.nested import leaves
 from tb_modelview.analysis.layers.repeats import repeats_within
+from tb_modelview.analysis.weights.store import model_weights
 from tb_modelview.errors import Refused
 from tb_modelview.findings import Finding
 from tb_modelview.formats.dtypes import Shape, most_general, most_specific
@@ -88,10 +89,15 @@ def summary(
             layers=tuple(table.rows),
             groups=tuple(table.groups),
             repeats=tuple(sorted(table.repeats, key=lambda r: (r.first_row, r.depth))),
-            findings=tuple(costs.nodes.findings()),
+            findings=(*costs.nodes.findings(), *_parameter_findings(meta)),
         )
 
     return meta.memo.get(("summary", subject, wanted, depth), build, lambda s: len(s.layers))
+
+
+def _parameter_findings(meta: MetaGraph) -> list[Finding]:
+    found = model_weights(meta).listing.findings if meta.graph.programs else ()
+    return [finding for finding in found if finding.code == "uncounted-constants"]
 
 
 class _Table:

@@ -18,6 +18,11 @@ from tb_modelview.findings import Finding
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.meta_graph import MetaGraph
 
+_REORDERED = (
+    "No layer differs, but the variables are passed to the StableHLO program in another order, as "
+    "they are after a module is renamed. So the two are not proved identical."
+)
+
 
 @dataclass(kw_only=True)
 class GraphChanges:
@@ -63,9 +68,29 @@ def graph_changes(old: MetaGraph, new: MetaGraph, exact: Comparison) -> GraphCha
             structure(old, new, old_key, key).keys,
         )
         result.findings += interface.changes_across_kinds(*ends, keys)
-    if not (result.nodes or result.frozen or exact.is_same):
+    if result.nodes or result.frozen or exact.is_same:
+        return result
+    if new.graph.programs and _passes_in_another_order(old, new, pairs[0], result.holders):
+        result.findings.append(Finding("graph-changed", "info", _REORDERED))
+    else:
         result.nodes += _unseen_changes(old, new, exact, list(old_keys))
     return result
+
+
+def _passes_in_another_order(
+    old: MetaGraph, new: MetaGraph, keys: tuple[str, str], holders: dict[str, str]
+) -> bool:
+    """JAX passes a tree of weights sorted by name."""
+
+    def passed(meta: MetaGraph, key: str, other: MetaGraph) -> list[str]:
+        flow, programs = compared_picture(meta, key, other).flow, meta.graph.programs
+        calls = (call for call in flow.body.inlined_calls if call.callee in programs.argument_keys)
+        sources = (flow.tracer.source_node(tensor) for call in calls for tensor in call.inputs)
+        return list(dict.fromkeys(n.origin for n in sources if n and n.op in groups.VARIABLES))
+
+    before = [holders.get(origin) for origin in passed(old, keys[0], new)]
+    after = passed(new, keys[1], old)
+    return before != after and set(before) == set(after)
 
 
 def _variables(meta: MetaGraph) -> set[str]:

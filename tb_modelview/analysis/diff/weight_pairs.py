@@ -12,6 +12,7 @@ from tb_modelview.errors import Refused, Unreadable
 from tb_modelview.formats.checkpoint.tensors import OBJECT_GRAPH_KEY
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.programs.opened import opened
+from tb_modelview.model.refs import parse_name
 from tb_modelview.phrases import natural_order
 
 K = TypeVar("K")
@@ -103,9 +104,16 @@ def marks(meta: MetaGraph, is_frozen: bool) -> dict[str, Mark]:
 
     def mark_all() -> dict[str, Mark]:
         store, values = model_weights(meta), _sample if is_frozen else _fingerprint
-        return {n: Mark(stem(w.name), values(store, w)) for n, w in held_weights(meta).items()}
+        held = held_weights(meta).items()
+        return {n: Mark(stem(_telling_name(meta, w)), values(store, w)) for n, w in held}
 
     return meta.memo.get(("weight marks", is_frozen), mark_all, len)
+
+
+def _telling_name(meta: MetaGraph, weight: Weight) -> str:
+    """A JAX export's `weights/5` is only a place in a list. Its user has the module's name."""
+    is_a_place = meta.graph.programs and weight.name.rpartition("/")[2].isdecimal()
+    return parse_name(weight.used_by[0])[0].node if is_a_place and weight.used_by else weight.name
 
 
 def _grouped(items: Iterable[tuple[K, Hashable]]) -> dict[Hashable, list[K]]:

@@ -172,8 +172,26 @@ def _model_weights(meta: MetaGraph) -> WeightStore:
         closed = unread_findings(as_stored(meta), forward_calls(meta))
         findings += closed
         is_known = is_known and not closed
+    findings += _uncounted_constants(meta, tensors)
     listing = _summed(tensors, lookup_tables(meta), findings, is_known)
     return WeightStore(listing=listing, readers=readers, checkpoint=checkpoint)
+
+
+def _uncounted_constants(meta: MetaGraph, tensors: list[Weight]) -> list[Finding]:
+    """Beside variables, or of whole numbers, one may be a frozen kernel as well as a mask."""
+    if not meta.graph.programs:
+        return []
+    baked = {node.origin for node in meta.graph.constants() if node.op in meta.graph.programs.ops}
+    apart = [t for t in tensors if t.role == "constant" and t.key in baked and t.used_by]
+    count = sum(tensor.elements for tensor in apart if tensor.shape)
+    if count * 100 <= sum(tensor.elements for tensor in tensors if tensor.role == "parameter"):
+        return []
+    message = (
+        f"{count:,} values that are baked into a StableHLO program are not counted as parameters, "
+        "since they are whole numbers or stand beside variables. They may be tables, or weights."
+    )
+    nodes = tuple(tensor.key for tensor in apart if tensor.shape)
+    return [Finding("uncounted-constants", "info", message, nodes=nodes)]
 
 
 def _constant(

@@ -5,6 +5,8 @@
 - `while`, `case` and `if` name their bodies as While, Case and If do.
 - MLIR merges equal constants, such as all the zeros of a model that is not trained. So a weight of
   one repeated value is a node of its own at each use.
+- The coefficients of a polynomial such as `erfc`'s have the shape of its input. They become
+  scalars, and so are no weights.
 """
 
 from __future__ import annotations
@@ -123,6 +125,7 @@ class _Writer:
         self._name = function.signature.name
         self._block = block
         self._wanted = names
+        self._expanded = expanded_parts(block)
         self._names = Names(())
         self._tensors: dict[int, str] = {}
         self.arguments: list[str] = []
@@ -148,13 +151,13 @@ class _Writer:
     def translate(self) -> list[int]:
         """Gives the values that the block returns."""
         *working, end = self._block.operations
-        notes, parts = self._translation.notes, expanded_parts(self._block)
+        notes = self._translation.notes
         for operation in (op for op in working if op.constant is None):
             origin = qualified(self._operation(operation), self._name)
             if operation.frames:
                 notes.frames[origin] = operation.frames
-            if operation in parts:
-                notes.expanded[origin] = parts[operation]
+            if operation in self._expanded:
+                notes.expanded[origin] = self._expanded[operation]
         return end.operands
 
     def give(self, values: Sequence[int], implied: int = 0) -> None:
@@ -232,6 +235,9 @@ class _Writer:
         operation = translation.constants[value]
         assert operation.constant is not None
         node = self._add(translation.template(operation, [value]), f"{scope}constant")
+        if operation.constant.is_splat and kind.shape and user in self._expanded:
+            set_value(node, operation.constant, kind._replace(shape=()))
+            return node.name
         set_value(node, operation.constant, kind)
         is_weight = bool(kind.shape) and is_float(kind.dtype)
         is_merged = is_weight and operation.constant.is_splat

@@ -25,7 +25,7 @@ _KNOWN = {
 # JAX writes each of these out as a polynomial, or as dozens of other ops.
 _EXPANDED = ops("""
     erf erfc erf_inv lgamma digamma polygamma zeta bessel_i0e bessel_i1e asin acos atan sinh cosh
-    asinh acosh atanh tan
+    asinh acosh atanh tan nextafter
 """)
 _INCIDENTAL = frozenset({"broadcast_in_dim", "reshape", "convert_element_type", "stop_gradient"})
 

@@ -1,7 +1,7 @@
 """What a gate checks. Each step gives findings, or raises if it cannot run."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -78,6 +78,10 @@ class Steps:
         read_all(side, [*compared_weights(side.store), *scalar_weights(self._meta)])
         yield from unread.gaps(side, None)
         yield from unread.bad_numbers(side)
+        # Its weights are baked into a program. Without jaxlib, nobody expects them to be read.
+        for finding in side.store.listing.findings:
+            if finding.code == "payload-unread":
+                yield finding if finding.severity == "info" else replace(finding, severity="error")
 
     def _target(self, target: str) -> Iterable[Finding]:
         return check(self._meta, target).findings

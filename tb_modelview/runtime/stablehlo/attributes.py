@@ -37,10 +37,12 @@ _ONLY_NAMES = frozenset(
 )
 
 
-def named_attributes(operation: Any) -> list[tuple[str, Any]]:
-    """By position, since what iterating gives differs between releases of jaxlib."""
+def named_attributes(operation: Any, left_out: str = "") -> list[tuple[str, Any]]:
+    """Names go by position, since what iterating gives differs between releases of jaxlib.
+    Values go by name, since by position a complex one aborts the process."""
     held = operation.attributes
-    return [(each.name, each.attr) for each in map(held.__getitem__, range(len(held)))]
+    names = (held[place].name for place in range(len(held)))
+    return [(name, held[name]) for name in names if name != left_out]
 
 
 def callees(attribute: Any, functions: Container[str]) -> list[str]:

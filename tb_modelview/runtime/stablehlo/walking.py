@@ -93,7 +93,7 @@ class Walk:
         ]
 
     def _fields(self, operation: Any, left_out: str) -> int:
-        key = tuple(pair for pair in named_attributes(operation) if pair[0] != left_out)
+        key = tuple(named_attributes(operation, left_out))
         if key not in self._rows:
             called = {name: callees(value, self._functions) for name, value in key}
             fields: dict[str, Any] = {}

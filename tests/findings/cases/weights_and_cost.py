@@ -8,9 +8,11 @@ from tests.findings.recipes import (
     edited,
     from_zoo,
     graph,
+    program,
     with_bytes_changed,
 )
 from tests.graphs import constant, node
+from tests.programs import payload
 
 
 def product_with(weights):
@@ -46,6 +48,15 @@ def serve_an_input_in_place_of_the_results(meta):
         output.name = served.inputs["a"].name
 
 
+def baking(dtype):
+    stored = f"tensor<4x4x{dtype}>"
+    body = f"""
+        %w = stablehlo.constant dense<{"1" if dtype == "i8" else "1.0"}> : {stored}
+        %y = stablehlo.dot_general %x, %w, contracting_dims = [1] x [0] : (T, {stored}) -> T
+    """
+    return program(payload, body)
+
+
 CASES = [
     Case("nan-weights", statistics, model=filled_with(np.nan), twin=filled_with(np.inf)),
     Case("inf-weights", statistics, model=filled_with(-np.inf), twin=filled_with(-3e38)),
@@ -65,6 +76,7 @@ CASES = [
         twin=AFFINE,
     ),
     Case("checkpoint-shape-mismatch", inspect, model=scale_of_size(4), twin=scale_of_size(-1)),
+    Case("uncounted-constants", statistics, model=baking("i8"), twin=baking("f16")),
     Case(
         "unused-weights",
         statistics,
