@@ -50,7 +50,10 @@ def _started(command):
             yield Server(wait_for(address)[1], process)
         finally:
             process.terminate()
-            process.wait()
+            try:
+                process.wait(60)
+            finally:
+                process.kill()
 
 
 def tensorboard(*flags, python=sys.executable):

@@ -1,7 +1,7 @@
 """`serve`: TensorBoard on the Models tab, without TensorFlow's slow import."""
 
 import sys
-import threading
+import time
 import types
 import webbrowser
 from logging import getLogger
@@ -56,4 +56,6 @@ def serve(arguments: Arguments) -> None:
     sys.stdout.flush()
     if not arguments.no_browser and sys.stdout.isatty():
         webbrowser.open(url)
-    threading.Event().wait()
+    # A signal that another thread receives does not end a wait, and is handled only after it.
+    while True:
+        time.sleep(0.2)

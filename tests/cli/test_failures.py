@@ -12,7 +12,7 @@ import pytest
 
 from tests.files import COMMAND, command
 from tests.graphs import constant, node, write_graph
-from tests.servers import wait_for
+from tests.servers import serve, wait_for
 
 GATES = [
     ("check", "network/1", "--target", "tf:1.15"),
@@ -154,6 +154,14 @@ def test_a_signal_ends_a_run_cleanly(zoo, temporary, number):
         True,
         True,
     )
+
+
+def test_serve_ends_on_a_signal_that_another_thread_receives(tmp_path):
+    with serve(tmp_path) as server:
+        server.models()
+        threads = [thread.id for thread in psutil.Process(server.process.pid).threads()]
+        os.kill(sorted(threads)[1], signal.SIGTERM)  # Linux prefers the thread that is named
+        assert server.process.wait(30) == 128 + signal.SIGTERM
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
