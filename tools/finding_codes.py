@@ -214,7 +214,7 @@ GROUPS: dict[str, tuple[FindingCode, ...]] = {
         FindingCode("unused-weights", ("info",), "Stored bytes that no signature needs."),
         FindingCode(
             "uncounted-constants",
-            ("info",),
+            ("warning", "info"),
             "A StableHLO program has constants that may be parameters, and are not counted.",
         ),
         FindingCode(

@@ -51,6 +51,7 @@ def test_a_program_that_only_computes_has_no_audit_finding(exported, name):
         ("xla_python_cpu_callback", ("runs-python", "high")),
         ("xla_ffi_python_gpu_callback", ("runs-python", "high")),
         ("tpu_custom_call", ("opaque-payload", "medium")),
+        ("mhlo.my_kernel", ("custom-call", "low")),
         ("lapack_sgeqrf_ffi", ("custom-call", "low")),
     ],
 )

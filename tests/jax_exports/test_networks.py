@@ -82,6 +82,12 @@ def test_a_summary_tells_of_baked_values_that_it_does_not_count(exported):
     assert exported("transformer_variables").summary().findings == ()
 
 
+def test_the_gate_warns_of_baked_values_that_would_exceed_the_budget(jax_zoo, tmp_path):
+    (tmp_path / "gate.toml").write_text("max_parameters = 10")
+    verdict = tb_modelview.gate(jax_zoo / "adapted", policy=tmp_path / "gate.toml")
+    assert [(f.code, f.severity) for f in verdict.findings] == [("uncounted-constants", "warning")]
+
+
 def test_baked_values_are_read_in_each_dtype(exported, truth):
     model = exported("dtypes")
     found = {t.dtype: model.weight(t.key).astype("float32") for t in model.weights().tensors}

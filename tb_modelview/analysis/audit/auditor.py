@@ -12,7 +12,7 @@ from tb_modelview import limits
 from tb_modelview.analysis.audit.paths.following import fixed_text
 from tb_modelview.analysis.audit.paths.occasions import init_roots
 from tb_modelview.analysis.audit.paths.proof import Given, Prover
-from tb_modelview.analysis.audit.programs import program_findings
+from tb_modelview.analysis.audit.programs import program_risks
 from tb_modelview.analysis.audit.risky_ops import RISKS, Risk, risk_of
 from tb_modelview.analysis.structure.packaging import asset_findings
 from tb_modelview.findings import Finding, Severity, worst_first
@@ -51,7 +51,7 @@ def audit(meta: MetaGraph) -> Audit:
     def compute() -> Audit:
         findings: list[Finding] = []
         for each in meta.siblings:
-            findings += program_findings(each)
+            findings += program_risks(each)
             findings += _Auditor(each).run()
             findings += (f for f in asset_findings(each) if f.code != "missing-asset")
         return Audit(

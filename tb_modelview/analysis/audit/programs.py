@@ -44,7 +44,7 @@ _RISKS: dict[Reach, tuple[str, Severity, str, str | None]] = {
 }
 
 
-def program_findings(meta: MetaGraph) -> Iterator[Finding]:
+def program_risks(meta: MetaGraph) -> Iterator[Finding]:
     for call in custom_calls(meta, program_calls(meta)):
         code, severity, does, step = _RISKS[call.reach]
         where = f", at {call.place}," if call.place else ""

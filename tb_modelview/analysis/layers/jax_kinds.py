@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 
+from tb_modelview.formats.stablehlo.program import Frame
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.graph import Graph
 from tb_modelview.model.programs.stacks import module_class
@@ -39,9 +40,14 @@ def library_classes(graph: Graph, flow: Flow) -> dict[str, str]:
         frames = graph.programs.frames.get(qualified(stored, function))
         # One without a scope of its own may be in a function that many modules call.
         if frames and _FUNCTION_SCOPES.sub("", scope_of(stored)):
-            frame = next((frame for frame in reversed(frames) if module_class(frame)), frames[0])
+            frame = next((frame for frame in reversed(frames) if _is_a_layer(frame)), frames[0])
             kind = module_class(frame) if _LIBRARY.search(frame.file) else None
             is_abstract = _OF_KERAS.search(frame.file) and _ABSTRACT.fullmatch(kind or "")
             scope = _FUNCTION_SCOPES.sub("", scope_of(name))
             votes.setdefault(scope, Counter())[None if is_abstract else kind] += 1
     return {scope: kind for scope, found in votes.items() if (kind := found.most_common(1)[0][0])}
+
+
+def _is_a_layer(frame: Frame) -> bool:
+    """Keras calls a quantizer as it calls a layer."""
+    return module_class(frame) is not None and "quantizers" not in frame.file

@@ -18,7 +18,9 @@ Reach = Literal["compiler", "python", "host", "tensorflow", "kernel", "program",
 _TARGETS: tuple[tuple[str, Reach, str | None], ...] = (
     (
         r"""shape_assertion | Sharding | SPMD\w+Shape | xla\.sdy\.\w+ | annotate_device_placement
-        | LayoutConstraint | stablehlo\.dynamic_\w+ | mhlo\.\w+ | (Approx)?TopK | AllocateBuffer
+        | stablehlo\.dynamic_(reduce_window | rng_bit_generator | (approx_)?top_k)
+        | mhlo\.(topk | erf | a?(sin|cos|tan)h? | ragged_dot)
+        | LayoutConstraint | (Approx)?TopK | AllocateBuffer
         | Eigh | Qr | ProductOfElementaryHouseholderReflectors""",
         "compiler",
         None,

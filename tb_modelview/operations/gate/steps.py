@@ -87,10 +87,14 @@ class Steps:
         return check(self._meta, target).findings
 
     def _parameters(self, budget: float) -> Iterator[Finding]:
-        count = model_weights(self._meta).listing.parameter_count
+        listing = model_weights(self._meta).listing
+        count = listing.parameter_count
         if count is None:
-            raise Refused("The number of parameters is unknown, since the weights are missing.")
-        return _over(count, budget, f"The model has {count:,} parameters")
+            raise Refused("The number of parameters is unknown, since the weights cannot be read.")
+        yield from _over(count, budget, f"The model has {count:,} parameters")
+        if count + listing.elements_by_role.get("constant", 0) > budget:
+            doubts = (f for f in listing.findings if f.code == "uncounted-constants")
+            yield from (replace(finding, severity="warning") for finding in doubts)
 
     def _flops(self, budget: float) -> Iterator[Finding]:
         key = self._meta.signature(self._policy.signature).key
