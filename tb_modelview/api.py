@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from tb_modelview import limits
 from tb_modelview.analysis.structure.paging import Query
 from tb_modelview.errors import ModelViewError
+from tb_modelview.model.questions import require_answer
 from tb_modelview.model.stored import StoredModel, Tags
 from tb_modelview.operations.opening import open_model
 from tb_modelview.operations.writing import Progress, silent
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
     from tb_modelview.analysis.structure.op_list import OpList
     from tb_modelview.analysis.structure.ops import NodeTable, OpCounts, TensorTable
     from tb_modelview.analysis.targets.check import Check
-    from tb_modelview.analysis.weights.store import Weights, WeightStore
+    from tb_modelview.analysis.weights.listing import Weights, WeightStore
     from tb_modelview.formats.values import Array
     from tb_modelview.operations.convert import Conversion
     from tb_modelview.operations.freeze import Frozen
@@ -76,12 +77,12 @@ def weight_store(path: PathLike, tags: Tags = None, meta_graph: int | None = Non
     return open_weights(locate(path), tags, meta_graph).store
 
 
-def weights(path: PathLike, *, stats: bool = False) -> Weights:
+def weights(path: PathLike, *, stats: bool = False, dequantize: bool = False) -> Weights:
     """Like `Model.weights`, but a bare checkpoint is accepted too."""
     from tb_modelview.analysis.weights.store import with_statistics
 
     store = weight_store(path)
-    return with_statistics(store) if stats else store.listing
+    return with_statistics(store, dequantize) if stats else store.listing
 
 
 def diff(
@@ -89,6 +90,7 @@ def diff(
     new: Model | PathLike,
     *,
     run: bool = False,
+    layers: bool = False,
     atol: float | None = None,
     rtol: float | None = None,
     progress: Progress = silent,
@@ -96,7 +98,8 @@ def diff(
 ) -> Diff:
     """What changed. Either may be a bare checkpoint, and then the weights are compared.
 
-    With `run`, both also run on the same inputs; see `Model.run` for the options.
+    With `run`, both also run on the same inputs; see `Model.run` for the options. `layers` then
+    gives the error after each layer.
     """
     from tb_modelview.operations.compare import CompareOptions, compare, opened_side
 
@@ -106,6 +109,7 @@ def diff(
         signature=signature,
         shapes=overrides(shapes),
         run=run,
+        layers=layers,
         atol=atol,
         rtol=rtol,
         running=run_options,
@@ -235,6 +239,7 @@ class Model:
         from tb_modelview.operations.writing import encoded
         from tb_modelview.transforms.wrap import stripped_op_list
 
+        require_answer(self._stored, "op_list_file")
         return b"".join(encoded(stripped_op_list(self._meta.graph), "text" if text else "binary"))
 
     def write_op_list(self, out: PathLike, *, force: bool = False) -> None:
@@ -249,21 +254,23 @@ class Model:
 
         return collections(self._meta)
 
-    def weights(self, *, stats: bool = False) -> Weights:
+    def weights(self, *, stats: bool = False, dequantize: bool = False) -> Weights:
         """Stored tensors and lookup tables. `stats` reads every value and checks the checksums."""
         from tb_modelview.analysis.weights.store import model_weights, with_statistics
 
         store = model_weights(self._meta)
         if not stats:
             return store.listing
-        return self._meta.memo.only("statistics", lambda: with_statistics(store))
+        return self._meta.memo.only(
+            f"statistics {dequantize}", lambda: with_statistics(store, dequantize)
+        )
 
-    def weight(self, name: str) -> Array:
+    def weight(self, name: str, *, dequantize: bool = False) -> Array:
         """The values of one stored tensor, by its key or name, or by any name of its node."""
         from tb_modelview.analysis.naming.tensors import weight_key
         from tb_modelview.analysis.weights.store import model_weights
 
-        return model_weights(self._meta).values(weight_key(self._meta, name)).whole()
+        return model_weights(self._meta).values(weight_key(self._meta, name), dequantize).whole()
 
     def summary(
         self,

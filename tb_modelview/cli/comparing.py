@@ -31,6 +31,9 @@ def register(commands: Any) -> None:
     parser.add_argument("--fail-on", choices=("breaking", "drift", "any"), help=failing)
     parser.add_argument("--format", choices=("text", "markdown"), default="text")
     parser.add_argument("--run", action="store_true", help="run both on the same inputs")
+    parser.add_argument(
+        "--layers", action="store_true", help="with --run, the error after each layer"
+    )
     files = ".npz, JSON, JSON lines or a TFRecord, for --run (default: made up)"
     parser.add_argument("--inputs", metavar="FILE", help=files)
     parser.add_argument("--batch-size", type=int, metavar="N", help="rows in each call")
@@ -53,13 +56,14 @@ def _opened(path: str, arguments: Arguments) -> api.Model:
 
 
 def diff(arguments: Arguments) -> int:
-    """Show what changed between two exports or checkpoints."""
+    """Show what changed between two models or checkpoints, in one format or two."""
     from tb_modelview.cli.diff_report import show_diff
     from tb_modelview.operations.compare import set_options
 
     _require_one_format(arguments)
     given = {name: getattr(arguments, name) for name in _FOR_RUNNING}
     idle = [_FOR_RUNNING[name] for name in set_options(given)]
+    idle += ["--layers"] * arguments.layers
     if arguments.fail_on == "drift":
         idle.append("--fail-on drift")
     if idle and not arguments.run:
@@ -70,6 +74,7 @@ def diff(arguments: Arguments) -> int:
     result = api.diff(
         *sides,
         run=arguments.run,
+        layers=arguments.layers,
         signature=arguments.signature,
         input_shapes=shapes_of(arguments),
         progress=console.progress(),

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from tb_modelview.analysis.overview.inspection import Overview
     from tb_modelview.analysis.structure.op_list import OpList
     from tb_modelview.analysis.structure.ops import NodeTable, OpCounts, TensorTable
-    from tb_modelview.analysis.weights.store import Weights
+    from tb_modelview.analysis.weights.listing import Weights
     from tb_modelview.analysis.weights.tensor_values import TensorValues
     from tb_modelview.model.signatures import Signature
     from tb_modelview.operations.listing import Listing
@@ -50,7 +50,7 @@ def signature(shown: Signature) -> None:
                     side,
                     key,
                     f"{spec.composite or ''} {tensor_type(spec.dtype, spec.shape)}".strip(),
-                    spec.name,
+                    f"{spec.name} ({spec.quantization})" if spec.quantization else spec.name,
                 )
             )
             parts = (spec.components or {}).items()
@@ -67,6 +67,8 @@ def overview(result: Overview) -> None:
         kind += " (TF Hub module)"
     say(f"{result.path}: {kind}, {result.encoding}, {byte_size(result.sizes.total)}")
     findings(result.findings)
+    if result.tflite or result.keras:
+        return _of_another_format(result)
     for meta in result.meta_graphs:
         say()
         if result.kind != "graph_def":
@@ -90,6 +92,31 @@ def overview(result: Overview) -> None:
     )
     if checksum := (result.fingerprint or {}).get("saved_model_checksum"):
         say(f"Fingerprint: {checksum}")
+    return None
+
+
+def _of_another_format(result: Overview) -> None:
+    (meta,) = result.meta_graphs
+    for shown in meta.signatures.values():
+        say()
+        signature(shown)
+    say()
+    if tflite := result.tflite:
+        runtime = tflite.min_runtime_version or "not stated"
+        say(f"Minimum runtime version {runtime}; {counted(tflite.subgraph_count, 'subgraph')}")
+        for name, text in {"Made by": tflite.description, **tflite.about}.items():
+            if text:
+                say(f"{name.capitalize()}: {text}")
+        if tflite.metadata:
+            say(f"Metadata: {listed(tflite.metadata, 10)}")
+    if keras := result.keras:
+        about = (f"Keras {keras.version or 'version unknown'}", keras.model_class, keras.saved)
+        say("; ".join(filter(None, about)))
+    if meta.used_ops:
+        say(f"{'Layers' if keras else 'Ops'} ({len(meta.used_ops)}): {listed(meta.used_ops, 60)}")
+    packed = [file for facts in (tflite, keras) if facts for file in facts.packed_files]
+    if packed:
+        say(f"Packed files: {listed((f'{f.name} ({byte_size(f.size)})' for f in packed), 10)}")
 
 
 def signatures(result: Signatures, with_snippets: bool) -> None:
@@ -144,13 +171,33 @@ def nodes(result: NodeTable) -> None:
 
 
 def tensors(result: TensorTable) -> None:
-    rows = (
-        (t.name, tensor_type(t.dtype, t.shape), t.function, t.stopped_by) for t in result.tensors
-    )
-    table(("Tensor", "Type", "Function", "Unknown since"), rows)
+    header = ["Tensor", "Type", "Function", "Unknown since"]
+    rows = [
+        [t.name, tensor_type(t.dtype, t.shape), t.function, t.stopped_by] for t in result.tensors
+    ]
+    _add_quantization(header, rows, [tensor.quantization for tensor in result.tensors])
+    table(header, rows)
+
+
+def _add_quantization(header: list[str], rows: list[list[Any]], found: list[Any]) -> None:
+    if any(found):
+        header.append("Quantization")
+        for row, quantization in zip(rows, found, strict=True):
+            row.append(quantization and str(quantization))
 
 
 def op_list(result: OpList) -> None:
+    if any(op.source in ("built-in", "custom", "flex") for op in result.ops):
+        table(
+            ("Op", "Kind", "Versions"),
+            ((o.name, o.source, listed(o.versions or ())) for o in result.ops),
+        )
+        titles = {"micro": "On a microcontroller", "selective": "In a selective build"}
+        for name, code in (result.resolvers or {}).items():
+            say("", f"// {titles[name]}")
+            say_code(code)
+        findings(result.findings)
+        return
     rows = (
         (op.name, op.status, op.source, listed(op.differences or op.nodes, 2)) for op in result.ops
     )
@@ -177,6 +224,7 @@ def weights(result: Weights, with_stats: bool) -> None:
         header += ["Min>", "Max>", "Mean>", "Std>", "Zeros>", "NaN>", "Inf>"]
         for row, t in zip(rows, result.tensors, strict=True):
             row += [t.min, t.max, t.mean, t.std, t.zero_count, t.nan_count, t.inf_count]
+    _add_quantization(header, rows, [tensor.quantization for tensor in result.tensors])
     table(header, rows)
     count = "unknown" if result.parameter_count is None else f"{result.parameter_count:,}"
     say("", f"Parameters: {count}")
@@ -196,3 +244,5 @@ def tensor(result: TensorValues) -> None:
     if result.statistics:
         table(("", ">"), vars(result.statistics).items(), "  ")
     say(f"From {list(result.index)}: {list(result.values)}")
+    if result.real_values is not None:
+        say(f"With {result.quantization}: {list(result.real_values)}")

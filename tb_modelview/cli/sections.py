@@ -30,6 +30,7 @@ def section(
     markdown: bool,
     *,
     is_folded: bool = False,
+    most: int = _MOST_ROWS,
 ) -> None:
     """In Markdown, a folded one opens on a click."""
     if not rows:
@@ -38,13 +39,13 @@ def section(
         say("", f"<details><summary>{title}</summary>" if is_folded else f"### {title}", "")
         say("| " + " | ".join(heading.rstrip(">") for heading in header) + " |")
         say("|" + "".join("---:|" if heading.endswith(">") else "---|" for heading in header))
-        for row in rows[:_MOST_ROWS]:
+        for row in rows[:most]:
             say("| " + " | ".join(map(escaped, row)) + " |")
     else:
         say("", title)
-        table(header, rows[:_MOST_ROWS], "  ")
-    if len(rows) > _MOST_ROWS:
-        say("", f"and {len(rows) - _MOST_ROWS:,} more; --json lists them all")
+        table(header, rows[:most], "  ")
+    if len(rows) > most:
+        say("", f"and {len(rows) - most:,} more; --json lists them all")
     if markdown and is_folded:
         say("", "</details>")
 

@@ -45,6 +45,9 @@ def register(commands: Any) -> None:
     failing = "exit 1 on such a finding, or a worse one"
     parser.add_argument("--fail-on", choices=("error", "warning"), help=failing)
     parser.add_argument("--tensor", metavar="NAME", help="show one tensor's values")
+    parser.add_argument(
+        "--dequantize", action="store_true", help="give real numbers, not stored ones"
+    )
     parser.add_argument("--index", default="", metavar="I,J", help="where in it to start")
     parser.add_argument("--out", metavar="FILE.npy", help="save that tensor")
     parser = command(commands, "summary", summary, f"{MODEL} signature shapes")
@@ -134,26 +137,31 @@ def collections(arguments: Arguments) -> None:
 
 def weights(arguments: Arguments) -> int:
     """List the weights of a model or checkpoint, or show one."""
+    from tb_modelview.analysis.weights.listing import close_up
     from tb_modelview.analysis.weights.store import with_statistics
-    from tb_modelview.analysis.weights.tensor_values import parse_index, tensor_values
+    from tb_modelview.analysis.weights.tensor_values import parse_index
     from tb_modelview.operations.saving import open_weights, save_tensor
 
     if arguments.tensor is None and (arguments.out or arguments.index):
         raise Refused("--out and --index are about one tensor. Name it with --tensor.")
+    if arguments.dequantize and arguments.tensor is None and not arguments.stats:
+        raise Refused("--dequantize is about values. Give --tensor or --stats.")
     if arguments.fail_on and (arguments.tensor is not None or not arguments.stats):
         raise Refused("--fail-on judges all the values. Give --stats, and no --tensor.")
     opened = open_weights(locate(arguments.model), arguments.tags, arguments.meta_graph)
     store = opened.store
     if arguments.tensor is None:
-        listing = with_statistics(store) if arguments.stats else store.listing
+        listing = with_statistics(store, arguments.dequantize) if arguments.stats else store.listing
         emit(arguments.json, listing, lambda result: reports.weights(result, arguments.stats))
         failing = {"error": ["error"], "warning": ["error", "warning"]}.get(arguments.fail_on, [])
         return any(finding.severity in failing for finding in listing.findings)
-    values = opened.values(arguments.tensor)
+    key, index = opened.key(arguments.tensor), parse_index(arguments.index)
     if arguments.out:
-        save_tensor(opened, arguments.tensor, arguments.out, arguments.force)
+        save_tensor(opened, arguments.tensor, arguments.out, arguments.force, arguments.dequantize)
         note(f"Wrote {arguments.out}")
-    emit(arguments.json, tensor_values(values, parse_index(arguments.index), 32), reports.tensor)
+    emit(
+        arguments.json, close_up(store, key, index, 32, True, arguments.dequantize), reports.tensor
+    )
     return 0
 
 

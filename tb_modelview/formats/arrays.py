@@ -37,6 +37,7 @@ class StoredArray:
         header = _NPY.read_array_header_1_0 if is_first else _NPY.read_array_header_2_0
         shape, self.is_by_column, self._dtype = header(stream)
         self.shape: tuple[int, ...] = shape
+        self.dtype_name: str = self._dtype.name
         self._start = stream.tell()
         if self._dtype.hasobject:
             step = "Save strings with dtype S or U, since pickles are never loaded."

@@ -1,23 +1,22 @@
-"""Files that hold no TensorFlow graph, and what to say about each."""
+"""Files that hold no model that can be opened, and what to say about each."""
 
 import re
 
 from tb_modelview.errors import Unreadable
 from tb_modelview.formats.binary.signs import OP_NAME, first_fields, has_text, within
-from tb_modelview.formats.kinds import LFS_POINTER, MODEL_SUFFIXES
+from tb_modelview.formats.kinds import KERAS_SUFFIXES, KIND_NAMES, LFS_POINTER, MODEL_SUFFIXES
 from tb_modelview.formats.source import Identity, Source
 from tb_modelview.formats.wire import VARINT
 from tb_modelview.storage.location import File
 
-_LFS_SUFFIXES = (*MODEL_SUFFIXES, ".meta", ".onnx", ".tflite", ".keras", ".h5", ".zip", ".tar.gz")
+_LFS_SUFFIXES = (*MODEL_SUFFIXES, ".meta", ".onnx", *KERAS_SUFFIXES, ".zip", ".tar.gz")
 _ARCHIVE_STARTS = (b"PK\x03\x04", b"\x1f\x8b", b"BZh", b"\xfd7zXZ\0")  # zip, gzip, bzip2, xz
-_EXPORT = "keras.models.load_model(path).export(folder)"
 _FOREIGN = {
     "onnx": "an ONNX model, not a TensorFlow one. View it with Netron, or convert it with onnx2tf",
-    "tflite": "a TFLite model. Open the SavedModel it was converted from, or view it with Netron",
-    "keras": f"a Keras archive, which holds no graph. Export a SavedModel: {_EXPORT}",
-    "h5": f"an HDF5 (Keras .h5) file, which holds no graph. Export a SavedModel: {_EXPORT}",
+    "tfjs": "a TensorFlow.js model. Open the model that it was converted from, or use Netron",
 }
+_TFJS = re.compile(rb'[^{]{0,8}\{\s*"(modelTopology"|format"\s*:\s*"(graph|layers)-model")')
+_PROMISED = {"tflite": "tflite", "keras": "keras", "h5": "keras"}
 _SIDE_FILES = (
     "fingerprint.pb",
     "keras_metadata.pb",
@@ -43,12 +42,8 @@ def recognize_archive(file: File, head: bytes) -> Identity | None:
 
 
 def _foreign_kind(file: File, head: bytes) -> str | None:
-    if head[4:8] == b"TFL3":
-        return "tflite"
-    if head.startswith(b"\x89HDF\r\n"):
-        return "h5"
-    if head.startswith(b"PK\x03\x04") and b"keras_version" in head:
-        return "keras"
+    if _TFJS.match(head):
+        return "tfjs"
     # ONNX: an IR version, then a graph (7) of nodes (1) that each have an op type (4).
     found = first_fields(file, 0, file.size)
     if found and (found[0].number, found[0].wire_type) == (1, VARINT):
@@ -75,6 +70,11 @@ def refusal(file: File, head: bytes) -> Unreadable:
         return Unreadable(
             f"{file} is a checkpoint shard. Run `tb-modelview weights` on its .index."
         )
+    if promised := _PROMISED.get(name.rpartition(".")[2]):
+        message = (
+            f"{file} does not begin as a {KIND_NAMES[promised]} does: it is damaged or misnamed."
+        )
+        return Unreadable(message, promised)
     first = re.match(rb"(?:\s|#.*\n)*([A-Za-z_]\w*)\s*[:{]", head[:4096])
     content = f'text that starts with "{first[1].decode()}"' if first else "something else"
     return Unreadable(f"{file} is no SavedModel, MetaGraphDef or GraphDef: it holds {content}.")

@@ -62,8 +62,11 @@ def _note(source: wire.Source, start: int, end: int) -> bytes:
             kept[field.number] = source.read(field.tag_start, field.end - field.tag_start)
         if len(kept) == 2:
             break
-    note = _NOTE.pack(_NOTE_MARK, start, end)
-    return b"".join(kept.values()) + wire.length_field(_CONTENT, note)
+    return b"".join(kept.values()) + wire.length_field(_CONTENT, skipped_note(start, end))
+
+
+def skipped_note(start: int, end: int) -> bytes:
+    return _NOTE.pack(_NOTE_MARK, start, end)
 
 
 def skipped_span(tensor: schema.TensorProto) -> tuple[int, int] | None:

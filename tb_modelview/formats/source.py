@@ -69,6 +69,10 @@ class Source(ABC):
     def unskipped(self, tensor: schema.TensorProto) -> schema.TensorProto:
         return tensor
 
+    def held_values(self, start: int) -> object:
+        """The `Values` of a skipped tensor that is no message in the file: see `foreign.py`."""
+        return None
+
     def restore_tensors(self, message: Message) -> None:
         """Puts the values back into a message that was built from a skimmed graph."""
         for tensor in tensors_in(message):

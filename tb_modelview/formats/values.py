@@ -210,6 +210,8 @@ def constant_values(tensor: schema.TensorProto, source: Source | None = None) ->
     if span := skipped_span(tensor):
         if source is None:
             raise Refused("The tensor is too large to be read here.")
+        if isinstance(held := source.held_values(span[0]), Values):
+            return held
         if dtype != "string" and (content := content_span(source.file, *span)):
             return RawValues(dtype, shape, source.file, range(*content))
         limits.require(span[1] - span[0], limits.STRING_TENSOR_BYTES, "Bytes in a listed tensor")

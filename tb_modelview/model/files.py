@@ -6,6 +6,7 @@ from typing import NamedTuple
 from tb_modelview.errors import StorageError
 from tb_modelview.formats.checkpoint.files import CheckpointFiles, find_checkpoint
 from tb_modelview.formats.checkpoint.tensors import Checkpoint
+from tb_modelview.formats.foreign import ForeignSource
 from tb_modelview.formats.source import Source
 from tb_modelview.formats.stablehlo.program import Decoder
 from tb_modelview.memo import once
@@ -33,8 +34,12 @@ class ModelFiles:
         self.kind = source.kind
         self.encoding = source.encoding
         location = self.file.location
-        self.folder = location.parent if location.name in layout.SAVED_MODEL_NAMES else None
-        self.location = self.folder or location
+        self.is_foreign = isinstance(source, ForeignSource)
+        is_export = location.name in layout.SAVED_MODEL_NAMES and not self.is_foreign
+        self.folder = location.parent if is_export else None
+        self.location = (
+            source.location if isinstance(source, ForeignSource) else self.folder or location
+        )
 
     def __str__(self) -> str:
         return str(self.location)
@@ -46,6 +51,8 @@ class ModelFiles:
         return state
 
     def _look(self) -> _State:
+        if isinstance(self.source, ForeignSource):
+            return _State({**self.source.side_files, self.file.location.name: self.file}, None)
         if self.folder:
             files, checkpoint = self._look_in(self.folder)
         else:
@@ -86,6 +93,8 @@ class ModelFiles:
         """Whether the files are still as this model knows them."""
         if not self.file.is_unchanged():
             return False
+        if self.is_foreign:
+            return all(file.is_unchanged() for file in self.parts.values())
         if "_state" not in vars(self):
             return True
         then, now = (
@@ -102,6 +111,8 @@ class ModelFiles:
     @once
     def files(self) -> dict[str, File]:
         """An export's parts, with whatever else is in its folder; else the graph and checkpoint."""
+        if self.is_foreign:
+            return self.parts
         if not self.folder:
             checkpoint = self.checkpoint_files
             return {self.location.name: self.file, **(checkpoint.by_name() if checkpoint else {})}

@@ -1,9 +1,11 @@
 """A GraphDef with its function library: what each node is, gives and calls."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tb_modelview import limits
 from tb_modelview.errors import Refused, unknown
@@ -16,6 +18,9 @@ from tb_modelview.model.op_groups import BRANCHING, CALLS, CONSTANTS
 from tb_modelview.model.program_notes import ProgramNotes
 from tb_modelview.model.refs import Ref, Tensor, parse_ref
 from tb_modelview.model.registry import INTERNAL_OPS, registered_ops
+
+if TYPE_CHECKING:
+    from tb_modelview.model.translation import Translation
 
 
 class Op:
@@ -48,6 +53,8 @@ class _Slot:
 
 
 class Graph:
+    translation: Translation | None = None  # of a TFLite or Keras file: see `foreign.py`
+
     def __init__(self, proto: schema.GraphDef, stored_ops: Iterable[schema.OpDef] = ()) -> None:
         self.proto = proto
         self.programs = ProgramNotes()  # empty unless they are opened: see `programs/graph.py`
@@ -76,6 +83,9 @@ class Graph:
         """From the function library, the bundled registry or the model's own list."""
         op = self._op(name)
         return op.definition if op else None
+
+    def is_custom(self, op: str) -> bool:
+        return op not in registered_ops()
 
     def attr(self, node: Node, name: str, fallback: Any = None) -> Any:
         """As a Python value, or its default. An attribute of the wrong type counts as absent."""

@@ -32,13 +32,16 @@ class MetaGraph:
         self.part = part
         self.index = index
         self.siblings = siblings  # all of the model's meta graphs, this one too
-        self.head = part.head
         self.tags: tuple[str, ...] = tuple(sorted(part.head.meta_info_def.tags))
         self.label = part.label or ",".join(self.tags) or "untagged"
         self.memo = Results()  # for what the layers above derive from this meta graph
 
     def __str__(self) -> str:
         return f"{self.model}" if len(self.siblings) == 1 else f"{self.model} ({self.label})"
+
+    @once
+    def head(self) -> schema.MetaGraphDef:
+        return self.part.head
 
     def with_graph(self, graph: schema.GraphDef) -> MetaGraph:
         """The same meta graph around other nodes, which may call only functions that it has."""
@@ -72,6 +75,14 @@ class MetaGraph:
         stored = self.head.signature_def
         keys = sorted(key for key in stored if not key.startswith(INTERNAL_PREFIX))
         return {key: read_signature(key, stored[key]) for key in keys}
+
+    @property
+    def names_its_signatures(self) -> bool:
+        return bool(self.signatures)
+
+    @property
+    def signature_keys(self) -> tuple[str, ...]:
+        return tuple(self.signatures)
 
     @once
     def sinks(self) -> list[Node]:

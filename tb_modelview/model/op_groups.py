@@ -10,17 +10,20 @@ def stablehlo(names: str) -> frozenset[str]:
 
 
 CALLS = ops("PartitionedCall StatefulPartitionedCall")
-IFS = ops("If StatelessIf stablehlo.if")
-CASES = ops("Case StatelessCase stablehlo.case")
-LOOPS = ops("While StatelessWhile stablehlo.while")
+IFS = ops("If StatelessIf stablehlo.if IF")
+CASES = ops("Case StatelessCase stablehlo.case STABLEHLO_CASE")
+LOOPS = ops("While StatelessWhile stablehlo.while WHILE STABLEHLO_WHILE")
 PLACEHOLDERS = ops("Placeholder PlaceholderV2 PlaceholderWithDefault")
-CONSTANTS = ops("Const HostConst stablehlo.constant")
+# The tensors of a TFLite or Keras file: its reader says which are weights.
+STORED_WEIGHT, STORED_CONSTANT, STORED_STATE = "stored.weight", "stored.constant", "stored.state"
+STORED = frozenset({STORED_WEIGHT, STORED_CONSTANT, STORED_STATE})
+CONSTANTS = STORED | ops("Const HostConst stablehlo.constant")
 REF_VARIABLES = ops("Variable VariableV2 AutoReloadVariable")
 VARIABLES = REF_VARIABLES | ops("VarHandleOp")
 HOLDERS = VARIABLES | CONSTANTS  # what a value is stored in
 ASSIGNS = ops("Assign AssignVariableOp")
 UPDATES = ASSIGNS | ops("AssignAdd AssignSub AssignAddVariableOp AssignSubVariableOp")
-MEASURING = ops("Shape ShapeN Size Rank VariableShape stablehlo.get_dimension_size")
+MEASURING = ops("Shape ShapeN Size Rank VariableShape SHAPE RANK stablehlo.get_dimension_size")
 IDENTITIES = ops("Identity RefIdentity IdentityN")
 READS = IDENTITIES | ops("ReadVariableOp")
 SWITCHES = ops("Switch RefSwitch")
@@ -62,7 +65,7 @@ SPREADING = stablehlo("broadcast_in_dim dynamic_broadcast_in_dim broadcast resha
 # These compute nothing: they give a view of a tensor that exists, or no tensor worth the name.
 WIRING = frozenset().union(
     PASSING, READS, HOLDERS, PLACEHOLDERS, TABLES, CALLS, MERGES, BRANCHING, SPREADING,
-    ops("NoOp _Arg _Retval Reshape ExpandDims Squeeze LoopCond Assert"),
+    ops("NoOp _Arg _Retval Reshape ExpandDims Squeeze RESHAPE EXPAND_DIMS SQUEEZE LoopCond Assert"),
 )  # fmt: skip
 
 DATASET_RUNNERS = ops("ReduceDataset DatasetToSingleElement SaveDataset SaveDatasetV2")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from tb_modelview.formats import schema
 from tb_modelview.formats.dtypes import Shape, dtype_name, shape_of
+from tb_modelview.formats.quantization import Quantization
 from tb_modelview.results import OPTIONAL
 
 INTERNAL_PREFIX = "__saved_model_"
@@ -22,6 +23,7 @@ class TensorSpec:
     encoding: str | None = field(default=None, metadata=OPTIONAL)
     composite: str | None = field(default=None, metadata=OPTIONAL)
     components: dict[str, "TensorSpec"] | None = field(default=None, metadata=OPTIONAL)
+    quantization: Quantization | None = field(default=None, metadata=OPTIONAL)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,13 +1,20 @@
 """A whole model: its files, and the meta graphs to choose among."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from tb_modelview.errors import NotFound
+from tb_modelview.formats.foreign import ForeignSource
 from tb_modelview.formats.source import Source
 from tb_modelview.formats.stablehlo.program import Decoder
 from tb_modelview.model.files import ModelFiles
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.phrases import listed
+
+if TYPE_CHECKING:
+    from tb_modelview.model.foreign import Completer
 
 Tags = str | Iterable[str] | None
 
@@ -17,9 +24,15 @@ def tag_set(tags: str | Iterable[str]) -> set[str]:
 
 
 class StoredModel(ModelFiles):
-    def __init__(self, source: Source, decoder: Decoder | None = None) -> None:
+    def __init__(
+        self, source: Source, decoder: Decoder | None = None, complete: Completer | None = None
+    ) -> None:
         super().__init__(source, decoder)
         self.meta_graphs: list[MetaGraph] = []
+        if isinstance(source, ForeignSource):
+            from tb_modelview.model.foreign import ForeignMetaGraph
+
+            self.meta_graphs.append(ForeignMetaGraph(self, self.meta_graphs, complete))
         for index, part in enumerate(source.parts):
             self.meta_graphs.append(MetaGraph(self, part, index, self.meta_graphs))
 

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tb_modelview import limits
-from tb_modelview.analysis.calling.comparison import OutputDifference
-from tb_modelview.analysis.diff.checkpoints import Weighted, diff_weights
+from tb_modelview.analysis.diff.checkpoints import Weighted, diff_weights, weighted
 from tb_modelview.analysis.diff.models import diff
 from tb_modelview.analysis.diff.result import Diff
-from tb_modelview.analysis.weights.store import checkpoint_weights, model_weights
+from tb_modelview.analysis.weights.store import checkpoint_weights
 from tb_modelview.errors import Refused
+from tb_modelview.findings import worst_first
 from tb_modelview.formats.checkpoint.reader import BareCheckpoint
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.operations.opening import open_model
@@ -19,6 +19,9 @@ from tb_modelview.operations.writing import Progress
 from tb_modelview.phrases import listed
 from tb_modelview.shapes.inputs import Overrides
 from tb_modelview.storage.location import Location
+
+if TYPE_CHECKING:
+    from tb_modelview.operations.drift import BothRun
 
 Side = MetaGraph | Weighted  # the second, of a bare checkpoint
 
@@ -29,13 +32,16 @@ class CompareOptions:
     signature: str | None = None
     shapes: Overrides = ()
     run: bool = False
+    layers: bool = False
     atol: float | None = None
     rtol: float | None = None
     running: dict[str, Any] = field(default_factory=dict)  # the other fields of RunOptions
 
     def __post_init__(self) -> None:
         tolerances = [name for name in ("atol", "rtol") if getattr(self, name) is not None]
-        if not self.run and (idle := [*tolerances, *set_options(self.running)]):
+        if not self.run and (
+            idle := [*tolerances, *["layers"] * self.layers, *set_options(self.running)]
+        ):
             raise Refused(f"Nothing is run, so this would have no effect: {listed(idle)}.")
 
 
@@ -66,24 +72,32 @@ def compare(old: Side, new: Side, options: CompareOptions, progress: Progress) -
     )
     if not options.run:
         return found
-    outputs = output_differences(old, new, options, progress)
-    is_identical = found.identical and all(output.matches for output in outputs)
-    return replace(found, outputs=outputs, identical=is_identical)
+    from tb_modelview.analysis.diff.stages.sentences import NOT_COMPARED
+
+    ran = run_side_by_side(old, new, options, progress)
+    return replace(
+        found,
+        summary=tuple(text for text in found.summary if text != NOT_COMPARED),
+        outputs=ran.outputs,
+        identical=found.identical and all(output.matches for output in ran.outputs),
+        findings=worst_first([*found.findings, *ran.findings]),
+        layers=ran.layers,
+        layer_rows=ran.layer_rows,
+        culprit=ran.culprit,
+    )
 
 
 def _weighted(side: Side) -> Weighted:
-    if isinstance(side, Weighted):
-        return side
-    return Weighted(str(side.model), model_weights(side), is_model=True)
+    return side if isinstance(side, Weighted) else weighted(side)
 
 
-def output_differences(
+def run_side_by_side(
     old: MetaGraph, new: MetaGraph, options: CompareOptions, progress: Progress
-) -> tuple[OutputDifference, ...]:
+) -> BothRun:
     from tb_modelview.analysis.calling.drift import Tolerance
     from tb_modelview.operations.drift import run_both
     from tb_modelview.operations.run import RunOptions
 
     running = RunOptions(signature=options.signature, shapes=options.shapes, **options.running)
     tolerance = Tolerance(atol=options.atol, rtol=options.rtol)
-    return run_both(old, new, running, tolerance, progress)
+    return run_both(old, new, running, tolerance, progress, options.layers)

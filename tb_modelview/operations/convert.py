@@ -12,6 +12,7 @@ from tb_modelview.formats.kinds import KIND_NAMES
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.assets import asset_path
 from tb_modelview.model.layout import SAVED_MODEL_NAMES
+from tb_modelview.model.questions import require_answer
 from tb_modelview.model.releases import release_named
 from tb_modelview.model.stored import StoredModel
 from tb_modelview.operations.converted import Converted, ConvertOptions, converted_message
@@ -44,6 +45,7 @@ class Download:
 def convert(
     model: StoredModel, out: PathLike, options: ConvertOptions, force: bool, progress: Progress
 ) -> Conversion:
+    require_answer(model, "convert")
     if (encoding := file_encoding(out)) is None:
         return _to_folder(model, out, options, force, progress)
     if options.text and encoding == "binary":
@@ -164,6 +166,7 @@ def _stale(out: PathLike) -> Iterator[Finding]:
 
 def converted_download(model: StoredModel, options: ConvertOptions, form: str) -> Download:
     """`form` is `pb`, `pbtxt`, or `zip` (a SavedModel folder)."""
+    require_answer(model, "convert")
     if form not in ("pb", "pbtxt", "zip"):
         raise Refused(f'No format "{form}". There are pb, pbtxt and zip.')
     encoding, is_folder = "text" if form == "pbtxt" else "binary", form == "zip"

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from tb_modelview.errors import ModelViewError, StorageError
+from tb_modelview.formats.keras import files as keras_files
 from tb_modelview.formats.kinds import MODEL_SUFFIXES
 from tb_modelview.model import layout
 from tb_modelview.operations.entries import Entry, Lender, Sighting, failed, sight, unkept
@@ -138,11 +139,19 @@ class _Walk:
             # A link such as `latest.pb -> 3/saved_model.pb` is another name of the export.
             self._names[(posixpath.join(real, graph),)] = path
             yield from self._export(File(folder / graph, children[graph]), path, children)
+        elif keras_files.is_folder(children) and not children[keras_files.CONFIG].leads_outside:
+            config = File(folder / keras_files.CONFIG, children[keras_files.CONFIG])
+            others = keras_files.companions(config.location, children)
+            skipped += (keras_files.CONFIG, *others)
+            if entry := self._sight(config, path, [config, *others.values()]).entry:
+                yield entry
         elif "variables" in children and _holds_variables(folder / "variables"):
             cause = "has variables but no saved_model.pb. The export is unfinished or has failed."
             yield failed(folder, path, "saved_model", f"{folder} {cause}")
         for name, stat in reversed(children.items()):
             if name in skipped or layout.is_clutter(name) or _DATA_SHARD.fullmatch(name):
+                continue
+            if keras_files.map_of_shard(name) in children:
                 continue
             item = _Item(folder / name, _joined(path, name), stat, children)
             if stat.is_link:
@@ -166,6 +175,7 @@ class _Walk:
         file = File(item.location, item.stat)
         checkpoint = layout.checkpoint_beside(item.location, item.siblings)
         parts = [file, *(checkpoint.by_name().values() if checkpoint else ())]
+        parts += keras_files.companions(item.location, item.siblings or {}).values()
         sighting = self._sight(file, item.path, parts)
         if sighting.entry is None and not sighting.is_archive:
             return

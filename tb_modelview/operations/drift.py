@@ -6,12 +6,17 @@ memory at a time, and one batch of rows.
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tb_modelview.analysis.calling.comparison import OutputDifference
 from tb_modelview.analysis.calling.drift import Drift, Tolerance, incomparable
+from tb_modelview.analysis.diff.result import LayerError
+from tb_modelview.analysis.diff.stages.errors import culprit
+from tb_modelview.analysis.diff.unread import of_the
 from tb_modelview.errors import NotFound, Refused
+from tb_modelview.findings import Finding
+from tb_modelview.formats.dtypes import most_specific
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.signatures import Signature, dense_parts
 from tb_modelview.operations.batching import (
@@ -23,15 +28,23 @@ from tb_modelview.operations.batching import (
     usual_batch_size,
     write_feed,
 )
+from tb_modelview.operations.input_formats import RowFile, Whole
 from tb_modelview.operations.intake import Intake, intake_of
-from tb_modelview.operations.pairing import beside, paired_outputs, paired_signatures
-from tb_modelview.operations.run import RunOptions, opened_or_made_up, stage_run
+from tb_modelview.operations.layer_plan import layer_plan, layer_rows
+from tb_modelview.operations.pairing import beside, paired_inputs, paired_outputs, paired_signatures
+from tb_modelview.operations.quantized_inputs import (
+    as_given,
+    quantized_keys,
+    taking_reals,
+    within_ranges,
+)
+from tb_modelview.operations.run import RunOptions, findings_in, opened_or_made_up, stage_run
 from tb_modelview.operations.staging import execute, require_runnable
 from tb_modelview.operations.writing import Progress
 from tb_modelview.phrases import counted
 from tb_modelview.runtime.batches import Batch, joined, read_batches, unjoinable
+from tb_modelview.runtime.choosing import runtime_for
 from tb_modelview.runtime.exchange import OUTPUTS, paced
-from tb_modelview.runtime.launcher import require_tensorflow
 from tb_modelview.storage.scratch import scratch_folder
 
 _SIDES = ("old", "new")
@@ -39,9 +52,23 @@ _VALUES = ("values", "flat_values")  # the other components of a composite say w
 _EXACT = Tolerance(atol=0)
 
 
+@dataclass(frozen=True, kw_only=True)
+class BothRun:
+    outputs: tuple[OutputDifference, ...]
+    findings: tuple[Finding, ...] = ()
+    layers: tuple[LayerError, ...] | None = None
+    layer_rows: int | None = None
+    culprit: str | None = None
+
+
 def run_both(
-    old: MetaGraph, new: MetaGraph, options: RunOptions, tolerance: Tolerance, progress: Progress
-) -> tuple[OutputDifference, ...]:
+    old: MetaGraph,
+    new: MetaGraph,
+    options: RunOptions,
+    tolerance: Tolerance,
+    progress: Progress,
+    by_layer: bool = False,
+) -> BothRun:
     """An entry for each output of either model. Two that are paired go by the old one's key."""
     _require_effect(options)
     metas, signatures = (old, new), paired_signatures(old, new, options.signature)
@@ -49,20 +76,85 @@ def run_both(
         require_runnable(meta, signature, options.trust, options.imports)
     if not any(signature.outputs for signature in signatures):
         raise Refused(f'The signature "{signatures[0].key}" has no outputs to compare.')
-    intakes = [intake_of(old, signatures[0]), intake_of(new, signatures[1])]
-    readers = _readers(old, intakes, options)
-    require_tensorflow("run")
+    inputs = paired_inputs(metas, signatures[0], signatures[1])
+    intakes, given = _intakes_and_inputs(metas, signatures, inputs, options)
+    readers = _readers(given, intakes, inputs, options)
+    for meta in metas:
+        runtime_for(meta)
     with scratch_folder() as scratch:
         feeds = _feeds(readers, intakes, options.batch_size, scratch, progress)
-        for side, meta, signature, feed in zip(_SIDES, metas, signatures, feeds, strict=True):
-            job = stage_run(meta, signature, scratch / side, feed, options)
+        pairs = paired_outputs(metas, signatures[0], signatures[1])
+        plan = layer_plan(metas, signatures, (inputs, pairs), feeds, scratch) if by_layer else None
+        answers = {}
+        # By layer, the old model's child reads what the new one's wrote.
+        for side, meta, signature, feed in list(zip(_SIDES, metas, signatures, feeds, strict=True))[
+            :: -1 if plan else 1
+        ]:
+            inlined = signature.key if plan and not meta.model.is_foreign else None
+            layers = plan and plan | {"side": side}
+            job = stage_run(
+                meta,
+                signature,
+                scratch / side,
+                feed,
+                options,
+                inlined=inlined,
+                real_outputs=True,
+                layers=layers,
+            )
             try:
-                execute(meta, job, scratch / side, options.timeout, _about(side, progress))
+                answers[side] = execute(
+                    meta, job, scratch / side, options.timeout, _about(side, progress)
+                )
             except Refused as error:
                 raise Refused(f"The {side} model: {error}") from error
         outputs = _aligned(*(read_batches(scratch / side / OUTPUTS) for side in _SIDES))
-        pairs = paired_outputs(metas, signatures[0], signatures[1])
-        return _compared(outputs, signatures[0], pairs, tolerance, progress)
+        compared = _compared(outputs, signatures[0], pairs, tolerance, progress)
+    told = [side for side, meta in zip(_SIDES, metas, strict=True) if meta.model.is_foreign]
+    findings = tuple(f for side in told for f in of_the(side, findings_in(answers[side])))
+    if not by_layer:
+        return BothRun(outputs=compared, findings=findings)
+    rows = layer_rows(answers["old"])
+    count = answers["old"]["layer_rows"]
+    return BothRun(
+        outputs=compared, findings=findings, layers=rows, layer_rows=count, culprit=culprit(rows)
+    )
+
+
+def _intakes_and_inputs(
+    metas: tuple[MetaGraph, MetaGraph],
+    signatures: list[Signature],
+    pairs: dict[str, str],
+    options: RunOptions,
+) -> tuple[list[Intake], Whole | RowFile]:
+    """Both get real numbers, unless they quantize alike and are given the numbers as stored."""
+    old, new = (intake_of(meta, each) for meta, each in zip(metas, signatures, strict=True))
+    quantized = {
+        key: new.specs[other] for key, other in pairs.items() if other in quantized_keys(new)
+    }
+    quantized |= {key: old.specs[key] for key in quantized_keys(old)}
+    made_for = (
+        _with_known_sizes(old.signature, new.signature, pairs)
+        if metas[1].model.is_foreign or metas[0].model.is_foreign
+        else old.signature
+    )
+    given = opened_or_made_up(metas[0], made_for, options)
+    if isinstance(given, Whole) and given.is_made_up and quantized:
+        given = replace(given, value=within_ranges(given.value, quantized, options.seed))
+    if quantized and _read_alike(old, new):
+        return [as_given(old, given), as_given(new, given)], given
+    return [taking_reals(each, quantized_keys(each)) for each in (old, new)], given
+
+
+def _with_known_sizes(old: Signature, new: Signature, pairs: dict[str, str]) -> Signature:
+    """A converter may have fixed a size that the source leaves open."""
+    inputs = dict(old.inputs)
+    for key, other in pairs.items():
+        ours, theirs = inputs[key], new.inputs[other]
+        inputs[key] = replace(
+            ours, dtype=ours.dtype or theirs.dtype, shape=most_specific(ours.shape, theirs.shape)
+        )
+    return replace(old, inputs=inputs)
 
 
 def _about(side: str, progress: Progress) -> Progress:
@@ -77,12 +169,14 @@ def _require_effect(options: RunOptions) -> None:
         raise Refused("Only the outputs of two models are compared, and no inner tensors.")
 
 
-def _readers(old: MetaGraph, intakes: list[Intake], options: RunOptions) -> list[Reader]:
-    given = opened_or_made_up(old, intakes[0].signature, options)
+def _readers(
+    given: Whole | RowFile, intakes: list[Intake], pairs: dict[str, str], options: RunOptions
+) -> list[Reader]:
+    aliases = {"old": {other: key for key, other in pairs.items()}, "new": pairs}
     readers: list[Reader] = []
     for side, intake, other in zip(_SIDES, intakes, reversed(intakes), strict=True):
         try:
-            readers.append(reader_for(given, beside(intake, other)))
+            readers.append(reader_for(given, beside(intake, other, aliases[side])))
         except (Refused, NotFound) as error:
             if _read_alike(intake, other):
                 raise

@@ -10,9 +10,10 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from tb_modelview.errors import Busy, Changed, Refused, StorageError, Unreadable
-from tb_modelview.formats.kinds import MODEL_SUFFIXES
+from tb_modelview.formats.kinds import KERAS_SUFFIXES, MODEL_SUFFIXES
 from tb_modelview.formats.source import Identity
 from tb_modelview.model.layout import SAVED_MODEL_NAMES
+from tb_modelview.model.questions import unanswered
 from tb_modelview.model.stored import StoredModel
 from tb_modelview.operations.listing import ModelSummary, TagSetSummary
 from tb_modelview.operations.reading import identified, read_model
@@ -73,7 +74,7 @@ def sight(
         return _read(file, path, stamp, before, lend)
     except Changed as error:
         # Logs are written to all the time. Only what is named as a model is worth a row for that.
-        if file.location.name.endswith((*MODEL_SUFFIXES, ".meta")):
+        if file.location.name.endswith((*MODEL_SUFFIXES, *KERAS_SUFFIXES, ".meta")):
             return Sighting(stamp=None, entry=failed(file.location, path, "unknown", str(error)))
         return replace(before, stamp=None) if before and before.events else Sighting(stamp=None)
     except (StorageError, Busy) as error:
@@ -131,7 +132,7 @@ def _scan_events(file: File, known: EventScan | None) -> EventScan:
 def _summary(model: StoredModel, path: str, stamp: Stamp) -> ModelSummary:
     model.source.check_complete()
     metas = model.meta_graphs
-    has_parts = model.folder or model.kind == "meta_graph"
+    has_parts = model.folder or model.kind == "meta_graph" or model.is_foreign
     return ModelSummary(
         path=path,
         kind=model.kind,
@@ -140,8 +141,9 @@ def _summary(model: StoredModel, path: str, stamp: Stamp) -> ModelSummary:
         size=sum(size for _, size, _ in stamp) if has_parts else model.file.size,
         modified=model.file.stat.modified,
         state=hashlib.sha256(ascii(stamp).encode()).hexdigest()[:16],
-        tensorflow_version=metas[-1].head.meta_info_def.tensorflow_version or None,
+        tensorflow_version=metas[-1].part.head.meta_info_def.tensorflow_version or None,
+        unanswered=unanswered(model.kind),
         meta_graphs=tuple(
-            TagSetSummary(label=m.label, tags=m.tags, signatures=tuple(m.signatures)) for m in metas
+            TagSetSummary(label=m.label, tags=m.tags, signatures=m.signature_keys) for m in metas
         ),
     )

@@ -10,6 +10,7 @@ from tb_modelview.formats import elision
 from tb_modelview.formats.traversal import unknown_field_names
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.questions import require_answer
 from tb_modelview.model.refs import Tensor, input_name, parse_tensor
 from tb_modelview.model.signatures import TensorSpec, dense_parts
 from tb_modelview.operations.convert import Conversion
@@ -30,6 +31,7 @@ def extract(
     outputs: Sequence[str],
     force: bool,
 ) -> Conversion:
+    require_answer(meta.model, "extract")
     encoding = file_encoding(out)
     if encoding is None:
         raise Refused(f"A subgraph is one file: end {out} in .pb or .pbtxt.")

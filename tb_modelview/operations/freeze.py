@@ -18,6 +18,7 @@ from tb_modelview.formats.values import Array
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.endpoints import tensor_spec
 from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.questions import require_answer
 from tb_modelview.model.signatures import Signature, TensorSpec, dense_parts
 from tb_modelview.operations.input_files import read_inputs
 from tb_modelview.operations.input_formats import Inputs, input_file
@@ -62,6 +63,7 @@ class Frozen:
 def freeze(
     meta: MetaGraph, out: PathLike, options: FreezeOptions, force: bool, progress: Progress
 ) -> Frozen:
+    require_answer(meta.model, "freeze")
     encoding = file_encoding(out)
     if encoding is None:
         raise Refused(f"A frozen graph is one file: end {out} in .pb or .pbtxt.")

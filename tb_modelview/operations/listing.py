@@ -31,6 +31,7 @@ class ModelSummary:
     group: str = ""  # the versions of one model share it
     version: int | None = None
     state: str | None = None  # changes whenever any of its files does
+    unanswered: tuple[str, ...] = ()  # the questions that have no meaning for its kind
 
 
 @dataclass(frozen=True, kw_only=True)

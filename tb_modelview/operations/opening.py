@@ -6,6 +6,7 @@ import re
 from tb_modelview.errors import NotFound
 from tb_modelview.formats.checkpoint.files import CheckpointFiles, find_checkpoint
 from tb_modelview.formats.checkpoint.reader import BareCheckpoint
+from tb_modelview.formats.keras import files as keras_files
 from tb_modelview.formats.others import recognize_archive
 from tb_modelview.formats.readers import HEAD
 from tb_modelview.model.layout import graph_name
@@ -49,6 +50,8 @@ def _open_folder(folder: Location) -> StoredModel:
     children = folder.children()
     if name := graph_name(children):
         return open_model(folder / name)
+    if keras_files.is_folder(children):
+        return open_model(folder / keras_files.CONFIG)
     from tb_modelview.operations.discover import discover
 
     found = list(discover(folder))
@@ -59,7 +62,7 @@ def _open_folder(folder: Location) -> StoredModel:
         raise NotFound(f"{folder} holds {len(found):,} models. Name one of them: {paths}.")
     if checkpoint := _latest_checkpoint(folder, children):
         raise BareCheckpoint(checkpoint.tables[0])
-    raise NotFound(f"{folder} holds no SavedModel, MetaGraphDef or GraphDef.")
+    raise NotFound(f"{folder} holds no SavedModel, MetaGraphDef, GraphDef, Keras or TFLite model.")
 
 
 def _latest_checkpoint(folder: Location, children: dict[str, Stat]) -> CheckpointFiles | None:

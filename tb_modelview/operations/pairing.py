@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from tb_modelview.analysis.diff.stages.matching import paired_by_format
 from tb_modelview.analysis.diff.structure import structure
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.refs import parse_tensor
-from tb_modelview.model.signatures import Signature, TensorSpec
+from tb_modelview.model.signatures import Signature, TensorSpec, dense_parts
 from tb_modelview.operations.intake import Intake
 
 
@@ -15,7 +16,7 @@ def paired_signatures(old: MetaGraph, new: MetaGraph, key: str | None) -> list[S
     metas = (old, new)
     if key is not None:
         is_declared = any(key in meta.signatures for meta in metas)
-        keys = [None if is_declared and not meta.signatures else key for meta in metas]
+        keys = [None if is_declared and not meta.names_its_signatures else key for meta in metas]
         return [meta.signature(k, must_be_clear=True) for meta, k in zip(metas, keys, strict=True)]
     defaults = [meta.signature(must_be_clear=True) for meta in metas]
     for default in defaults:
@@ -43,6 +44,8 @@ def paired_outputs(
     metas: tuple[MetaGraph, MetaGraph], old: Signature, new: Signature
 ) -> dict[str, str]:
     """As `dense_parts` keys them. A freezer names outputs anew, so the graphs may have to tell."""
+    if any(meta.model.is_foreign for meta in metas):
+        return paired_by_format(metas, old, new)[1]
     pairs = {}
     for a, b in paired_keys(old.outputs, new.outputs, old.inferred or new.inferred).items():
         roles, others = old.outputs[a].components, new.outputs[b].components
@@ -56,10 +59,19 @@ def paired_outputs(
     return pairs
 
 
-def beside(intake: Intake, other: Intake) -> Intake:
+def paired_inputs(
+    metas: tuple[MetaGraph, MetaGraph], old: Signature, new: Signature
+) -> dict[str, str]:
+    if any(meta.model.is_foreign for meta in metas):
+        return paired_by_format(metas, old, new)[0]
+    return paired_keys(
+        dense_parts(old.inputs), dense_parts(new.inputs), old.inferred or new.inferred
+    )
+
+
+def beside(intake: Intake, other: Intake, aliases: dict[str, str]) -> Intake:
     """So that one file can serve both, whichever of them its names were written for."""
     by_tensor = intake.signature.inferred or other.signature.inferred
-    aliases = paired_keys(other.specs, intake.specs, by_tensor)
     if (
         not aliases.keys() >= other.specs.keys() - other.optional
     ):  # a flag with a default is no obstacle

@@ -6,6 +6,8 @@ from tb_modelview.errors import Changed, Unreadable
 from tb_modelview.formats.readers import identify
 from tb_modelview.formats.source import Identity
 from tb_modelview.formats.stablehlo.program import Decoded
+from tb_modelview.model.graph import Graph
+from tb_modelview.model.signatures import Signature
 from tb_modelview.model.stored import StoredModel
 from tb_modelview.storage.location import File
 
@@ -23,12 +25,18 @@ def identified(file: File) -> tuple[File, Identity]:
 
 
 def read_model(file: File, identity: Identity) -> StoredModel:
-    model = StoredModel(identity.read(), _decode)
+    model = StoredModel(identity.read(), _decode, _complete)
     if model.meta_graphs:
         return model
     if model.kind == "event_file":
         raise Unreadable(f"{file} is an event file that holds no graph. Open the exported model.")
     raise Unreadable(f"{file} is a SavedModel without a meta graph. Export it again.", model.kind)
+
+
+def _complete(graph: Graph, signature: Signature) -> Signature:
+    from tb_modelview.analysis.dataflow.flows import with_output_types
+
+    return with_output_types(graph, signature)
 
 
 def _decode(payloads: Sequence[bytes]) -> list[Decoded]:

@@ -14,6 +14,7 @@ from tb_modelview.analysis.weights.tensor_values import npy_pieces
 from tb_modelview.analysis.weights.variables import uninitialized_tables
 from tb_modelview.errors import NotFound, Refused
 from tb_modelview.findings import Finding
+from tb_modelview.formats.quantization import Quantization
 from tb_modelview.formats.values import Array, ListedValues, Values, plain
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.refs import Tensor, parse_tensor, tensor_name
@@ -31,11 +32,13 @@ from tb_modelview.operations.input_files import one_call
 from tb_modelview.operations.input_formats import Inputs, RowFile, Whole, input_file, open_inputs
 from tb_modelview.operations.intake import intake_of
 from tb_modelview.operations.outputs import FileOutput
+from tb_modelview.operations.quantized_inputs import as_given, quantized_keys, within_ranges
 from tb_modelview.operations.staging import execute, require_runnable, stage
 from tb_modelview.operations.writing import Progress
+from tb_modelview.results import OPTIONAL
 from tb_modelview.runtime.batches import joined, read_batches, unjoinable
+from tb_modelview.runtime.choosing import runtime_for
 from tb_modelview.runtime.exchange import OUTPUTS, Job, dtype_of
-from tb_modelview.runtime.launcher import require_tensorflow
 from tb_modelview.shapes.inputs import Overrides
 from tb_modelview.storage.locate import PathLike
 from tb_modelview.storage.scratch import scratch_folder
@@ -64,12 +67,13 @@ class Output:
     shape: tuple[int, ...]
     values: tuple[Any, ...]  # the first few
     statistics: Statistics | None
+    quantization: Quantization | None = field(default=None, metadata=OPTIONAL)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Run:
     signature: str
-    loader: str  # session, or python if only that one works
+    loader: str  # session, or python if only that one works; of another format, its runtime
     outputs: dict[str, Output]
     first_nan: str | None
     findings: tuple[Finding, ...]
@@ -105,6 +109,8 @@ def stage_run(
     inlined: str | None = None,
     fetch: Mapping[str, Tensor] | None = None,
     is_kept: bool = False,
+    real_outputs: bool = False,
+    layers: dict[str, Any] | None = None,
 ) -> Job:
     """`is_kept` is for outputs that are held whole, and compared with those of Python's loader."""
     fetched = {name: tensor_name(tensor) for name, tensor in (fetch or {}).items()}
@@ -120,6 +126,9 @@ def stage_run(
         fetch=fetched,
         watched=running_nodes(meta, signature) if options.first_nan else [],
         is_kept=is_kept,
+        real_outputs=real_outputs,
+        layers=layers,
+        trust=options.trust,
     )
 
 
@@ -162,8 +171,12 @@ def run(
     output = None if out is None else FileOutput(out, force, reading)
     resolver = Resolver(meta, signature.key)
     fetch = _labelled(signature, {name: _fetchable(resolver, name) for name in options.fetch})
+    if meta.model.is_foreign and any(
+        name not in meta.graph.main.nodes for name, _ in fetch.values()
+    ):
+        raise Refused("A tensor within a composite op cannot be fetched. Name its output instead.")
     running = resolver.holding(list(fetch.values()))
-    if options.first_nan:
+    if options.first_nan and not meta.model.is_foreign:
         running = with_calls_inlined(meta, signature.key)
     fetched = {
         f"fetched {name}": TensorSpec(name=tensor_name(t), dtype=None, shape=None)
@@ -171,9 +184,13 @@ def run(
     }
     called = replace(signature, outputs=signature.outputs | fetched)
     require_runnable(running, called, options.trust, options.imports)
-    reader = reader_for(opened_or_made_up(meta, signature, options), intake_of(meta, signature))
+    given, intake = opened_or_made_up(meta, signature, options), intake_of(meta, signature)
+    if isinstance(given, Whole) and given.is_made_up and (keys := quantized_keys(intake)):
+        specs = {key: signature.inputs[key] for key in keys}
+        given = replace(given, value=within_ranges(given.value, specs, options.seed))
+    reader = reader_for(given, as_given(intake, given))
     require_batch_size(options.batch_size, [reader])
-    require_tensorflow("run")
+    runtime_for(meta)
     with scratch_folder() as scratch:
         size, is_asked = _batch_size(reader, signature, options), options.batch_size is not None
         feed = write_feed(reader, size, scratch / "inputs", is_asked, progress)
@@ -185,11 +202,11 @@ def run(
         arrays = _whole_outputs(scratch / OUTPUTS)
     if output:
         output.write(_npz_pieces(arrays))
-    findings = tuple(
-        Finding(**{**found, "nodes": tuple(found["nodes"])}) for found in answer["findings"]
-    )
-    findings += tuple(uninitialized_tables(meta))
-    outputs = {key: _summary(array) for key, array in arrays.items()}
+    findings = (*findings_in(answer), *uninitialized_tables(meta))
+    noted = meta.graph.translation.quantization if meta.graph.translation else {}
+    scales = {key: spec.quantization for key, spec in signature.outputs.items()}
+    scales |= {label: noted.get(tensor) for label, tensor in fetch.items()}
+    outputs = {key: _summary(array, scales.get(key)) for key, array in arrays.items()}
     return Run(
         signature=signature.key,
         loader=answer["loader"],
@@ -198,6 +215,10 @@ def run(
         findings=findings,
         arrays=arrays,
     )
+
+
+def findings_in(answer: dict[str, Any]) -> list[Finding]:
+    return [Finding(**{**found, "nodes": tuple(found["nodes"])}) for found in answer["findings"]]
 
 
 def _labelled(signature: Signature, fetched: dict[str, Tensor]) -> dict[str, Tensor]:
@@ -227,13 +248,14 @@ def _values(array: Array) -> Values:
     return ListedValues(dtype_of(array), array.shape, lambda _: array.reshape(-1))
 
 
-def _summary(array: Array) -> Output:
+def _summary(array: Array, quantization: Quantization | None) -> Output:
     shown = tuple(plain(array.reshape(-1)[:_SHOWN]))
     return Output(
         dtype=dtype_of(array),
         shape=array.shape,
         values=shown,
         statistics=statistics(_values(array)),
+        quantization=quantization,
     )
 
 

@@ -4,11 +4,12 @@ import os
 from typing import NamedTuple
 
 from tb_modelview.analysis.naming.tensors import weight_key
-from tb_modelview.analysis.weights.store import WeightStore, checkpoint_weights, model_weights
+from tb_modelview.analysis.weights.listing import WeightStore
+from tb_modelview.analysis.weights.store import checkpoint_weights, model_weights
 from tb_modelview.analysis.weights.tensor_values import npy_pieces
 from tb_modelview.formats.checkpoint.reader import BareCheckpoint
-from tb_modelview.formats.values import Values
 from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.questions import require_answer
 from tb_modelview.model.stored import Tags
 from tb_modelview.operations.opening import open_model
 from tb_modelview.operations.outputs import FileOutput
@@ -23,8 +24,8 @@ class OpenWeights(NamedTuple):
     files: dict[str, File]
     meta: MetaGraph | None = None
 
-    def values(self, name: str) -> Values:
-        return self.store.values(weight_key(self.meta, name) if self.meta else name)
+    def key(self, name: str) -> str:
+        return weight_key(self.meta, name) if self.meta else name
 
 
 def open_weights(location: Location, tags: Tags, index: int | None) -> OpenWeights:
@@ -38,12 +39,15 @@ def open_weights(location: Location, tags: Tags, index: int | None) -> OpenWeigh
     return OpenWeights(model_weights(meta), model.parts, meta)
 
 
-def save_tensor(weights: OpenWeights, name: str, out: PathLike, force: bool) -> None:
+def save_tensor(
+    weights: OpenWeights, name: str, out: PathLike, force: bool, dequantize: bool = False
+) -> None:
     output = FileOutput(out, force, weights.files.values())
-    output.write(npy_pieces(weights.values(name)))
+    output.write(npy_pieces(weights.store.values(weights.key(name), dequantize)))
 
 
 def save_op_list(meta: MetaGraph, out: PathLike, force: bool) -> None:
+    require_answer(meta.model, "op_list_file")
     output = FileOutput(out, force, meta.model.parts.values())
     encoding = "binary" if os.fspath(out).endswith(".pb") else "text"
     output.write(encoded(stripped_op_list(meta.graph), encoding))

@@ -15,6 +15,7 @@ from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.signatures import Signature, dense_parts
 from tb_modelview.operations.writing import Progress
 from tb_modelview.results import to_json
+from tb_modelview.runtime.choosing import keras_module, runtime_for
 from tb_modelview.runtime.exchange import Job
 from tb_modelview.runtime.launcher import launch
 from tb_modelview.storage.scratch import copy_to, provide
@@ -42,6 +43,8 @@ def require_runnable(
 ) -> None:
     require_trusted(meta, signature, trust)
     for finding in op_findings(meta):
+        if finding.code == "custom-op" and meta.model.kind == "tflite":
+            continue  # the interpreter has some, and says so if it lacks one
         if finding.code in ("custom-op", "unknown-op") and not imports:
             step = f"{finding.next_step} Name its module with --import."
             raise Refused(f"{finding.message} It is used at {finding.nodes[0]}. {step}")
@@ -68,6 +71,23 @@ def stage(
     **options: Any,
 ) -> Job:
     model, folder = meta.model, scratch / "model"
+    if model.is_foreign:
+        path = _stage_foreign(model, folder)
+        return Job(
+            task=task,
+            runtime=runtime_for(meta),
+            model_file=str(path),
+            index=0,
+            inlined=None,
+            checkpoint=None,
+            assets={},
+            python_folder=str(folder if model.encoding == "folder" else path),
+            key=signature.key,
+            inputs={},
+            outputs={},
+            imports=list(imports),
+            options=options | {"keras": keras_module(meta)},
+        )
     # A copy, so that the graph that runs is the one that was audited.
     copy_to(model.file, folder / model.file.location.name)
     for name, file in model.parts.items():
@@ -94,6 +114,14 @@ def stage(
         imports=list(imports),
         options=options,
     )
+
+
+def _stage_foreign(model: ModelFiles, folder: Path) -> Path:
+    """Copies, so that what runs is what was audited. Keras goes by a file's suffix."""
+    name = {"zip": "model.keras", "hdf5": "model.h5"}.get(model.encoding, model.file.location.name)
+    for path, file in model.parts.items():
+        copy_to(file, folder / (name if file is model.file else path))
+    return folder / name
 
 
 def execute(meta: MetaGraph, job: Job, scratch: Path, timeout: float, progress: Progress) -> Any:

@@ -14,6 +14,7 @@ from tb_modelview.formats.dtypes import dtype_number
 from tb_modelview.formats.events.records import event_records, read_records
 from tb_modelview.formats.traversal import copied
 from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.questions import require_answer
 from tb_modelview.model.stored import StoredModel
 from tb_modelview.operations.outputs import Content, FolderOutput
 from tb_modelview.storage.locate import PathLike
@@ -87,6 +88,7 @@ def _holds_more_than_graphs(event: schema.Event) -> bool:
 
 def to_events(model: StoredModel, metas: list[MetaGraph], out: PathLike, force: bool) -> EventFiles:
     """One run for each meta graph; a single one is written into `out` itself."""
+    require_answer(model, "events")
     if str(out).endswith((".pb", ".pbtxt")):
         raise Refused(f"{out} names a file, but event files go in a folder.")
     output = FolderOutput(out, force, model.parts.values(), _earlier_events)

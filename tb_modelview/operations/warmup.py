@@ -7,6 +7,7 @@ from tb_modelview.errors import Refused
 from tb_modelview.formats.events.records import framed
 from tb_modelview.model.layout import WARMUP_FILE
 from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.questions import require_answer
 from tb_modelview.operations.outputs import FileOutput
 from tb_modelview.shapes.inputs import Overrides
 from tb_modelview.storage.locate import PathLike, locate
@@ -21,6 +22,7 @@ def write_warmup(
     force: bool,
 ) -> str:
     """By default where TF Serving looks for it; `out` may be a file or a model's folder."""
+    require_answer(meta.model, "request")
     folder = meta.model.folder
     if out is None and (folder is None or folder.backend is not locate(".").backend):
         raise Refused(f"{meta.model} is no local SavedModel folder. Name the warmup file to write.")

@@ -51,8 +51,9 @@ class GraphsBridge:
         )
 
     def _models(self, wait: float) -> list[ModelSummary]:
-        """Graphs from event files are the Graphs tab's own already."""
-        return [s for s in self._catalog.summaries(wait) if not s.error and s.kind != "event_file"]
+        """The Graphs tab has those of event files already, and draws only TensorFlow's."""
+        readable = (s for s in self._catalog.summaries(wait) if not s.error)
+        return [s for s in readable if s.kind != "event_file" and "events" not in s.unanswered]
 
     def _merged(self, real: Any, options: dict[str, Any], make: Any) -> Any:
         """A real run's graph wins over a model's of the same name."""

@@ -10,9 +10,11 @@ from typing import Any
 
 from tb_modelview.errors import ModelViewError
 from tb_modelview.formats.readers import identify
+from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.stored import StoredModel
 from tb_modelview.results import dumps
 from tb_modelview.runtime.exchange import ANSWER, JOB, NO_ROOM, Job
+from tb_modelview.runtime.feeding import Caller, run
 from tb_modelview.storage.locate import locate
 
 
@@ -34,23 +36,46 @@ def _work(job: Job) -> Any:
         from tb_modelview.runtime.trials import confirm
 
         return confirm(meta, job)
-    from tb_modelview.runtime import freezing, running
+    if job.task == "freeze":
+        from tb_modelview.runtime.freezing import freeze
 
-    return (freezing.freeze if job.task == "freeze" else running.run)(meta, job)
+        return freeze(meta, job)
+    caller = _caller(meta, job)
+    answer = run(caller, job)
+    if job.options.get("layers"):
+        from tb_modelview.runtime.tapping import tap
+
+        answer |= tap(caller, job)
+    return answer
+
+
+def _caller(meta: MetaGraph, job: Job) -> Caller:
+    if meta.model.kind == "tflite":
+        from tb_modelview.runtime.litert import TfliteCaller
+
+        return TfliteCaller(meta, job)
+    if meta.model.kind == "keras":
+        from tb_modelview.runtime.keras_calling import KerasCaller
+
+        return KerasCaller(meta, job)
+    from tb_modelview.runtime.running import TensorFlowCaller
+
+    return TensorFlowCaller(meta, job)
 
 
 def main() -> None:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
+    job = Job(**json.loads(Path(JOB).read_text()))
     try:
-        answer = _work(Job(**json.loads(Path(JOB).read_text())))
+        answer = _work(job)
     except ModelViewError as error:
         answer = {"error": str(error)}
     except OSError as error:
         if error.errno in NO_ROOM:
             os._exit(error.errno)  # there may be no room for an answer either
         answer = {"error": f"The system refused: {error}."}
-    except Exception as error:  # whatever a model makes TensorFlow raise
-        answer = {"error": f"TensorFlow failed: {type(error).__name__}: {str(error)[:600]}"}
+    except Exception as error:  # whatever a model makes its runtime raise
+        answer = {"error": f"{job.runtime} failed: {type(error).__name__}: {str(error)[:600]}"}
     try:
         Path(ANSWER).write_text(dumps(answer))
     except OSError as error:

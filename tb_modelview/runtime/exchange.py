@@ -25,6 +25,7 @@ _PACE_SECONDS = 1.0
 @dataclass(frozen=True, kw_only=True)
 class Job:
     task: str  # run, freeze or confirm
+    runtime: str = "TensorFlow"
     model_file: str
     index: int
     inlined: str | None  # the signature whose calls are inlined first, to reach inner tensors

@@ -11,9 +11,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from tb_modelview.children import python_running
 from tb_modelview.errors import Refused
 from tb_modelview.results import dumps
-from tb_modelview.runtime.command import python_running
 from tb_modelview.runtime.exchange import ANSWER, JOB, NO_ROOM, PROGRESS, Job, step_now
 
 _POLL_SECONDS = 0.05
@@ -38,9 +38,10 @@ def require_tensorflow(task: str) -> None:
 def launch(job: Job, scratch: Path, timeout: float, progress: Callable[[str], None]) -> Any:
     """`progress` is called many times a second, and can raise to cancel the job."""
     (scratch / JOB).write_text(dumps(job))
-    (scratch / PROGRESS).write_text("starting TensorFlow")
+    (scratch / PROGRESS).write_text(f"starting {job.runtime}")
     command = python_running("tb_modelview.runtime.child")
     environment = {**os.environ, "TF_CPP_MIN_LOG_LEVEL": "3", "CUDA_VISIBLE_DEVICES": "-1"}
+    environment["KERAS_BACKEND"] = "tensorflow"
     deadline = time.monotonic() + timeout
     with open(scratch / "log", "wb") as log:
         child = subprocess.Popen(
@@ -68,7 +69,7 @@ def launch(job: Job, scratch: Path, timeout: float, progress: Callable[[str], No
         raise OSError(child.returncode, os.strerror(child.returncode))
     if child.returncode or not (scratch / ANSWER).exists():
         last = (scratch / "log").read_text(errors="replace").strip().splitlines()[-1:]
-        message = f"TensorFlow crashed (status {child.returncode}). {''.join(last)[:300]}"
+        message = f"{job.runtime} crashed (status {child.returncode}). {''.join(last)[:300]}"
         raise Crashed(message.strip(), step_now(scratch))
     answer = json.loads((scratch / ANSWER).read_text())
     if "error" in answer:

@@ -1,93 +1,42 @@
-"""The child's `run` task."""
+"""Calling one of TensorFlow's own models."""
 
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import tensorflow as tf
 
-from tb_modelview import limits
 from tb_modelview.analysis.calling.comparison import compare_outputs
 from tb_modelview.errors import Refused
 from tb_modelview.findings import Finding
+from tb_modelview.formats import schema
+from tb_modelview.formats.dtypes import dtype_number
 from tb_modelview.formats.values import Array
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.meta_graph import MetaGraph
-from tb_modelview.model.refs import parse_tensor
-from tb_modelview.phrases import counted, listed
-from tb_modelview.runtime.batches import Batch, bytes_of, joined, read_batches, write_batches
+from tb_modelview.model.refs import Tensor, parse_tensor
+from tb_modelview.phrases import listed
 from tb_modelview.runtime.bounds import require_small_constants
-from tb_modelview.runtime.exchange import OUTPUTS, Job, paced, report
+from tb_modelview.runtime.exchange import Job, report
+from tb_modelview.runtime.feeding import RUNNING, Arrays, Caller
 from tb_modelview.runtime.session import Loaded, as_array, explained, load
-from tb_modelview.runtime.splitting import Call, NoBatch, Splitter
+from tb_modelview.runtime.splitting import Call
 from tb_modelview.transforms.inline import has_effects
 
-_RUNNING = "running the signature"
 
-
-def run(meta: MetaGraph, job: Job) -> dict[str, Any]:
-    require_small_constants(meta, job, job.options["fetch"].values())
-    feed, caller = job.options["feed"], _Caller(meta, job)
-    splitter = Splitter(caller, job.options["first_sizes"], feed["is_fixed"])
-    batches = caller.following(read_batches(Path(feed["path"])))
-    try:
-        if feed["must_test"]:
-            _write(splitter.tested(batches, feed["rows"]), job)
-        else:
-            _write(map(splitter.outputs, batches), job)
-    except NoBatch as reason:
-        if not feed["may_join"]:
-            step = "Give as many rows as it takes" if feed["is_fixed"] else "Leave out --batch-size"
-            message = f"The signature does not take the first axis as a batch: {reason}. {step}."
-            raise Refused(message) from None
-        caller.start_over()
-        _write(map(splitter.outputs, caller.following([_all_inputs(Path(feed["path"]))])), job)
-    return caller.answer()
-
-
-def _write(outputs: Iterable[Batch], job: Job) -> None:
-    def bounded() -> Iterator[Batch]:
-        held = 0
-        for batch in outputs:
-            held = bytes_of(batch) + (held if job.options["is_kept"] else 0)
-            limits.require(held, limits.RUN_BYTES, "Bytes of outputs")
-            yield batch
-
-    write_batches(Path(OUTPUTS), bounded())
-
-
-def _all_inputs(path: Path) -> Batch:
-    limits.require(path.stat().st_size, limits.RUN_BYTES, "Bytes of inputs that cannot be split")
-    return joined(list(read_batches(path)))
-
-
-class _Caller:
+class TensorFlowCaller(Caller):
     """Calls through the Session loader, or through Python's if only that takes the first call."""
 
     def __init__(self, meta: MetaGraph, job: Job) -> None:
-        self._meta, self._job = meta, job
+        super().__init__(meta, job)
+        require_small_constants(meta, job, job.options["fetch"].values())
+        self._tapped: Loaded | None = None
         self._call: Call | None = None
-        self._doing = _RUNNING
         self._loader = "session"
         self._findings: list[Finding] = []
         self._not_finite: set[str] = set()
         self._first_call: tuple[dict[str, Array], dict[str, Array]] | None = None
 
-    def following(self, batches: Iterable[Batch]) -> Iterator[Batch]:
-        """Notes the rows at hand, for progress and for errors."""
-        feed, done, tell = self._job.options["feed"], 0, paced(report)
-        for batch in batches:
-            rows, self._doing = batch.rows or 0, _RUNNING
-            if rows < (feed["rows"] or 0):
-                span = f"rows {done:,} to {done + rows - 1:,}" if rows > 1 else f"row {done:,}"
-                self._doing = f"{_RUNNING} on {span}"
-            if self._call:
-                tell(f"{_RUNNING}: {done:,} of {counted(feed['rows'] or 0, 'row')} done")
-            yield batch
-            done += rows
-
     def start_over(self) -> None:
-        """Calls whose results are dropped must leave no trace, in the model's state either."""
         self._not_finite.clear()
         self._first_call = None
         if _may_keep_state(self._meta, self._job):
@@ -102,7 +51,7 @@ class _Caller:
     def _load_and_call(self, inputs: dict[str, Array]) -> dict[str, Array]:
         try:
             self._call = self._session_call()
-            report(_RUNNING)
+            report(RUNNING)
             return self._call(inputs)
         except Refused as failure:
             if not self._job.python_folder:
@@ -138,6 +87,18 @@ class _Caller:
 
         return call
 
+    def inner_values(
+        self, inputs: Arrays, wanted: Sequence[str], given: Mapping[str, Array]
+    ) -> Arrays:
+        with explained("running it layer by layer", is_reported=False):
+            if self._tapped is None:
+                self._tapped = Loaded(_with_taps(self._meta, wanted))
+                self._tapped.restore(self._meta, self._job)
+            specs = self._job.signature.inputs
+            feeds = {parse_tensor(specs[key].name or ""): value for key, value in inputs.items()}
+            feeds |= {(_tap(parse_tensor(name)), 0): value for name, value in given.items()}
+            return self._tapped.run({name: parse_tensor(name) for name in wanted}, feeds)
+
     def answer(self) -> dict[str, Any]:
         findings = self._findings
         if self._first_call and self._loader == "session" and self._job.python_folder:
@@ -145,6 +106,24 @@ class _Caller:
         watched = self._job.options["watched"]
         first_nan = next((name for name in watched if name in self._not_finite), None)
         return {"loader": self._loader, "findings": findings, "first_nan": first_nan}
+
+
+def _tap(tensor: Tensor) -> str:
+    return f"{tensor[0]}/modelview_tap_{tensor[1]}"
+
+
+def _with_taps(meta: MetaGraph, names: Sequence[str]) -> schema.GraphDef:
+    """With a copy after each tensor, which can be fed while the tensor itself is still fetched."""
+    graph, tensors = meta.part.whole().graph_def, set(map(parse_tensor, names))
+    for node in graph.node:
+        for place, text in enumerate(node.input):
+            if not text.startswith("^") and parse_tensor(text) in tensors:
+                node.input[place] = _tap(parse_tensor(text))
+    for name, port in tensors:
+        dtype = meta.graph.output_dtype(meta.graph.main.nodes[name], port)
+        copy = graph.node.add(name=_tap((name, port)), op="Identity", input=[f"{name}:{port}"])
+        copy.attr["T"].type = dtype_number(dtype)
+    return graph
 
 
 def _finite_checks(meta: MetaGraph, loaded: Loaded, watched: list[str]) -> dict[str, Any]:

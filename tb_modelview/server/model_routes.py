@@ -156,14 +156,19 @@ def op_list(call: Call) -> Any:
 
 def tensor(call: Call) -> Any:
     from tb_modelview.analysis.naming.tensors import weight_key
+    from tb_modelview.analysis.weights.listing import close_up
     from tb_modelview.analysis.weights.store import model_weights
-    from tb_modelview.analysis.weights.tensor_values import npy_pieces, parse_index, tensor_values
+    from tb_modelview.analysis.weights.tensor_values import npy_pieces, parse_index
 
     store, name = model_weights(call.meta()), weight_key(call.meta(), call.text("tensor") or "")
     if call.text("format") == "npy":
-        return download(f"{store.find(name).name}.npy", npy_pieces(store.values(name)))
+        return download(
+            f"{store.find(name).name}.npy", npy_pieces(store.values(name, call.flag("dequantize")))
+        )
     index = parse_index(call.text("index") or "")
-    return tensor_values(store.values(name), index, call.number("limit") or 64, call.flag("stats"))
+    return close_up(
+        store, name, index, call.number("limit") or 64, call.flag("stats"), call.flag("dequantize")
+    )
 
 
 def cost(call: Call) -> Any:
@@ -251,7 +256,9 @@ ROUTES: dict[str, Callable[[Call], Any]] = {
     "text": text,
     "op_list": op_list,
     "collections": lambda call: {"collections": call.model().collections()},
-    "weights": lambda call: call.model().weights(stats=call.flag("stats")),
+    "weights": lambda call: call.model().weights(
+        stats=call.flag("stats"), dequantize=call.flag("dequantize")
+    ),
     "weight_search": weight_search,
     "tensor": tensor,
     "summary": summary,

@@ -17,6 +17,7 @@ from tb_modelview.shapes.facts import (
     Conflict,
     Fact,
     Malformed,
+    Rule,
     Undetermined,
     fact_key,
     join,
@@ -28,6 +29,7 @@ from tb_modelview.shapes.rules import rule_for
 from tb_modelview.shapes.stores import POPS, Write, writes_by_reader
 
 Facts = dict[str, list[Fact]]
+_SHARED_RULES = groups.PLACEHOLDERS.union(groups.BRANCHING)
 _MOST_ROUNDS = 12
 _MOST_STEPS = 4 * limits.NODES  # once past this, calls are no longer followed
 
@@ -46,6 +48,16 @@ def _with_items(handle: Fact, writes: list[Write], facts: Facts) -> Fact:
             items.append(Fact(shape=fact.shape and fact.shape[1:]) if write.is_many else fact)
     held = (handle.inner or UNKNOWN)._replace(inner=reduce(join, items or [UNKNOWN]))
     return handle._replace(inner=held)
+
+
+def _rule_of(kind: str) -> Rule:
+    if kind == "tflite":
+        from tb_modelview.shapes.tflite_rules import tflite_rule
+
+        return tflite_rule
+    from tb_modelview.shapes.keras.rules import keras_rule
+
+    return keras_rule
 
 
 class Inference:
@@ -185,6 +197,9 @@ class Inference:
         node = call.node
         if callee := self.graph.functions and self.graph.callee(node):
             return self._call(callee, call.inputs)
+        translation = self.graph.translation
+        if translation and node.origin in translation.records and node.op not in _SHARED_RULES:
+            return _rule_of(translation.kind)(call)
         if rule := rule_for(node.op):
             return rule(call)
         branches = [function for _, function in self.graph.branches(node)]

@@ -49,6 +49,8 @@ def audit(meta: MetaGraph) -> Audit:
     """Of every meta graph of its model, since the loader and not the viewer picks one."""
 
     def compute() -> Audit:
+        if meta.model.is_foreign:
+            return _of_another_format(meta)
         findings: list[Finding] = []
         for each in meta.siblings:
             findings += program_risks(each)
@@ -61,13 +63,26 @@ def audit(meta: MetaGraph) -> Audit:
     return meta.siblings[0].memo.only("audit", compute)
 
 
+def _of_another_format(meta: MetaGraph) -> Audit:
+    from tb_modelview.analysis.audit import keras_files, tflite_files
+
+    if meta.model.kind == "tflite":
+        return Audit(
+            findings=worst_first(tflite_files.tflite_findings(meta)),
+            looked_for=tflite_files.LOOKED_FOR,
+        )
+    return Audit(
+        findings=worst_first(keras_files.keras_findings(meta)), looked_for=keras_files.LOOKED_FOR
+    )
+
+
 def call_findings(meta: MetaGraph, signature: Signature) -> tuple[Finding, ...]:
     """The audit's findings, given that this signature will be run.
 
     One that is inferred, or named by hand, may run what the model itself never does.
     """
     findings = audit(meta).findings
-    if meta.signatures.get(signature.key) == signature:
+    if meta.model.is_foreign or meta.signatures.get(signature.key) == signature:
         return findings
     return worst_first([*findings, *_Auditor(meta, signature).run()])
 

@@ -3,6 +3,7 @@
 import os
 import posixpath
 
+from tb_modelview.analysis.calling.format_snippets import keras_lines, keras_package, tflite_lines
 from tb_modelview.analysis.structure.providers import module_of
 from tb_modelview.formats import schema
 from tb_modelview.model import op_groups as groups
@@ -32,11 +33,15 @@ def python_snippet(
 ) -> str:
     """`sources` has an expression for each input."""
     model, specs = meta.model, dense_parts(signature.inputs)
-    lines = ["import numpy as np", "import tensorflow as tf", *_op_libraries(meta), ""]
+    lines = ["import numpy as np", *_imports(meta), ""]
     if archive := _archive(model.location):
         lines[:0] = ["import shutil", "import tempfile", ""]
         lines += ["unpacked = tempfile.mkdtemp()", _unpacking(archive)]
     lines += preamble
+    if model.kind == "tflite":
+        return "\n".join(lines + tflite_lines(meta, signature, sources, _path(model.location)))
+    if model.kind == "keras":
+        return "\n".join(lines + keras_lines(meta, sources, _path(model.location)))
     is_plain = not signature.inferred and specs.keys() == signature.inputs.keys()
     if model.folder and is_plain and _is_callable_as_an_object(meta, signature):
         lines += [
@@ -58,6 +63,14 @@ def python_snippet(
         f"    print(session.run({fetches!r}, feeds))",
     ]
     return "\n".join(lines)
+
+
+def _imports(meta: MetaGraph) -> list[str]:
+    if meta.model.kind == "tflite":
+        return ["from ai_edge_litert.interpreter import Interpreter"]
+    if meta.model.kind == "keras":
+        return ["import keras" if keras_package(meta) == "keras" else "import tf_keras as keras"]
+    return ["import tensorflow as tf", *_op_libraries(meta)]
 
 
 def _is_callable_as_an_object(meta: MetaGraph, signature: Signature) -> bool:

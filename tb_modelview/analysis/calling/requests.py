@@ -17,6 +17,7 @@ from tb_modelview.formats import schema
 from tb_modelview.formats.dtypes import is_quantized
 from tb_modelview.formats.values import plain, tensor_proto
 from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.questions import require_answer
 from tb_modelview.model.signatures import Signature, dense_parts
 from tb_modelview.phrases import shell_line
 from tb_modelview.results import OPTIONAL
@@ -117,6 +118,7 @@ def request_command(meta: MetaGraph, signature: Signature, command: str = "reque
 def request(
     meta: MetaGraph, signature: Signature, seed: int = 0, shapes: Overrides = ()
 ) -> Request:
+    require_answer(meta.model, "request")
     _require_predictable(signature)
     inputs, doubt = made_up(meta, signature, seed, 1, shapes)
     body = _Body(

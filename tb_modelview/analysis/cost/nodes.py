@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from tb_modelview.analysis.cost.peak import HOLDING, bytes_of, peak_bytes
 from tb_modelview.analysis.cost.program_rules import program_cost_rule
-from tb_modelview.analysis.cost.rules import COST_RULES, FREE
+from tb_modelview.analysis.cost.rules import COST_RULES, FREE, CostRule
 from tb_modelview.analysis.cost.runs import Runs
 from tb_modelview.analysis.cost.trips import Trips
 from tb_modelview.analysis.dataflow.flows import Subject, input_shapes, shown_flow
@@ -18,6 +18,7 @@ from tb_modelview.formats.dtypes import Shape, element_count
 from tb_modelview.memo import once
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Node
+from tb_modelview.model.graph import Graph
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.payloads import CALL
 from tb_modelview.model.programs.opened import opened, unread_findings
@@ -100,7 +101,7 @@ class NodeCosts:
 
     def _flops_of(self, node: Node) -> int | None:
         """Of one run. None if they cannot be told."""
-        rule = program_cost_rule(self._meta.graph, node) or COST_RULES.get(node.op)
+        rule = _cost_rule(self._meta.graph, node)
         if rule is None:
             is_free = node.op in FREE or groups.describes_a_dataset(node.op)
             return 0 if is_free and not self._hides_work(node) else None
@@ -210,6 +211,18 @@ class NodeCosts:
         if choices := _origins(self.runs.open_choices):
             message = "Where the data chooses a branch, the dearest is counted."
             yield Finding("dearest-branch-counted", "info", message, nodes=choices)
+
+
+def _cost_rule(graph: Graph, node: Node) -> CostRule | None:
+    if graph.translation is None or node.origin not in graph.translation.records:
+        return program_cost_rule(graph, node) or COST_RULES.get(node.op)
+    if graph.translation.kind == "tflite":
+        from tb_modelview.analysis.cost.tflite_rules import tflite_cost
+
+        return tflite_cost
+    from tb_modelview.analysis.cost.keras_rules import keras_cost
+
+    return keras_cost
 
 
 def _updates_in_place(node: Node) -> bool:

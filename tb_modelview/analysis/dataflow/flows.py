@@ -228,3 +228,14 @@ def with_inferred_shapes(graph: Graph, signature: Signature) -> Signature:
     inputs = {key: completed(spec) for key, spec in signature.inputs.items()}
     outputs = {key: completed(spec) for key, spec in signature.outputs.items()}
     return replace(signature, inputs=inputs, outputs=outputs)
+
+
+def with_output_types(graph: Graph, signature: Signature) -> Signature:
+    """Of a Keras model, whose file has the types of its inputs alone."""
+    from tb_modelview.shapes.engine import Inference, fact_of
+
+    facts, outputs = Inference(graph).infer(graph.main), {}
+    for key, spec in signature.outputs.items():
+        fact = fact_of(facts, parse_tensor(spec.name or ""))
+        outputs[key] = replace(spec, dtype=fact.dtype, shape=fact.shape)
+    return replace(signature, outputs=outputs)

@@ -7,9 +7,11 @@ from tb_modelview.analysis.diff.result import Diff, Figure, all_but_unchanged, b
 from tb_modelview.analysis.diff.sentences import weight_sentences
 from tb_modelview.analysis.diff.values import Side, weight_changes
 from tb_modelview.analysis.diff.weight_pairs import compared_weights, pairs_without_graph
-from tb_modelview.analysis.weights.store import Weight, WeightStore
+from tb_modelview.analysis.weights.listing import Weight, WeightStore
+from tb_modelview.analysis.weights.store import model_weights
 from tb_modelview.errors import Refused
 from tb_modelview.findings import worst_first
+from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.phrases import counted, listed
 
 
@@ -17,6 +19,15 @@ class Weighted(NamedTuple):
     name: str
     store: WeightStore
     is_model: bool
+
+
+def weighted(meta: MetaGraph) -> Weighted:
+    if meta.model.kind == "tflite":
+        step = "Compare it with the model that those weights belong to."
+        raise Refused(
+            f"{meta.model} has transposed and folded weights, which takes a graph to undo. {step}"
+        )
+    return Weighted(str(meta.model), model_weights(meta), meta.model.kind != "keras_weights")
 
 
 def diff_weights(old: Weighted, new: Weighted) -> Diff:

@@ -8,6 +8,7 @@ import numpy as np
 from tb_modelview.errors import Refused, Unreadable
 from tb_modelview.formats import schema
 from tb_modelview.formats.elision import is_elided
+from tb_modelview.formats.skim import skipped_span
 from tb_modelview.formats.source import Source
 from tb_modelview.formats.values import PIECE, Array, Values, constant_values
 
@@ -35,7 +36,7 @@ class Contents:
         except (Unreadable, Refused) as error:
             # A variant, say, has no values for us, but its bytes can be compared.
             whole = self._source.unskipped(tensor)
-            if is_elided(whole):
+            if is_elided(whole) or skipped_span(whole):
                 self.failure = str(error)
             return hashlib.sha256(whole.SerializeToString(deterministic=True)).digest()
 

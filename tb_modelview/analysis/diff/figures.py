@@ -33,8 +33,8 @@ def figures(
         "size": [sizes(meta.model).total for meta in metas],
         "parameters": [model_weights(meta).listing.parameter_count for meta in metas],
         "flops": [old_flops, flops],
-        "oldest_tensorflow": [
-            oldest_release(as_stored(m)).release for m in (new if exact.is_copy else old, new)
-        ],
     }
+    if not new.model.is_foreign:
+        sides = (new if exact.is_copy else old, new)
+        values["oldest_tensorflow"] = [oldest_release(as_stored(meta)).release for meta in sides]
     return tuple(Figure(name=name, before=a, after=b) for name, (a, b) in values.items())

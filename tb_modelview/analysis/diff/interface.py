@@ -20,8 +20,9 @@ def _covers(wide: Shape, narrow: Shape) -> bool:
     return most_general(wide, narrow) == wide
 
 
-def _spelled(spec: TensorSpec) -> str:
-    return f"{spec.composite or ''} {tensor_type(spec.dtype, spec.shape)}".strip()
+def spelled_type(spec: TensorSpec) -> str:
+    text = f"{spec.composite or ''} {tensor_type(spec.dtype, spec.shape)}".strip()
+    return f"{text} ({spec.quantization})" if spec.quantization else text
 
 
 def interface_changes(old: MetaGraph, new: MetaGraph) -> Iterator[Finding]:
@@ -102,14 +103,20 @@ def _tensor_changes(
     for key in sorted(old.keys() | new.keys()):
         named, a, b = f'{signature}: the {side} "{key}"', old.get(key), new.get(key)
         if a is None and b is not None:
-            yield _change(f"{side}-added", side == "input", f"{named}, {_spelled(b)}, is new.")
+            yield _change(f"{side}-added", side == "input", f"{named}, {spelled_type(b)}, is new.")
         elif b is None or a is None:
             yield _change(f"{side}-removed", True, f"{named} is gone.")
-        elif _spelled(a) != _spelled(b):
+        elif spelled_type(a) != spelled_type(b):
             fits = _covers(b.shape, a.shape) if side == "input" else _covers(a.shape, b.shape)
-            is_breaking = not fits or (a.dtype, a.composite) != (b.dtype, b.composite)
+            is_breaking = not fits or (a.dtype, a.composite, a.quantization) != (
+                b.dtype,
+                b.composite,
+                b.quantization,
+            )
             yield _change(
-                f"{side}-changed", is_breaking, f"{named} was {_spelled(a)} and is {_spelled(b)}."
+                f"{side}-changed",
+                is_breaking,
+                f"{named} was {spelled_type(a)} and is {spelled_type(b)}.",
             )
 
 

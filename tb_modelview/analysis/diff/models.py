@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from tb_modelview.analysis.diff import elsewhere, interface, unread
 from tb_modelview.analysis.diff.by_layer import nodes_with_layers, weights_with_layers
+from tb_modelview.analysis.diff.checkpoints import diff_weights, weighted
 from tb_modelview.analysis.diff.exact.comparison import Comparison
 from tb_modelview.analysis.diff.figures import figures
 from tb_modelview.analysis.diff.graphs import GraphChanges, signature_pairs
@@ -34,6 +35,19 @@ def diff(
     shapes: Overrides = (),
 ) -> Diff:
     """With `is_picked`, other meta graphs are left out. The rest says whose FLOPs are counted."""
+    if "keras_weights" in (old.model.kind, new.model.kind):
+        return diff_weights(weighted(old), weighted(new))
+    if old.model.is_foreign or new.model.is_foreign:
+        from tb_modelview.analysis.diff.stages.comparison import diff_stages
+        from tb_modelview.analysis.diff.stages.matching import are_stages
+
+        if are_stages(old, new):
+            keys = (
+                signature_pairs(old, new)[0]
+                if signature is None
+                else _keys_named(signature, old, new)
+            )
+            return diff_stages(old, new, keys, shapes)
     others, unpaired = ([], []) if is_picked else _other_meta_graphs(old, new)
     others = [(wholly_opened(a), wholly_opened(b)) for a, b in others]
     old, new = wholly_opened(old), wholly_opened(new)
@@ -80,10 +94,11 @@ def diff(
 
 
 def _keys_named(signature: str, old: MetaGraph, new: MetaGraph) -> tuple[str, str]:
-    """Beside a model with signatures, a bare graph has only its inferred one."""
+    """A bare graph or a Keras file has only one, which stands for whichever the other has."""
+    is_declared = signature in old.signatures or signature in new.signatures
     a, b = (
-        meta.signature(None if other.signatures and not meta.signatures else signature).key
-        for meta, other in ((old, new), (new, old))
+        meta.signature(None if is_declared and not meta.names_its_signatures else signature).key
+        for meta in (old, new)
     )
     return a, b
 

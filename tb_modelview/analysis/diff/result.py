@@ -10,6 +10,7 @@ from tb_modelview.analysis.diff.by_layer import LayerChange
 from tb_modelview.analysis.diff.structure import NodeChange
 from tb_modelview.analysis.diff.values import WeightChange
 from tb_modelview.findings import Finding
+from tb_modelview.results import OPTIONAL
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,10 +21,31 @@ class Figure:
 
 
 @dataclass(frozen=True, kw_only=True)
+class LayerMatch:
+    """Layers of two formats that do the same work. One side is empty if none was found."""
+
+    old: tuple[str, ...]
+    new: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class LayerError:
+    name: str  # in the old model
+    other: str
+    error: float  # the RMS of the difference over the RMS of the old value
+    added: float  # the same, where the old layer is given the new model's inputs to it
+    covers: tuple[str, ...]  # the old layers since the last row
+    tensor: str
+    other_tensor: str
+    other_nodes: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Diff:
     old: str
     new: str
-    compared: Literal["models", "weights"] = "models"  # weights, if one is a bare checkpoint
+    # Weights, if one has no graph. Stages, if they are in two formats or one is quantized.
+    compared: Literal["models", "weights", "stages"] = "models"
     identical: bool
     complete: bool = True  # everything was read
     breaking: bool  # for callers, or because the new model is damaged
@@ -38,6 +60,11 @@ class Diff:
     weight_counts: dict[str, int]
     weights: tuple[WeightChange, ...]  # all but the unchanged
     outputs: tuple[OutputDifference, ...] | None = None  # if both were run
+    matched_layers: tuple[LayerMatch, ...] | None = field(default=None, metadata=OPTIONAL)
+    # If both were run layer by layer, on the first `layer_rows` rows.
+    layers: tuple[LayerError, ...] | None = field(default=None, metadata=OPTIONAL)
+    layer_rows: int | None = field(default=None, metadata=OPTIONAL)
+    culprit: str | None = None
     verdict: str = field(init=False)  # all of this in a few words
 
     def __post_init__(self) -> None:
@@ -57,6 +84,8 @@ def _verdict(diff: Diff) -> str:
         return "No difference"
     if not all(output.matches for output in diff.outputs or ()):
         return "Outputs differ"
+    if diff.compared == "stages":
+        return "Different weights" if "changed" in diff.weight_counts else "Same weights, converted"
     has_warnings = any(finding.severity == "warning" for finding in diff.findings)
     return "Compatible changes, with warnings" if has_warnings else "Compatible changes"
 

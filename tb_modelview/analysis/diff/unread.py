@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from tb_modelview.analysis.diff.values import Side
 from tb_modelview.analysis.structure.packaging import COPY_AGAIN, asset_findings
-from tb_modelview.analysis.weights.store import value_findings
+from tb_modelview.analysis.weights.store import archive_findings, value_findings
 from tb_modelview.errors import Refused, Unreadable
 from tb_modelview.findings import Finding
 from tb_modelview.formats.checkpoint.tensors import OBJECT_GRAPH_KEY, Checkpoint
@@ -19,6 +19,8 @@ _DAMAGE = (
     *_WITHOUT_VALUES,
     "missing-shard",
     "truncated-shard",
+    "missing-weights",
+    "hdf5-link",
     "missing-checkpoint-key",
     "checkpoint-shape-mismatch",
 )
@@ -40,6 +42,7 @@ def gaps(side: Side, meta: MetaGraph | None, unread_constants: str | None = None
             Finding("unread-values", "error", f"Constants cannot be read. {unread_constants}")
         )
     found += value_findings(side.corrupt, [], [])
+    found += archive_findings(side.store)
     if not found and side.store.checkpoint and _has_a_corrupt_object_graph(side.store.checkpoint):
         message = "A failed checksum in the checkpoint's list of objects."
         found.append(Finding("checksum-failed", "error", message, next_step=COPY_AGAIN))

@@ -12,15 +12,17 @@ from typing import Literal
 import numpy as np
 
 from tb_modelview.analysis.diff.weight_pairs import Pair, is_saved
+from tb_modelview.analysis.weights.listing import Weight, WeightStore
 from tb_modelview.analysis.weights.statistics import as_numbers
-from tb_modelview.analysis.weights.store import Weight, WeightStore
 from tb_modelview.errors import Refused, Unreadable
 from tb_modelview.formats import checksum
 from tb_modelview.formats.dtypes import Shape
 from tb_modelview.formats.values import Array, Values
 from tb_modelview.phrases import tensor_type
 
-Status = Literal["unchanged", "changed", "reshaped", "new", "removed", "unknown"]
+Status = Literal[
+    "unchanged", "changed", "reshaped", "new", "removed", "unknown", "rounded", "unmatched"
+]
 _SAFE_SQUARES = (1e-30, 1e30)  # beyond these, single precision loses them
 
 

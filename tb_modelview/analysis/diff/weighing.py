@@ -37,7 +37,11 @@ def weigh(old: MetaGraph, new: MetaGraph, exact: Comparison) -> Weighed:
         return _by_matching(old, new, exact)
     a, b = ({w.key: w for w in compared_weights(model_weights(meta))} for meta in (old, new))
     keys = [(x, y) for x, y in exact.weight_keys() if x in a and y in b]
-    found = _read(old, new, [(a[x], b[y]) for x, y in keys], GraphChanges(holders=exact.tables()))
+    pairs: list[Pair] = [(a[x], b[y]) for x, y in keys]
+    if old.model.is_foreign:  # an optimizer's state, say, is in no graph
+        loose = ([w for w in side.values() if not w.nodes] for side in (a, b))
+        pairs += pairs_by_place(next(loose), next(loose), {})
+    found = _read(old, new, pairs, GraphChanges(holders=exact.tables()))
     # Two equal branches that changed places look like two sets of weights that changed.
     if not exact.is_copy and all_but_unchanged(found.weights):
         is_crossed = any(_cross(keys, a, b, attrgetter(name)) for name in ("key", "name"))

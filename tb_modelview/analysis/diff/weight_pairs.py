@@ -6,8 +6,9 @@ from typing import NamedTuple, TypeVar
 
 from tb_modelview.analysis.diff.matching import stem
 from tb_modelview.analysis.weights.fillers import is_computed_with
+from tb_modelview.analysis.weights.listing import Weight, WeightStore
 from tb_modelview.analysis.weights.rule import is_noteworthy_type
-from tb_modelview.analysis.weights.store import Weight, WeightStore, model_weights
+from tb_modelview.analysis.weights.store import model_weights
 from tb_modelview.errors import Refused, Unreadable
 from tb_modelview.formats.checkpoint.tensors import OBJECT_GRAPH_KEY
 from tb_modelview.model.meta_graph import MetaGraph
@@ -37,6 +38,8 @@ def compared_weights(store: WeightStore) -> list[Weight]:
     """Without single numbers, which belong to their nodes, and copies in other functions."""
 
     def is_compared(constant: Weight) -> bool:
+        if constant.stored_name is not None:  # its file's reader has chosen
+            return constant.role != "duplicate" or bool(constant.nodes)
         is_main = store.checkpoint is None and "@" not in constant.key
         is_used = bool(constant.used_by) or is_main
         return is_used and is_noteworthy_type(constant.dtype, constant.shape)
@@ -176,7 +179,7 @@ def pairs_by_place(
 
 
 def _path(weight: Weight) -> str:
-    return weight.key.replace("/.ATTRIBUTES/VARIABLE_VALUE", "")
+    return (weight.stored_name or weight.key).replace("/.ATTRIBUTES/VARIABLE_VALUE", "")
 
 
 def _plain_name(weight: Weight) -> str:

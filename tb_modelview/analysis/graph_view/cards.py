@@ -12,6 +12,7 @@ from tb_modelview.analysis.layers.kinds import weight_shape
 from tb_modelview.analysis.layers.nested import leaves
 from tb_modelview.analysis.layers.scopes import function_name
 from tb_modelview.analysis.layers.tree import Layer
+from tb_modelview.analysis.structure.precision import precision_of
 from tb_modelview.analysis.weights.rule import is_noteworthy
 from tb_modelview.model.body import Node
 from tb_modelview.model.meta_graph import MetaGraph
@@ -46,6 +47,7 @@ class SceneItem:
     ops: tuple[str, ...]
     family: str
     device: str
+    precision: str  # of a TFLite model: quantized, float or mixed
     weights: tuple[str, ...]
     node_count: int
     times: int  # of a repeat, how many blocks it has
@@ -63,6 +65,8 @@ def box_card(meta: MetaGraph, outline: Outline, box: Box, parent: Group) -> Scen
             label, caption = scope, _short_ops([box.node.op])
     elif box.role == "output" and not outline.picture.flow.outputs:
         caption = "likely output"
+    if box.role == "node" and meta.graph.translation and (fused := _fused(meta, box.node)):
+        caption = f"{caption or box.node.op}, {fused}"
     if not box.status and (unread := why_unread(meta, box.node)):
         caption = _CLOSED[unread.cause]
     return SceneItem(
@@ -74,12 +78,27 @@ def box_card(meta: MetaGraph, outline: Outline, box: Box, parent: Group) -> Scen
         ops=(box.node.op,),
         family=_family(label, caption, box.node.op),
         device=box.node.proto.device,
+        precision=_precision(meta, [box]),
         weights=_weights(meta, outline, [box]),
         node_count=1,
         times=1,
         open=False,
         status=box.status,
     )
+
+
+def _fused(meta: MetaGraph, node: Node) -> str | None:
+    """The activation that is a part of a TFLite op or a Keras layer."""
+    name = meta.graph.attr(node, "fused_activation_function") or meta.graph.attr(node, "activation")
+    is_worth_telling = isinstance(name, str) and name not in ("NONE", "linear")
+    return name.partition("(")[0] if is_worth_telling else None
+
+
+def _precision(meta: MetaGraph, boxes: list[Box]) -> str:
+    if meta.model.kind != "tflite":
+        return ""
+    found = {precision_of(meta.graph, box.node) for box in boxes if box.role == "node"} - {""}
+    return "mixed" if len(found) > 1 else "".join(found)
 
 
 def _box_label(box: Box, scope: str) -> str:
@@ -115,6 +134,7 @@ def group_card(
         ops=tuple(ops[:3]),
         family="layer" if is_embedding else _family(label, caption, ops[0]),
         device="several" if len(devices) > 1 else "".join(devices),
+        precision=_precision(meta, group.boxes),
         weights=_weights(meta, outline, weighted) if is_one_layer and not is_open else (),
         node_count=count,
         times=group.times,

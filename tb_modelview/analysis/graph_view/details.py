@@ -11,7 +11,7 @@ from tb_modelview.analysis.graph_view.outline import Outline
 from tb_modelview.analysis.graph_view.picture import CONTROL, Box, Link, Picture
 from tb_modelview.analysis.layers.tree import Layer
 from tb_modelview.analysis.structure.op_list import op_parts
-from tb_modelview.analysis.structure.ops import shown_attributes
+from tb_modelview.analysis.structure.ops import shown_attributes, tensor_notes
 from tb_modelview.analysis.weights.tensor_values import values_at
 from tb_modelview.errors import Refused, Unreadable, unknown
 from tb_modelview.formats.dtypes import Shape
@@ -39,6 +39,8 @@ class Port:
     stopped_by: str | None
     weight: str | None  # the variable or constant behind it, as the file names it
     preview: str | None
+    quantization: str | None = None
+    stored_name: str | None = None  # in a TFLite file
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -184,7 +186,12 @@ class _Panel:
             fact = fact_of(self._facts, (holder.name, 0))
         held = fact.inner if holder and fact.dtype == "resource" and fact.inner else fact
         box = shown.folded.get(tensor, tensor)[0]
+        quantization, stored_name = tensor_notes(
+            self._meta.graph, shown.flow.body.nodes.get(tensor[0]), tensor[1]
+        )
         return Port(
+            quantization=str(quantization) if quantization else None,
+            stored_name=stored_name,
             role=role,
             tensor=holder.name if holder else tensor_name(tensor),
             box=box if box in shown.boxes else None,

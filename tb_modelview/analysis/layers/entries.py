@@ -88,6 +88,8 @@ class Entry:
         return [tensor for tensors in by_shapes.values() for tensor in tensors]
 
     def _values(self, tensors: list[Tensor], facts: Facts) -> list[Tensor]:
+        if self._tree.meta.model.kind == "keras":
+            return tensors
         values = [tensor for tensor in tensors if not _is_bookkeeping(fact_of(facts, tensor))]
         if self.kind.endswith("Attention"):  # its scores are computed first, but returned last
             values.sort(key=lambda tensor: len(fact_of(facts, tensor).shape or ()))

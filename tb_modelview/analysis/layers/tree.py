@@ -97,7 +97,7 @@ class LayerTree:
         self.meta = meta
         self.flow = flow
         self.members = Members(flow)
-        self.sides = sides(flow)
+        self.sides = {} if meta.graph.translation else sides(flow)
         self._authored = authored_layers(meta)
         scope = scope_tree(node for node in self.members.nodes if node.name not in self.sides)
         self.reading = Reading(meta, self.members, scope)
@@ -270,9 +270,43 @@ def _chain_label(chain: list[Node], parent: Layer) -> str:
     return name.partition("/")[0]
 
 
+class StatedTree(LayerTree):
+    """Of a Keras file, which states its layers, so that nothing has to be inferred."""
+
+    def _model(self, scope: Scope) -> Layer:
+        model = Layer(self, "", "", scope.nodes, scope=scope)
+        model.is_container = True
+        return model
+
+    def layers_within(self, parent: Layer) -> list[Layer]:
+        assert self.meta.graph.translation and parent.scope
+        prefix, layers = f"{parent.name}/" if parent.name else "", []
+        for scope in parent.scope.children.values():
+            stated = self.meta.graph.translation.layers[scope.path]
+            layer = Layer(
+                self,
+                prefix + stated.label,
+                stated.label,
+                scope.nodes,
+                scope=scope,
+                kind=stated.kind,
+            )
+            layer.is_container = stated.is_container
+            layers.append(layer)
+        return sorted(layers, key=lambda layer: self.members.positions[layer.nodes[0].name])
+
+    def results(self, layer: Layer) -> list[Tensor]:
+        """As Keras lists them, even those that nothing uses."""
+        if layer.is_container:
+            return super().results(layer)
+        node = layer.nodes[-1]
+        return [(node.name, port) for port in range(self.meta.graph.output_count(node) or 1)]
+
+
 def layer_tree(meta: MetaGraph, subject: Subject) -> LayerTree:
+    kind = StatedTree if meta.model.kind == "keras" else LayerTree
     return meta.memo.get(
         ("layers", subject),
-        lambda: LayerTree(meta, shown_flow(meta, subject)),
+        lambda: kind(meta, shown_flow(meta, subject)),
         lambda tree: len(tree.members.nodes),
     )

@@ -13,7 +13,7 @@ from tb_modelview.model.programs.opened import opened
 def weight_key(meta: MetaGraph, name: str) -> str:
     meta = opened(meta)
     store = model_weights(meta)
-    if store.listed_as(name):
+    if store.listed_as(name) or meta.model.kind == "keras_weights":
         return store.find(name).key
     try:
         node = Resolver(meta).stored_node(name)

@@ -1,15 +1,22 @@
 """The summary of a model that `inspect` prints."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from google.protobuf.message import DecodeError
 
+from tb_modelview.analysis.overview.formats import (
+    KerasFacts,
+    TfliteFacts,
+    keras_facts,
+    tflite_facts,
+)
 from tb_modelview.analysis.structure.op_list import op_findings
 from tb_modelview.analysis.structure.packaging import (
     asset_findings,
     naming_findings,
     variable_findings,
 )
+from tb_modelview.analysis.structure.precision import float_islands, island_findings
 from tb_modelview.analysis.structure.soundness import graph_findings
 from tb_modelview.analysis.weights.variables import restore_findings
 from tb_modelview.findings import Finding, worst_first
@@ -18,6 +25,7 @@ from tb_modelview.model.files import ModelFiles
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.signatures import Signature
 from tb_modelview.model.stored import StoredModel
+from tb_modelview.results import OPTIONAL
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +70,8 @@ class Overview:
     fingerprint: dict[str, str] | None
     findings: tuple[Finding, ...]
     meta_graphs: tuple[MetaGraphOverview, ...]
+    tflite: TfliteFacts | None = field(default=None, metadata=OPTIONAL)
+    keras: KerasFacts | None = field(default=None, metadata=OPTIONAL)
 
 
 def overview(model: StoredModel, metas: list[MetaGraph]) -> Overview:
@@ -69,6 +79,8 @@ def overview(model: StoredModel, metas: list[MetaGraph]) -> Overview:
     for meta in metas:
         findings += [*graph_findings(meta), *op_findings(meta)]
         findings += [*variable_findings(meta), *restore_findings(meta), *asset_findings(meta)]
+        if translation := meta.graph.translation:
+            findings += [*translation.findings, *island_findings(float_islands(meta.graph))]
         if model.kind == "saved_model" and not meta.signatures:
             step = "Export it again with `signatures=` to serve it."
             findings.append(
@@ -83,6 +95,8 @@ def overview(model: StoredModel, metas: list[MetaGraph]) -> Overview:
         fingerprint=_fingerprint(model),
         findings=worst_first(findings),
         meta_graphs=tuple(map(_meta_graph, metas)),
+        tflite=tflite_facts(metas[0]) if model.kind == "tflite" else None,
+        keras=keras_facts(metas[0]) if model.kind in ("keras", "keras_weights") else None,
     )
 
 
@@ -93,6 +107,7 @@ def sizes(model: ModelFiles) -> Sizes:
         return sum(file.size for name, file in model.files.items() if name.startswith(folder))
 
     variables = under("variables/") if model.folder else total - model.file.size
+    variables -= under("assets/") if model.is_foreign else 0
     return Sizes(
         graph=model.file.size,
         variables=variables,
@@ -128,7 +143,9 @@ def _meta_graph(meta: MetaGraph) -> MetaGraphOverview:
         tensorflow_version=meta.head.meta_info_def.tensorflow_version or None,
         graph_version=graph.proto.versions.producer or None,
         signatures=meta.signatures,
-        inferred_signature=None if meta.signatures else meta.inferred_signature,
+        inferred_signature=None
+        if meta.signatures or graph.translation
+        else meta.inferred_signature,
         stored_ops=meta.stored_ops,
         used_ops=tuple(graph.used_ops),
         op_counts=graph.op_counts,

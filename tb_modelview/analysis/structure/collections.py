@@ -10,6 +10,7 @@ from tb_modelview.formats import schema
 from tb_modelview.formats.text.codec import to_text
 from tb_modelview.formats.traversal import unpack_any
 from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.questions import require_answer
 from tb_modelview.phrases import byte_size
 
 _VARIABLES = """
@@ -41,6 +42,7 @@ class Collection:
 
 
 def collections(meta: MetaGraph) -> tuple[Collection, ...]:
+    require_answer(meta.model, "collections")
     found = []
     for name in sorted(meta.head.collection_def):
         collection = meta.head.collection_def[name]

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from tb_modelview.analysis.dataflow.flows import stored_facts
 from tb_modelview.analysis.structure.paging import Query, select
 from tb_modelview.findings import Finding
 from tb_modelview.formats.dtypes import Shape, element_count
+from tb_modelview.formats.quantization import Quantization
 from tb_modelview.formats.stablehlo.program import Program
 from tb_modelview.model.attributes import attr_texts
 from tb_modelview.model.body import Node
@@ -24,9 +25,10 @@ from tb_modelview.model.programs.opened import (
     unread_findings,
     wholly_opened,
 )
+from tb_modelview.model.questions import require_answer
 from tb_modelview.model.refs import tensor_name
-from tb_modelview.model.registry import registered_ops
 from tb_modelview.phrases import natural_order, tensor_type
+from tb_modelview.results import OPTIONAL
 from tb_modelview.shapes.inputs import Overrides
 
 if TYPE_CHECKING:
@@ -74,6 +76,9 @@ class TensorRow:
     shape: Shape
     recorded_shape: Shape
     stopped_by: str | None
+    # Of a TFLite file.
+    quantization: Quantization | None = field(default=None, metadata=OPTIONAL)
+    stored_name: str | None = field(default=None, metadata=OPTIONAL)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,6 +88,7 @@ class TensorTable:
 
 
 def _nodes(meta: MetaGraph, signature: str | None) -> list[Node]:
+    require_answer(meta.model, "graph")
     if signature is None:
         return [node for body in meta.graph.bodies() for node in body.listed]
     return [n for nodes in meta.signature_reach(meta.signature(signature)).values() for n in nodes]
@@ -93,12 +99,13 @@ def _is_argument(node: Node) -> bool:
 
 
 def op_counts(meta: MetaGraph, signature: str | None = None) -> OpCounts:
+    require_answer(meta.model, "graph")
     counts, functions = meta.graph.op_counts, set(meta.graph.functions)
     if signature is not None:
         nodes = _nodes(meta, signature)
         counts = meta.graph.count_ops([(node.proto for node in nodes if not _is_argument(node))])
         functions &= {node.function for node in nodes}
-    custom = tuple(op for op in counts if op not in registered_ops())
+    custom = tuple(op for op in counts if meta.graph.is_custom(op))
     calls = program_calls(meta) if signature is None else [n for n in nodes if n.op == CALL]
     unread = unread_findings(meta, calls)
     return OpCounts(
@@ -131,7 +138,7 @@ def _opened(meta: MetaGraph, signature: str | None) -> MetaGraph:
 
 
 def shown_attributes(node: Node) -> dict[str, str]:
-    """A StableHLO op has no attribute that begins with `_`: those are our own notes."""
+    """An op of another format has no attribute that begins with `_`: those are our own notes."""
     texts = attr_texts(node.proto)
     if OUTPUT_TYPES not in texts:
         return texts
@@ -188,10 +195,23 @@ def node_table(
     return NodeTable(total=total, nodes=tuple(node_row(graph, node) for node in page))
 
 
+def tensor_notes(
+    graph: Graph, node: Node | None, port: int
+) -> tuple[Quantization | None, str | None]:
+    """Its quantization and its name, as a TFLite file has them."""
+    if graph.translation is None or node is None:
+        return None, None
+    tensor = (node.origin, port)
+    return graph.translation.quantization.get(tensor), graph.translation.stored_names.get(tensor)
+
+
 def tensor_row(graph: Graph, node: Node, port: int, fact: Fact) -> TensorRow:
     recorded = own_shape(graph, node, port)
     name = tensor_name((node.name, port))
+    quantization, stored_name = tensor_notes(graph, node, port)
     return TensorRow(
+        quantization=quantization,
+        stored_name=stored_name,
         name=name,
         function=node.function,
         op=node.op,

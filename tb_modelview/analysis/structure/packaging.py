@@ -21,7 +21,9 @@ def naming_findings(model: StoredModel) -> Iterator[Finding]:
         message = f"{name} holds a {KIND_NAMES[model.kind]}, so TensorFlow cannot load this folder."
         step = "Wrap it: tb-modelview convert IN OUT --to saved_model"
         yield Finding("misleading-name", "warning", message, next_step=step)
-    elif name.endswith({"text": ".pb", "binary": ".pbtxt"}.get(model.encoding, "/")):
+    elif not model.is_foreign and name.endswith(
+        {"text": ".pb", "binary": ".pbtxt"}.get(model.encoding, "/")
+    ):
         message = f"{name} is {model.encoding}, although its name says otherwise."
         yield Finding("misleading-name", "warning", message, next_step="Rename or convert it.")
     present = [other for other in SAVED_MODEL_NAMES if model.folder and other in model.parts]

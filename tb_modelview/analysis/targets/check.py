@@ -26,6 +26,7 @@ from tb_modelview.errors import Refused
 from tb_modelview.findings import Finding, worst_first
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.op_groups import PYTHON_CALLBACKS
+from tb_modelview.model.questions import require_answer
 from tb_modelview.model.releases import Release, release_named, releases
 from tb_modelview.storage.locate import locate
 
@@ -74,6 +75,7 @@ def require_target(target: str) -> None:
 
 
 def check(meta: MetaGraph, target: str, device: str | None = None, checksums: bool = True) -> Check:
+    require_answer(meta.model, "check")
     require_target(target)
     family, _, argument = target.partition(":")
     if device not in (None, "cpu"):

@@ -2,7 +2,8 @@
 
 A *weight* is a variable, or a floating-point or quantized constant of rank 1 or more. Variables
 are *parameters* unless they are an optimizer's, a metric's or other state. Constants are
-parameters only where no variable is one, since elsewhere they are mostly initial values.
+parameters only where no variable is one, since elsewhere they are mostly initial values. Of a
+TFLite or Keras file, the reader says which tensors are weights.
 """
 
 from tb_modelview.analysis.dataflow.constants import constant_tensor
@@ -25,6 +26,8 @@ _SMALLEST_NOTED = 16  # integer and string constants below this are axes, shapes
 
 
 def is_weight(node: Node) -> bool:
+    if node.op in groups.STORED:
+        return node.op == groups.STORED_WEIGHT
     tensor = constant_tensor(node)
     if tensor is None:
         return node.op in groups.VARIABLES
@@ -38,7 +41,7 @@ def _is_weight_type(dtype: str | None, shape: Shape) -> bool:
 def is_noteworthy(node: Node) -> bool:
     """A weight, or a constant that is large enough to be shown beside them."""
     tensor = constant_tensor(node)
-    if tensor is None:
+    if tensor is None or node.op in (groups.STORED_WEIGHT, groups.STORED_STATE):
         return is_weight(node)
     return is_noteworthy_type(dtype_name(tensor.dtype), shape_of(tensor.tensor_shape))
 

@@ -5,15 +5,16 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 
 from tb_modelview.analysis.dataflow.constants import constant_tensor
 from tb_modelview.analysis.structure.packaging import checkpoint_findings, variable_findings
 from tb_modelview.analysis.weights import variables
 from tb_modelview.analysis.weights.fillers import is_filler
-from tb_modelview.analysis.weights.lookup_tables import LookupTable, lookup_tables
-from tb_modelview.analysis.weights.roles import Role, describe_entries
+from tb_modelview.analysis.weights.listing import Weight, Weights, WeightStore, summed
+from tb_modelview.analysis.weights.lookup_tables import lookup_tables
+from tb_modelview.analysis.weights.roles import describe_entries
 from tb_modelview.analysis.weights.rule import (
     has_variable_parameters,
     has_variables,
@@ -22,13 +23,11 @@ from tb_modelview.analysis.weights.rule import (
     saved_entries,
 )
 from tb_modelview.analysis.weights.statistics import statistics
-from tb_modelview.analysis.weights.tensor_values import StoredValues
-from tb_modelview.errors import Refused, Unreadable, unknown
+from tb_modelview.errors import Refused, Unreadable
 from tb_modelview.findings import Finding, worst_first
 from tb_modelview.formats import schema
 from tb_modelview.formats.checkpoint.tensors import Checkpoint
 from tb_modelview.formats.dtypes import (
-    Shape,
     dtype_name,
     element_count,
     is_float,
@@ -41,85 +40,24 @@ from tb_modelview.model.body import Node
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.programs.opened import as_stored, forward_calls, opened, unread_findings
 from tb_modelview.phrases import byte_size, counted, listed, natural_order
-from tb_modelview.results import OPTIONAL
 
 _SMALL_BYTES = 1024
 _WORTH_A_THREAD = 2**16  # bytes; over smaller tensors, threads only fight for the interpreter
 
 
-@dataclass(frozen=True, kw_only=True)
-class Weight:
-    key: str  # as in the checkpoint; for a constant, its node
-    name: str
-    role: Role
-    dtype: str | None
-    shape: Shape
-    elements: int
-    bytes: int  # in memory
-    stored_bytes: int
-    trainable: bool | None
-    served: bool | None  # whether any signature needs it
-    nodes: tuple[str, ...]  # the nodes that hold it
-    used_by: tuple[str, ...]
-    # Filled in when statistics are asked for.
-    min: float | None = field(default=None, metadata=OPTIONAL)
-    max: float | None = None
-    mean: float | None = field(default=None, metadata=OPTIONAL)
-    std: float | None = field(default=None, metadata=OPTIONAL)
-    zero_count: int | None = field(default=None, metadata=OPTIONAL)
-    nan_count: int | None = None
-    inf_count: int | None = field(default=None, metadata=OPTIONAL)
-    error: str | None = field(default=None, metadata=OPTIONAL)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Weights:
-    parameter_count: int | None  # None if the list of tensors is missing, or part of it
-    elements_by_role: dict[str, int]
-    bytes_by_role: dict[str, int]
-    tensors: tuple[Weight, ...]
-    lookup_tables: tuple[LookupTable, ...]
-    findings: tuple[Finding, ...]
-
-
-@dataclass(frozen=True, kw_only=True)
-class WeightStore:
-    """The listing, and a way to each tensor's values."""
-
-    listing: Weights
-    readers: dict[str, Callable[[], Values]]
-    checkpoint: Checkpoint | None
-
-    def listed_as(self, name: str) -> list[Weight]:
-        """By key, or else by readable name."""
-        tensors = self.listing.tensors
-        found = [t for t in tensors if t.key == name] or [t for t in tensors if t.name == name]
-        return [tensor for tensor in found if tensor.role != "duplicate"] or found
-
-    def find(self, name: str) -> Weight:
-        found = self.listed_as(name)
-        if not found:
-            raise unknown("tensor", name, "the weights", {t.name for t in self.listing.tensors})
-        if len(found) > 1:
-            raise Refused(
-                f'Several tensors are named "{name}". Give a key: {listed(t.key for t in found)}.'
-            )
-        return found[0]
-
-    def values(self, name: str) -> Values:
-        weight = self.find(name)
-        return StoredValues(self.readers[weight.key](), weight.stored_bytes)
-
-
 def checkpoint_weights(checkpoint: Checkpoint) -> WeightStore:
     tensors = list(_saved(checkpoint, None, {}))
-    listing = _summed(tensors, (), list(checkpoint_findings(checkpoint)), _lists_all(checkpoint))
+    listing = summed(tensors, (), list(checkpoint_findings(checkpoint)), _lists_all(checkpoint))
     return WeightStore(
         listing=listing, readers=_checkpoint_readers(checkpoint), checkpoint=checkpoint
     )
 
 
 def model_weights(meta: MetaGraph) -> WeightStore:
+    if translation := meta.graph.translation:
+        from tb_modelview.analysis.weights.translated import translated_weights
+
+        return meta.memo.only("weights", lambda: translated_weights(meta, translation))
     meta = opened(meta)
     return meta.memo.only("weights", lambda: _model_weights(meta))
 
@@ -173,7 +111,7 @@ def _model_weights(meta: MetaGraph) -> WeightStore:
         findings += closed
         is_known = is_known and not closed
     findings += _uncounted_constants(meta, tensors)
-    listing = _summed(tensors, lookup_tables(meta), findings, is_known)
+    listing = summed(tensors, lookup_tables(meta), findings, is_known)
     return WeightStore(listing=listing, readers=readers, checkpoint=checkpoint)
 
 
@@ -264,26 +202,7 @@ def _saved(
         )
 
 
-def _summed(
-    tensors: list[Weight], tables: tuple[LookupTable, ...], findings: list[Finding], is_known: bool
-) -> Weights:
-    elements: dict[str, int] = {}
-    sizes: dict[str, int] = {}
-    for tensor in tensors:
-        elements[tensor.role] = elements.get(tensor.role, 0) + tensor.elements
-        sizes[tensor.role] = sizes.get(tensor.role, 0) + tensor.bytes
-    count = elements.get("parameter", 0) if is_known else None
-    return Weights(
-        parameter_count=count,
-        elements_by_role=elements,
-        bytes_by_role=sizes,
-        tensors=tuple(tensors),
-        lookup_tables=tables,
-        findings=worst_first(findings),
-    )
-
-
-def with_statistics(store: WeightStore) -> Weights:
+def with_statistics(store: WeightStore, dequantize: bool = False) -> Weights:
     """Reads every value once, and checks the checksums."""
     checkpoint, corrupt = store.checkpoint, []
 
@@ -292,7 +211,8 @@ def with_statistics(store: WeightStore) -> Weights:
             entry = checkpoint.entries.get(tensor.key) if checkpoint else None
             if checkpoint and entry and checkpoint.checksum_fails(entry):
                 corrupt.append(tensor)
-            stats = statistics(store.readers[tensor.key]())
+            readers = store.real_readers if dequantize and tensor.quantization else store.readers
+            stats = statistics(readers[tensor.key]())
         except (Unreadable, Refused) as error:
             return replace(tensor, error=str(error))
         return replace(tensor, **vars(stats)) if stats else tensor
@@ -305,7 +225,14 @@ def with_statistics(store: WeightStore) -> Weights:
         )
     with_nan, with_inf = [t for t in tensors if t.nan_count], [t for t in tensors if t.inf_count]
     findings = [*store.listing.findings, *value_findings(corrupt, with_nan, with_inf)]
+    findings += archive_findings(store)
     return replace(store.listing, tensors=tensors, findings=worst_first(findings))
+
+
+def archive_findings(store: WeightStore) -> Iterator[Finding]:
+    if member := store.failed_checksum():
+        message = f"A failed checksum in {member}."
+        yield Finding("checksum-failed", "error", message, next_step="Copy the file again.")
 
 
 def value_findings(

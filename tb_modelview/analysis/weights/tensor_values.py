@@ -3,7 +3,7 @@
 import io
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,10 @@ from tb_modelview import limits
 from tb_modelview.analysis.weights.statistics import Histogram, Statistics, histogram, statistics
 from tb_modelview.errors import Refused
 from tb_modelview.formats.dtypes import item_size
+from tb_modelview.formats.quantization import Quantization
 from tb_modelview.formats.values import Array, Values, plain
 from tb_modelview.phrases import shape_text
+from tb_modelview.results import OPTIONAL
 
 _MOST_SHOWN = 4096
 
@@ -26,6 +28,9 @@ class TensorValues:
     values: tuple[Any, ...]
     statistics: Statistics | None
     histogram: Histogram | None
+    # Of a quantized tensor whose values are given as stored: what each stands for.
+    quantization: Quantization | None = field(default=None, metadata=OPTIONAL)
+    real_values: tuple[Any, ...] | None = field(default=None, metadata=OPTIONAL)
 
 
 class StoredValues(Values):

@@ -1,7 +1,8 @@
-"""For a StableHLO node, the op of TensorFlow's that it is most like."""
+"""For a StableHLO or TFLite node, the op of TensorFlow's that it is most like."""
 
 from tb_modelview.model.attributes import attr_value
 from tb_modelview.model.body import Node
+from tb_modelview.model.tflite.ops import COUNTERPARTS
 
 _PLAIN = {
     "add": "AddV2",
@@ -32,12 +33,19 @@ _COMPARISONS = {
     "NE": "NotEqual",
 }
 
+# Only those with which a loop counts its rounds.
+_OF_TFLITE = {
+    op: COUNTERPARTS[op]
+    for op in """ADD SUB MUL CAST RESHAPE SQUEEZE LESS LESS_EQUAL GREATER GREATER_EQUAL EQUAL
+    NOT_EQUAL LOGICAL_AND LOGICAL_OR LOGICAL_NOT""".split()
+}
+
 
 def counterpart(node: Node) -> str:
     """Its own op if there is none."""
     dialect, _, op = node.op.partition(".")
     if dialect != "stablehlo":
-        return node.op
+        return _OF_TFLITE.get(node.op, node.op)
     if op in _PLAIN:
         return _PLAIN[op]
     stated = {name: attr_value(value) for name, value in node.proto.attr.items()}

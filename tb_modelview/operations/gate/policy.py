@@ -21,6 +21,8 @@ else:
 
 _NUMBERS = ("atol", "rtol", "max_parameters", "max_flops", "max_bytes")
 
+DEFAULT_TARGETS = ("tf:latest",)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Waiver:
@@ -30,7 +32,7 @@ class Waiver:
 
 @dataclass(frozen=True, kw_only=True)
 class Policy:
-    targets: tuple[str, ...] = ("tf:latest",)
+    targets: tuple[str, ...] = DEFAULT_TARGETS
     inputs: str | None = None
     signature: str | None = None
     input_shapes: Overrides = ()

@@ -24,8 +24,8 @@ from tb_modelview.findings import Finding
 from tb_modelview.formats.dtypes import is_float
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.stored import StoredModel
-from tb_modelview.operations.compare import CompareOptions, output_differences
-from tb_modelview.operations.gate.policy import Policy
+from tb_modelview.operations.compare import CompareOptions, run_side_by_side
+from tb_modelview.operations.gate.policy import DEFAULT_TARGETS, Policy
 from tb_modelview.operations.writing import Progress
 
 Check = Callable[[], Iterable[Finding]]
@@ -45,6 +45,9 @@ class Steps:
     def __init__(self, release: Release, policy: Policy, progress: Progress) -> None:
         self._release, self._policy, self._progress = release, policy, progress
         self._meta = release.meta
+        # A TFLite or Keras file has no target but its own runtime. One that is named is refused.
+        is_skipped = self._meta.model.is_foreign and policy.targets is DEFAULT_TARGETS
+        self._targets = () if is_skipped else policy.targets
         self.changes: tuple[str, ...] = ()
         self.outputs: tuple[OutputDifference, ...] | None = None
 
@@ -53,7 +56,7 @@ class Steps:
         yield "files", self._files
         yield "audit", lambda: (found for meta in release.metas for found in audit(meta).findings)
         yield "weights", self._weights
-        for target in policy.targets:
+        for target in self._targets:
             yield f"target {target}", partial(self._target, target)
         if policy.max_parameters is not None:
             yield "max_parameters", partial(self._parameters, policy.max_parameters)
@@ -70,7 +73,9 @@ class Steps:
 
     def _files(self) -> Iterator[Finding]:
         yield from overview(self._release.model, self._release.metas).findings
-        if not self._policy.targets:  # each of which looks for what stops any loader
+        if (
+            not self._targets and not self._meta.model.is_foreign
+        ):  # each of which looks for what stops any loader
             yield from faults(self._meta, "python", True)
 
     def _weights(self) -> Iterator[Finding]:
@@ -129,7 +134,7 @@ class Steps:
             rtol=policy.rtol,
             running={**self._release.running, "inputs": policy.inputs},
         )
-        self.outputs = output_differences(base, self._meta, options, self._progress)
+        self.outputs = run_side_by_side(base, self._meta, options, self._progress).outputs
         for output in self.outputs:
             if not output.is_finite:  # a waiver of drift must not cover this
                 yield _not_finite(output.key)

@@ -9,9 +9,9 @@ import signal
 import sys
 from typing import Any
 
+from tb_modelview.children import read_piece, write_piece
 from tb_modelview.errors import Refused
 from tb_modelview.formats.stablehlo.program import written_version
-from tb_modelview.runtime.stablehlo.pieces import read_piece, write_piece
 
 
 def _answer(payload: bytes) -> tuple[dict[str, Any], bytearray]:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tb_modelview import limits
+from tb_modelview.children import python_running, read_piece, write_piece
 from tb_modelview.formats.stablehlo.program import (
     Block,
     Constant,
@@ -20,8 +21,6 @@ from tb_modelview.formats.stablehlo.program import (
     Unread,
     ValueType,
 )
-from tb_modelview.runtime.command import python_running
-from tb_modelview.runtime.stablehlo.pieces import read_piece, write_piece
 
 _CHILD = "tb_modelview.runtime.stablehlo.child"
 

@@ -119,6 +119,8 @@ def _is_copy(old: MetaGraph, new: MetaGraph) -> bool:
             k: (e.dtype, e.shape) for k, e in checkpoint.entries.items()
         }, checkpoint.object_graph
 
+    if old.model.is_foreign:
+        return False  # its other files may differ, and its constants may be unreadable
     a, b = (meta.model.side_file("keras_metadata.pb") for meta in (old, new))
     has_same_notes = a.has_bytes_of(b) if a and b else a is b
     return (

@@ -20,7 +20,6 @@ from tb_modelview.model import op_groups as groups
 from tb_modelview.model.files import ModelFiles
 from tb_modelview.model.meta_graph import INIT_KEY, MetaGraph
 from tb_modelview.model.refs import parse_tensor
-from tb_modelview.model.registry import registered_ops
 from tb_modelview.model.signatures import tensor_names
 
 Kind = Literal[
@@ -100,7 +99,12 @@ def _parts(
             yield "collection", name, _collection(name, head.collection_def[name], nodes)
     accounted = [*_save_ends(meta), *restore_ends(meta)]
     yield "rest", "", Vertex(("rest",), group=main.loose_ends(accounted))
-    yield "notes", "the graph's versions and op list", Vertex(_notes(meta))
+    about = (
+        "its metadata and packed files"
+        if meta.model.is_foreign
+        else "the graph's versions and op list"
+    )
+    yield "notes", about, Vertex(_notes(meta))
 
 
 def _signature(signature: schema.SignatureDef, nodes: Nodes) -> Vertex:
@@ -172,7 +176,7 @@ def _notes(meta: MetaGraph) -> Hashable:
     return (
         max(versions.min_consumer, _OLDEST_CONSUMER),
         tuple(sorted(versions.bad_consumers)),
-        tuple(op for op in graph.op_counts if op not in registered_ops()),
+        tuple(op for op in graph.op_counts if graph.is_custom(op)),
         len(graph.main.listed) - len(graph.main.nodes),
         len(graph.proto.library.function) - len(graph.functions),
         meta.head.meta_info_def.any_info.SerializeToString(),

@@ -1,0 +1,1 @@
+"""One model at two stages of its way: Keras, SavedModel, TFLite, quantized TFLite."""

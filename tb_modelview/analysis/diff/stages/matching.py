@@ -1,0 +1,50 @@
+"""Two stages side by side: their kernels, their ends and the points between."""
+
+from __future__ import annotations
+
+from tb_modelview.analysis.diff.stages.ends import paired_ends
+from tb_modelview.analysis.diff.stages.points import Point, kernel_labels, points
+from tb_modelview.analysis.diff.stages.unit_pairs import paired_units
+from tb_modelview.analysis.diff.stages.units import Stage
+from tb_modelview.analysis.weights.store import model_weights
+from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.programs.opened import opened
+from tb_modelview.model.signatures import Signature
+
+
+def are_stages(old: MetaGraph, new: MetaGraph) -> bool:
+    """Whether they are in different formats, or one is the other quantized."""
+    if old.model.kind == new.model.kind == "tflite":
+        return _number_types(old) != _number_types(new)
+    is_foreign = old.model.is_foreign or new.model.is_foreign
+    return is_foreign and old.model.kind != new.model.kind
+
+
+def _number_types(meta: MetaGraph) -> set[str | None]:
+    return {w.dtype for w in model_weights(meta).listing.tensors if w.role == "parameter"}
+
+
+def paired_by_format(
+    metas: tuple[MetaGraph, MetaGraph], old: Signature, new: Signature
+) -> tuple[dict[str, str], dict[str, str]]:
+    """The inputs and the outputs."""
+    listed = metas[0].model.kind == "keras", metas[1].model.kind == "keras"
+    return paired_ends(old.inputs, new.inputs, listed), paired_ends(
+        old.outputs, new.outputs, listed
+    )
+
+
+class Matching:
+    def __init__(self, old: MetaGraph, new: MetaGraph, keys: tuple[str, str]) -> None:
+        self.old, self.new = Stage(opened(old), keys[0]), Stage(opened(new), keys[1])
+        self.kernels = paired_units(self.old.kernels, self.new.kernels)
+
+    def points(
+        self, inputs: dict[str, str], outputs: dict[str, str]
+    ) -> tuple[list[Point], list[Point]]:
+        """In a TFLite file, a scope may hold parts of several layers. So each op of it is one."""
+        labels = kernel_labels(self.old, self.new, self.kernels)
+        own = ({key: key for key in inputs}, {key: key for key in outputs})
+        back = ({b: a for a, b in inputs.items()}, {b: a for a, b in outputs.items()})
+        is_tflite = self.new.meta.model.kind == "tflite"
+        return points(self.old, labels[0], own, False), points(self.new, labels[1], back, is_tflite)

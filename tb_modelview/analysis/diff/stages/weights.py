@@ -1,0 +1,198 @@
+"""The weights of two stages, compared as far as the coarser of the two can hold them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from operator import itemgetter
+from typing import NamedTuple
+
+import numpy as np
+
+from tb_modelview.analysis.diff.stages.operands import Operand, read_weight
+from tb_modelview.analysis.diff.stages.unit_pairs import paired_units
+from tb_modelview.analysis.diff.stages.units import Form, Stage, Unit
+from tb_modelview.analysis.diff.values import Status, WeightChange
+from tb_modelview.analysis.weights.listing import Weight
+from tb_modelview.model import op_groups as groups
+from tb_modelview.phrases import tensor_type
+
+_FLOAT_SLACK = 2e-5  # of the largest value of an output: folding reorders the arithmetic
+_STEP_SLACK = 1.02
+_MOST_TRIED = 64
+_RANK = {"unchanged": 0, "rounded": 1, "changed": 2}
+
+
+class Gap(NamedTuple):
+    status: Status
+    largest: float
+    relative: float | None
+
+
+def gap(a: Operand, b: Operand) -> Gap:
+    with np.errstate(all="ignore"):
+        gaps = np.abs(a.values - b.values)
+        scale = np.abs(a.values).max(0) if a.values.ndim == 2 else np.abs(a.values).max(initial=0)
+        noise = _FLOAT_SLACK * scale + 1e-30
+        status: Status = "changed"
+        if (gaps <= noise).all():
+            status = "unchanged"
+        elif (gaps <= noise + _STEP_SLACK * (a.slack + b.slack)).all():
+            status = "rounded"
+        norm = float(np.linalg.norm(a.values))
+        return Gap(
+            status, float(gaps.max(initial=0)), float(np.linalg.norm(gaps)) / norm if norm else None
+        )
+
+
+def _closest(ours: list[Form], theirs: list[Form]) -> tuple[Gap, Gap]:
+    """Of the matrices and of the biases, in the forms that agree best."""
+    found = ((gap(a[0], b[0]), gap(a[1], b[1])) for a in ours for b in theirs)
+    return min(found, key=lambda gaps: [_RANK[each.status] for each in gaps])
+
+
+class _Left:
+    """The weights of a stage that are not compared yet."""
+
+    def __init__(self, stage: Stage) -> None:
+        self.stage = stage
+        by_node = {node: w for w in stage.store.listing.tensors for node in w.nodes}
+        uses = list(stage.flow.tracer.uses(groups.HOLDERS))
+        self.layers = {
+            by_node[holder.origin].key: stage.layer_of(user)
+            for holder, user in reversed(uses)
+            if holder.origin in by_node
+        }
+        used = (by_node[holder.origin] for holder, _ in uses if holder.origin in by_node)
+        self.weights = {w.key: w for w in used if w.role in ("parameter", "duplicate")}
+
+    def take(self, weights: Iterable[Weight]) -> None:
+        for weight in weights:
+            self.weights.pop(weight.key, None)
+
+    def pieces(self) -> list[Operand]:
+        """A GRU has its two biases in one tensor, which a converter takes apart."""
+        found = []
+        for weight in self.weights.values():
+            if operand := read_weight(self.stage.store, weight):
+                is_double = weight.name.endswith("bias") and operand.values.shape[:-1] == (2,)
+                rows = [operand.arranged(itemgetter(row)) for row in range(2 * is_double)]
+                found += [each.arranged(np.ravel) for each in rows or [operand]]
+        return found
+
+
+class WeightComparison:
+    def __init__(self, old: Stage, new: Stage, kernels: dict[Unit, Unit]) -> None:
+        self._old, self._new = _Left(old), _Left(new)
+        self.changes: list[WeightChange] = []
+        self.folded_count = 0  # of the kernels into which only one side has folded other weights
+        for a, b in kernels.items():
+            self._compare_kernels(a, b)
+        scalings = {
+            pair: _closest(*(u.forms() for u in pair))
+            for pair in paired_units(old.scalings, new.scalings).items()
+        }
+        self._add_scalings({pair: gaps for pair, gaps in scalings.items() if _is_close(gaps)})
+        self._compare_pieces(only_close=True)
+        self._add_scalings(scalings)
+        self._compare_pieces(only_close=False)
+        self.changes += self._unmatched()
+
+    def _add(
+        self, a: Weight | None, b: Weight | None, found: Gap, layer: str | None = None
+    ) -> None:
+        named = b or a
+        assert named is not None
+        self.changes.append(
+            WeightChange(
+                name=named.name,
+                status=found.status,
+                role="parameter",
+                before=tensor_type(a.dtype, a.shape) if a else None,
+                after=tensor_type(b.dtype, b.shape) if b else None,
+                largest_difference=found.largest,
+                relative_difference=found.relative,
+                old_name=a.name if a and a.name != named.name else None,
+                layer=layer or self._new.layers.get(named.key),
+            )
+        )
+
+    def _compare_kernels(self, a: Unit, b: Unit) -> None:
+        of_kernels, of_biases = _closest(a.forms(), b.forms())
+        layer = self._new.stage.layer_of(b.nodes[0])
+        self._add(a.kernel[0], b.kernel[0], of_kernels, layer)
+        self._old.take(a.kernel)
+        self._new.take(b.kernel)
+        # Such as a recurrent layer's, which the other side adds further on.
+        if of_biases.status == "changed" and not (a.folded and b.folded):
+            return
+        if a.folded or b.folded:
+            self._add(_bias_of(a), _bias_of(b), of_biases, layer)
+        self.folded_count += max(len(a.folded), 1) != max(len(b.folded), 1)
+        self._old.take(a.folded)
+        self._new.take(b.folded)
+
+    def _add_scalings(self, pairs: dict[tuple[Unit, Unit], tuple[Gap, Gap]]) -> None:
+        for (a, b), gaps in pairs.items():
+            sides = ((self._old, a), (self._new, b))
+            if all(
+                any(w.key in side.weights or w.role == "constant" for w in unit.folded)
+                for side, unit in sides
+            ):
+                if not any(w.key in side.weights for side, unit in sides for w in unit.folded):
+                    continue
+                worst = max(gaps, key=lambda each: (_RANK[each.status], each.largest))
+                self._add(a.folded[0], b.folded[0], worst)
+                self._old.take(a.folded)
+                self._new.take(b.folded)
+
+    def _compare_pieces(self, only_close: bool) -> None:
+        waiting: dict[int, list[Operand]] = {}
+        for piece in self._new.pieces():
+            waiting.setdefault(piece.values.size, []).append(piece)
+        used: list[Operand] = []  # a converter keeps only one of several equal tensors
+        for piece in self._old.pieces():
+            if not only_close and _is_neutral(piece):
+                continue
+            others = waiting.get(piece.values.size, [])
+            twins = [each for each in used[-_MOST_TRIED:] if each.values.size == piece.values.size]
+            for other in [*others[:_MOST_TRIED], *twins * only_close]:
+                found = gap(piece, other)
+                if found.status != "changed" or not (only_close or _is_neutral(other)):
+                    self._add(piece.weights[0], other.weights[0], found)
+                    self._old.take(piece.weights)
+                    self._new.take(other.weights)
+                    others[:] = [each for each in others if each is not other]
+                    used.append(other)
+                    break
+
+    def _unmatched(self) -> Iterator[WeightChange]:
+        for side in (self._old, self._new):
+            for weight in side.weights.values():
+                values = read_weight(side.stage.store, weight)
+                is_counter = weight.shape == () and "int" in (weight.dtype or "")
+                if is_counter or (values and _is_neutral(values)):
+                    continue
+                spelled = tensor_type(weight.dtype, weight.shape)
+                yield WeightChange(
+                    name=weight.name,
+                    status="unmatched",
+                    role="parameter",
+                    before=spelled if side is self._old else None,
+                    after=spelled if side is self._new else None,
+                    layer=side.layers.get(weight.key),
+                )
+
+
+def _bias_of(unit: Unit) -> Weight | None:
+    return next(iter(unit.folded), None)
+
+
+def _is_close(gaps: tuple[Gap, Gap]) -> bool:
+    return all(each.status != "changed" for each in gaps)
+
+
+def _is_neutral(operand: Operand) -> bool:
+    """A converter adds and drops biases of zeros and scales of ones."""
+    return (
+        operand.values.ndim < 2 and bool(not operand.values.any() or (operand.values == 1).all())
+    ) or not operand.values.any()

@@ -1,0 +1,1 @@
+"""HDF5 files, read through h5py in a child process."""

@@ -1,0 +1,1 @@
+"""Keras models and weights: `.keras`, `.h5` and `.weights.h5`."""

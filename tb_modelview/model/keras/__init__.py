@@ -1,0 +1,1 @@
+"""A Keras model as a graph, with a node for each call of a layer."""

@@ -1,0 +1,1 @@
+"""The shapes of Keras layers and ops, from their settings."""
