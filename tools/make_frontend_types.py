@@ -30,7 +30,7 @@ ROOTS = {
     "analysis.targets.check": "Check",
     "analysis.weights.tensor_values": "TensorValues",
     "analysis.calling.usage": "Signatures",
-    "analysis.weights.store": "Weights",
+    "analysis.weights.listing": "Weights",
     "operations.convert": "Download",
     "operations.freeze": "Frozen",
     "operations.run": "Run",

@@ -33,7 +33,7 @@ export interface Summary {
 export interface Diff {
   old: string;
   new: string;
-  compared: "models" | "weights";
+  compared: "models" | "weights" | "stages";
   identical: boolean;
   complete: boolean;
   breaking: boolean;
@@ -48,6 +48,10 @@ export interface Diff {
   weight_counts: Record<string, number>;
   weights: WeightChange[];
   outputs: OutputDifference[] | null;
+  matched_layers?: LayerMatch[] | null;
+  layers?: LayerError[] | null;
+  layer_rows?: number | null;
+  culprit: string | null;
   verdict: string;
 }
 
@@ -114,6 +118,7 @@ export interface OpList {
   has_stored_list: boolean;
   ops: ListedOp[];
   findings: Finding[];
+  resolvers?: Record<string, string> | null;
 }
 
 export interface OpCounts {
@@ -144,6 +149,8 @@ export interface Overview {
   fingerprint: Record<string, string> | null;
   findings: Finding[];
   meta_graphs: MetaGraphOverview[];
+  tflite?: TfliteFacts | null;
+  keras?: KerasFacts | null;
 }
 
 export interface Check {
@@ -164,6 +171,8 @@ export interface TensorValues {
   values: unknown[];
   statistics: Statistics | null;
   histogram: Histogram | null;
+  quantization?: Quantization | null;
+  real_values?: unknown[] | null;
 }
 
 export interface Signatures {
@@ -209,6 +218,7 @@ export interface Execution {
   run_command: string;
   freeze_command: string;
   confirm_command: string;
+  compare_command: string;
 }
 
 export interface JobStatus {
@@ -349,7 +359,7 @@ export interface LayerChange {
 
 export interface WeightChange {
   name: string;
-  status: "unchanged" | "changed" | "reshaped" | "new" | "removed" | "unknown";
+  status: "unchanged" | "changed" | "reshaped" | "new" | "removed" | "unknown" | "rounded" | "unmatched";
   role: string;
   before: string | null;
   after: string | null;
@@ -371,6 +381,22 @@ export interface OutputDifference {
   is_finite: boolean;
 }
 
+export interface LayerMatch {
+  old: string[];
+  new: string[];
+}
+
+export interface LayerError {
+  name: string;
+  other: string;
+  error: number;
+  added: number;
+  covers: string[];
+  tensor: string;
+  other_tensor: string;
+  other_nodes: string[];
+}
+
 export interface LayerPair {
   old: SummaryRow | null;
   new: SummaryRow | null;
@@ -385,6 +411,9 @@ export interface Port {
   stopped_by: string | null;
   weight: string | null;
   preview: string | null;
+  quantization: string | null;
+  stored_name: string | null;
+  is_listed: boolean;
 }
 
 export interface Subject {
@@ -421,6 +450,7 @@ export interface SceneItem {
   ops: string[];
   family: string;
   device: string;
+  precision: string;
   weights: string[];
   node_count: number;
   times: number;
@@ -441,10 +471,11 @@ export interface SceneEdge {
 export interface ListedOp {
   name: string;
   status: "same" | "missing" | "surplus" | "different" | "computed";
-  source: "registry" | "model" | "unknown";
+  source: "registry" | "model" | "unknown" | "built-in" | "custom" | "flex";
   definition: Record<string, string>;
   differences: string[];
   nodes: string[];
+  versions?: number[] | null;
 }
 
 export interface NodeRow {
@@ -466,6 +497,8 @@ export interface TensorRow {
   shape: number[] | null;
   recorded_shape: number[] | null;
   stopped_by: string | null;
+  quantization?: Quantization | null;
+  stored_name?: string | null;
 }
 
 export interface Sizes {
@@ -489,6 +522,25 @@ export interface MetaGraphOverview {
   node_count: number;
   function_count: number;
   assets: Asset[];
+}
+
+export interface TfliteFacts {
+  min_runtime_version: string | null;
+  description: string;
+  subgraph_count: number;
+  metadata: Record<string, number>;
+  about: Record<string, string>;
+  packed_files: PackedFile[];
+  float_islands: string[][];
+}
+
+export interface KerasFacts {
+  version: string | null;
+  backend: string | null;
+  saved: string | null;
+  model_class: string | null;
+  model_name: string | null;
+  packed_files: PackedFile[];
 }
 
 export interface Oldest {
@@ -525,6 +577,13 @@ export interface Histogram {
   counts: number[];
 }
 
+export interface Quantization {
+  scale: number[];
+  zero_point: number[];
+  axis: number | null;
+  block_size?: number | null;
+}
+
 export interface SignatureUsage {
   signature: Signature;
   examples: ExampleSpec[];
@@ -553,6 +612,9 @@ export interface Weight {
   served: boolean | null;
   nodes: string[];
   used_by: string[];
+  stored_name?: string | null;
+  quantization?: Quantization | null;
+  is_sparse?: boolean | null;
   min?: number | null;
   max: number | null;
   mean?: number | null;
@@ -578,6 +640,7 @@ export interface Output {
   shape: number[];
   values: unknown[];
   statistics: Statistics | null;
+  quantization?: Quantization | null;
 }
 
 export interface ModelSummary {
@@ -593,6 +656,7 @@ export interface ModelSummary {
   group: string;
   version: number | null;
   state: string | null;
+  unanswered: string[];
 }
 
 export interface VersionPoint {
@@ -623,6 +687,11 @@ export interface Asset {
   size: number | null;
 }
 
+export interface PackedFile {
+  name: string;
+  size: number;
+}
+
 export interface ExampleSpec {
   input: string;
   message: "Example" | "SequenceExample";
@@ -649,6 +718,7 @@ export interface TensorSpec {
   encoding?: string | null;
   composite?: string | null;
   components?: Record<string, TensorSpec> | null;
+  quantization?: Quantization | null;
 }
 
 export interface Feature {

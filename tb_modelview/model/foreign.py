@@ -47,7 +47,11 @@ class ForeignGraph(Graph):
         return len(node.inputs)
 
     def input_names(self, node: Node) -> list[tuple[str, int]]:
-        return [(role, 0) for role in self.attr(node, INPUT_ROLES, ())]
+        assert self.translation is not None
+        # A weight's name depends on the kind of Keras file, so it is no part of the node.
+        is_keras = self.translation.kind == "keras"
+        call = self.translation.records.get(node.origin) if is_keras else None
+        return [(role, 0) for role in (call.roles if call else self.attr(node, INPUT_ROLES, ()))]
 
     def named_functions(self, proto: schema.NodeDef) -> list[str]:
         return [name for name in super().named_functions(proto) if name != proto.op]

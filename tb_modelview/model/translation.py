@@ -74,6 +74,8 @@ class Translation:
     # By origin, the format's own record of each node: an Operator, or a LayerCall.
     records: dict[str, Any] = field(default_factory=dict)
     places: dict[Tensor, tuple[int, int]] = field(default_factory=dict)  # subgraph and index
+    # Of a Keras file, if the order of some layer's weights depends on how the file keeps them.
+    weight_order: str | None = None
     rest: bytes = b""  # a digest of all else that may change behaviour
 
     def count(self, op: str) -> None:

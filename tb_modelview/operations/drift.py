@@ -85,11 +85,9 @@ def run_both(
         feeds = _feeds(readers, intakes, options.batch_size, scratch, progress)
         pairs = paired_outputs(metas, signatures[0], signatures[1])
         plan = layer_plan(metas, signatures, (inputs, pairs), feeds, scratch) if by_layer else None
-        answers = {}
+        answers, runs = {}, list(zip(_SIDES, metas, signatures, feeds, strict=True))
         # By layer, the old model's child reads what the new one's wrote.
-        for side, meta, signature, feed in list(zip(_SIDES, metas, signatures, feeds, strict=True))[
-            :: -1 if plan else 1
-        ]:
+        for side, meta, signature, feed in reversed(runs) if plan else runs:
             inlined = signature.key if plan and not meta.model.is_foreign else None
             layers = plan and plan | {"side": side}
             job = stage_run(
@@ -133,11 +131,9 @@ def _intakes_and_inputs(
         key: new.specs[other] for key, other in pairs.items() if other in quantized_keys(new)
     }
     quantized |= {key: old.specs[key] for key in quantized_keys(old)}
-    made_for = (
-        _with_known_sizes(old.signature, new.signature, pairs)
-        if metas[1].model.is_foreign or metas[0].model.is_foreign
-        else old.signature
-    )
+    made_for = old.signature
+    if any(meta.model.is_foreign for meta in metas):
+        made_for = _with_known_sizes(old.signature, new.signature, pairs)
     given = opened_or_made_up(metas[0], made_for, options)
     if isinstance(given, Whole) and given.is_made_up and quantized:
         given = replace(given, value=within_ranges(given.value, quantized, options.seed))

@@ -4,8 +4,8 @@ from tb_modelview.errors import unknown
 from tb_modelview.phrases import shell_line
 from tb_modelview.server.call import Call
 
-_COMMANDS = ("run", "freeze", "request", "summary", "cost", "convert", "check", "audit")
-_ABOUT_A_SIGNATURE = ("run", "freeze", "request", "summary", "cost")
+_COMMANDS = ("run", "freeze", "request", "summary", "cost", "convert", "check", "audit", "diff")
+_ABOUT_A_SIGNATURE = ("run", "freeze", "request", "summary", "cost", "diff")
 
 
 def fetched(call: Call) -> list[str]:
@@ -21,6 +21,9 @@ def command_line(call: Call, name: str) -> str:
     words = request_command(meta, meta.signature(call.text("signature")), name)
     if name == "convert":  # naming a meta graph would drop the others
         return shell_line(words[:3])
+    if name == "diff":
+        base = call.meta("base")
+        words[2:3] = [request_command(base, base.signature())[2], words[2], "--run", "--layers"]
     if len(meta.siblings) > 1 and "--tags" not in words:
         words.append(f"--meta-graph={meta.index}")
     if name == "check" and (target := call.text("target")):  # only a trial's commands have one
@@ -34,5 +37,6 @@ def command_line(call: Call, name: str) -> str:
     if name == "run":
         words += [f"--fetch={tensor}" for tensor in fetched(call)]
         words += ["--first-nan"] if call.flag("first_nan") else []
+    if name in ("run", "diff"):
         words += ["--inputs", inputs] if (inputs := call.text("inputs")) else []
     return shell_line([*words, "frozen.pb"] if name == "freeze" else words)

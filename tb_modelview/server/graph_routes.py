@@ -14,6 +14,7 @@ from tb_modelview.model.programs.opened import opened, wholly_opened
 from tb_modelview.server.call import Call
 from tb_modelview.shapes.inputs import overrides
 
+_LARGEST_ERROR = 1000.0  # an infinite one would leave no colour for the others
 _FOLDINGS: dict[str, Folding] = {"0": "off", "all": "on"}
 
 
@@ -75,6 +76,17 @@ def costs(call: Call) -> overlays.SceneValues:
     )
 
 
+def errors(call: Call) -> overlays.SceneValues:
+    """From a finished `compare` job, of which this model was the new one. A group has its worst."""
+    rows = getattr(call.services.jobs.get(call.text("job") or "").result, "layers", None) or ()
+    measure = "error" if call.text("measure") == "error" else "added"
+    by_box: dict[str, float] = {}
+    for row in rows:
+        value = min(getattr(row, measure), _LARGEST_ERROR)
+        by_box |= {node: max(value, by_box.get(node, 0)) for node in row.other_nodes}
+    return overlays.summed(_outline(call), graph(call), by_box, max)
+
+
 def trace(call: Call) -> overlays.SceneValues:
     reached = traced(_outline(call), call.text("node") or "", call.text("direction") == "down")
     return overlays.summed(_outline(call), graph(call), reached)
@@ -108,6 +120,7 @@ ROUTES: dict[str, Callable[[Call], Any]] = {
     "graph": graph,
     "graph_shapes": shapes,
     "graph_cost": costs,
+    "graph_error": errors,
     "graph_trace": trace,
     "graph_search": find,
     "graph_node": node,

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from tb_modelview.errors import NotFound, Refused
+from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.server.call import Call, download
 from tb_modelview.server.command_lines import command_line, fetched
 from tb_modelview.server.jobs import Forbidden, JobStatus
 from tb_modelview.server.sample_text import sample_inputs
+from tb_modelview.shapes.inputs import overrides
 from tb_modelview.storage.locate import locate
 
 _MOST_BODY_BYTES = 64 * 2**20
@@ -20,21 +22,37 @@ class Execution:
     run_command: str
     freeze_command: str
     confirm_command: str
+    compare_command: str
 
 
 def _obstacle(call: Call) -> str | None:
     from tb_modelview.operations.staging import distrust
-    from tb_modelview.runtime.launcher import has_tensorflow
 
-    missing = None if has_tensorflow() else "TensorFlow is not installed beside TensorBoard."
     if obstacle := call.services.policy.obstacle(call.request):
         return obstacle
     meta = call.meta()
+    metas = [meta, call.meta("base")] if call.text("base") else [meta]
+    missing = next(filter(None, map(_missing_runtime, metas)), None)
     if target := call.text("target"):
         from tb_modelview.operations.confirm import missing_runtime
 
         missing = missing_runtime(meta, target)
-    return distrust(meta, meta.signature(call.text("signature"))) or missing
+    key = call.text("signature")
+    signatures = [
+        each.signature(key if each is meta or key in each.signatures else None) for each in metas
+    ]
+    return next(filter(None, map(distrust, metas, signatures)), missing)
+
+
+def _missing_runtime(meta: MetaGraph) -> str | None:
+    from tb_modelview.runtime.choosing import runtime_for
+
+    try:
+        runtime_for(meta)
+    except Refused:
+        runtime = "LiteRT" if meta.model.kind == "tflite" else "TensorFlow"
+        return f"{runtime} is not installed beside TensorBoard."
+    return None
 
 
 def execution(call: Call) -> Execution:
@@ -43,6 +61,7 @@ def execution(call: Call) -> Execution:
         run_command=command_line(call, "run"),
         freeze_command=command_line(call, "freeze"),
         confirm_command=command_line(call, "check"),
+        compare_command=command_line(call, "diff") if call.text("base") else "",
     )
 
 
@@ -53,19 +72,39 @@ def _permitted_options(call: Call) -> dict[str, Any]:
     return {"signature": call.text("signature"), "input_shapes": call.shapes()}
 
 
-def run(call: Call) -> JobStatus:
-    """The body holds the inputs as JSON, or `{}` to have them made up."""
+def _inputs(call: Call) -> dict[str, Any] | None:
+    """The body holds them as JSON, or `{}` to have them made up."""
     from tb_modelview.operations.input_formats import parse_json
 
-    options, model = _permitted_options(call), call.model()
     call.request.max_content_length = _MOST_BODY_BYTES
     inputs = parse_json(call.request.get_data() or b"{}", "The input")
     if not isinstance(inputs, dict):  # a string would be taken for a path
         raise Refused("The inputs must be a JSON object.")
+    return inputs or None
+
+
+def run(call: Call) -> JobStatus:
+    options, model, inputs = _permitted_options(call), call.model(), _inputs(call)
     options.update(first_nan=call.flag("first_nan"), fetch=fetched(call))
     return call.services.jobs.start(
         "outputs.npz",
-        lambda out, progress: model.run(inputs or None, out=out, progress=progress, **options),
+        lambda out, progress: model.run(inputs, out=out, progress=progress, **options),
+    )
+
+
+def compare(call: Call) -> JobStatus:
+    from tb_modelview.operations import compare as comparing
+
+    given, old, new = _permitted_options(call), call.meta("base"), call.meta()
+    options = comparing.CompareOptions(
+        signature=given["signature"],
+        shapes=overrides(given["input_shapes"]),
+        run=True,
+        layers=True,
+        running={"inputs": _inputs(call)},
+    )
+    return call.services.jobs.start(
+        "", lambda _, progress: comparing.compare(old, new, options, progress)
     )
 
 
@@ -108,6 +147,7 @@ ROUTES: dict[str, Callable[[Call], Any]] = {
     "run": run,
     "freeze": freeze,
     "confirm": confirm,
+    "compare": compare,
     "job": _job,
     "job_cancel": cancel,
     "job_file": result_file,

@@ -9,18 +9,19 @@ import { Prose, Topic } from "./Prose";
 import { Busy, Loaded, Problem } from "./states";
 
 interface Props<Result> {
-  task: "run" | "freeze" | "confirm";
+  task: "run" | "freeze" | "confirm" | "compare";
   action: string;
   /** Tells this job from the model's others of its task. */
   slot?: string;
   params: Params;
   body?: string;
   form?: ComponentChildren;
-  result?: (result: Result, fileUrl: string) => ComponentChildren;
+  result?: (result: Result, fileUrl: string, id: string) => ComponentChildren;
   /** Places the controls, where the result changes what stands around them. */
   around?: (controls: ComponentChildren, result?: Result) => ComponentChildren;
 }
 
+const COMMANDS: Record<string, string> = { confirm: "check", compare: "diff" };
 const LONGEST_INLINE_INPUTS = 2000;
 
 /** Runs a model on the server, with progress and cancel; where that is off, shows the command. */
@@ -37,9 +38,7 @@ export function Job<Result>(props: Props<Result>) {
   const inputs = body && body.length > LONGEST_INLINE_INPUTS ? "FILE" : body;
 
   const controls = (
-    <Topic.Provider
-      value={{ task: task === "confirm" ? "check" : task, params: { ...params, inputs } }}
-    >
+    <Topic.Provider value={{ task: COMMANDS[task] ?? task, params: { ...params, inputs } }}>
       <Loaded answer={execution}>
         {({ obstacle, ...commands }) =>
           obstacle ? (
@@ -66,7 +65,7 @@ export function Job<Result>(props: Props<Result>) {
               </div>
               {error && <Problem text={error} />}
               {job?.state === "done" &&
-                result?.(job.result as Result, urlOf("job_file", { id: job.id }))}
+                result?.(job.result as Result, urlOf("job_file", { id: job.id }), job.id)}
             </>
           )
         }

@@ -58,6 +58,7 @@ const KINDS: Record<string, string> = {
   onnx: "ONNX",
   tflite: "TFLite",
   keras: "Keras",
-  h5: "HDF5",
+  keras_weights: "Keras weights",
+  tfjs: "TensorFlow.js",
 };
 export const kindName = (kind: string) => KINDS[kind] ?? kind;

@@ -34,7 +34,7 @@ const TONES: Record<string, string> = {
       .map((word) => [word, "bad"]),
   ),
   ...Object.fromEntries(
-    "warning medium changed different reshaped custom inferred"
+    "warning medium changed different reshaped custom inferred unmatched"
       .split(" ")
       .map((word) => [word, "warn"]),
   ),

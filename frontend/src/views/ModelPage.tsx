@@ -37,6 +37,21 @@ const VIEWS: Record<string, [string, ComponentType<ViewProps>]> = {
   collections: ["Collections", CollectionsView],
 };
 
+// The question that a view asks, where a kind of model may have no answer to it.
+const QUESTIONS: Record<string, string> = {
+  ...Object.fromEntries(
+    ["signatures", "graph", "summary", "ops", "op_list", "cost", "check"].map((v) => [v, "graph"]),
+  ),
+  export: "convert",
+  collections: "collections",
+};
+
+function viewsOf({ unanswered }: ModelSummary): [string, string][] {
+  return Object.entries(VIEWS)
+    .filter(([key]) => !unanswered.includes(QUESTIONS[key] ?? ""))
+    .map(([key, [label]]) => [key, key === "check" && unanswered.includes(key) ? "Audit" : label]);
+}
+
 export function ModelPage({
   model,
   list,
@@ -46,7 +61,8 @@ export function ModelPage({
   list: Models;
   route: Route;
 }) {
-  const view = route.view && Object.hasOwn(VIEWS, route.view) ? route.view : "signatures";
+  const views = viewsOf(model);
+  const [view = "signatures"] = views.find(([key]) => key === route.view) ?? views[0] ?? [];
   const View = VIEWS[view]?.[1] ?? SignaturesView;
   const index = Number(route.meta_graph ?? model.default_meta_graph);
   const versions = list.models.filter(({ group }) => group === model.group);
@@ -100,7 +116,7 @@ export function ModelPage({
         </div>
         {!model.error && (
           <nav class="tabs" aria-label="Views">
-            {Object.entries(VIEWS).map(([key, [label]]) => (
+            {views.map(([key, label]) => (
               <Link to={toView(key, { model: model.path })} current={key === view}>
                 {label}
               </Link>

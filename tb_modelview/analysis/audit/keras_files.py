@@ -32,7 +32,7 @@ _TOLD: dict[str, tuple[str, Severity, str, str]] = {
     "code": (
         "keras-lambda",
         "high",
-        "Python code in the file runs when Keras loads it: {}.",
+        "Python code in the file runs when Keras loads {}.",
         "Do not load it with Keras unless you trust its maker.",
     ),
     "import": (
@@ -61,15 +61,15 @@ def keras_findings(meta: MetaGraph) -> Iterator[Finding]:
     assert isinstance(source, KerasSource) and translation
     found: dict[str, dict[str, str | None]] = {}  # by risk, each name with its layer
     for entry, layer in _entries(source.config):
-        if risk := _risk(entry):
+        if risk := _risk(entry, layer):
             found.setdefault(risk[0], {})[risk[1]] = layer
     nodes_of: dict[str | None, list[str]] = {}
     for node, call in translation.records.items():
         nodes_of.setdefault(call.layer.name, []).append(node)
-    if custom := sorted(
-        translation.custom_ops - {name.rpartition(".")[2] for name in found.get("import", ())}
-    ):
-        found["custom"] = dict.fromkeys(custom) | found.get("custom", {})
+    imported = {name.rpartition(".")[2] for name in found.get("import", ())}
+    kinds = {op: op.removeprefix("custom ") for op in sorted(translation.custom_ops)}
+    if custom := [op for op, kind in kinds.items() if kind not in imported]:
+        found["custom"] = dict.fromkeys(kinds[op] for op in custom) | found.get("custom", {})
     for risk_name, layers in found.items():
         code, severity, message, step = _TOLD[risk_name]
         nodes = [node for layer in layers.values() for node in nodes_of.get(layer, ())]
@@ -100,13 +100,12 @@ def _entries(config: Any) -> Iterator[tuple[dict[str, Any], str | None]]:
             pending += [(item, layer) for item in value.values()]
 
 
-def _risk(entry: dict[str, Any]) -> tuple[str, str] | None:
+def _risk(entry: dict[str, Any], layer: str | None) -> tuple[str, str] | None:
     kind, module = str(entry["class_name"]), field_of(entry, "module", str)
     settings = field_of(entry, "config", dict) or {}
-    name = field_of(settings, "name", str)
     own = field_of(entry, "config", str) or kind  # a function's name stands in place of settings
     if kind in _WITH_CODE:
-        return "code", f"the {kind} layer {name}" if name else "a lambda"
+        return "code", f"the layer {layer}" if layer else "a lambda"
     if module == "builtins" and kind == "function":  # how Keras writes one that must be registered
         return "custom", own
     if module and not (is_of_keras(module) and _OF_MODELS.fullmatch(module)):

@@ -108,11 +108,8 @@ def _tensor_changes(
             yield _change(f"{side}-removed", True, f"{named} is gone.")
         elif spelled_type(a) != spelled_type(b):
             fits = _covers(b.shape, a.shape) if side == "input" else _covers(a.shape, b.shape)
-            is_breaking = not fits or (a.dtype, a.composite, a.quantization) != (
-                b.dtype,
-                b.composite,
-                b.quantization,
-            )
+            is_retyped = (a.dtype, a.composite) != (b.dtype, b.composite)
+            is_breaking = not fits or is_retyped or a.quantization != b.quantization
             yield _change(
                 f"{side}-changed",
                 is_breaking,

@@ -119,7 +119,7 @@ def _telling_name(meta: MetaGraph, weight: Weight) -> str:
     return parse_name(weight.used_by[0])[0].node if is_a_place and weight.used_by else weight.name
 
 
-def _grouped(items: Iterable[tuple[K, Hashable]]) -> dict[Hashable, list[K]]:
+def grouped_by(items: Iterable[tuple[K, Hashable]]) -> dict[Hashable, list[K]]:
     found: dict[Hashable, list[K]] = {}
     for item, identity in items:
         found.setdefault(identity, []).append(item)
@@ -128,8 +128,8 @@ def _grouped(items: Iterable[tuple[K, Hashable]]) -> dict[Hashable, list[K]]:
 
 def unique_pairs(old: Mapping[K, Hashable], new: Mapping[K, Hashable]) -> Iterator[tuple[K, K]]:
     """The keys whose value each side has just once."""
-    after = _grouped(new.items())
-    for identity, keys in _grouped(old.items()).items():
+    after = grouped_by(new.items())
+    for identity, keys in grouped_by(old.items()).items():
         if len(keys) == 1 == len(after.get(identity, ())):
             yield keys[0], after[identity][0]
 
@@ -150,8 +150,8 @@ class _Pairing:
         """In order among those of one identity; `evenly` only where both sides have as many."""
         if not self.old or not self.new:
             return
-        after = _grouped((key, (of_new or identity)(w)) for key, w in self.new.items())
-        for shared, keys in _grouped((key, identity(w)) for key, w in self.old.items()).items():
+        after = grouped_by((key, (of_new or identity)(w)) for key, w in self.new.items())
+        for shared, keys in grouped_by((key, identity(w)) for key, w in self.old.items()).items():
             partners = after.get(shared, [])
             if len(keys) == len(partners) or not evenly:
                 for old_key, key in zip(keys, partners, strict=False):
@@ -175,6 +175,8 @@ def pairs_by_place(
     pairing.by(lambda w: (w.name, w.role))
     pairing.by(lambda w: (w.key, stem(w.name)))
     pairing.by(lambda w: (stem(w.key), stem(w.name), w.shape))
+    # One kind of Keras file names an optimizer's state, and another only numbers it.
+    pairing.by(lambda w: w.shape if w.role == "optimizer" and w.stored_name else w, evenly=True)
     return pairing.result()
 
 

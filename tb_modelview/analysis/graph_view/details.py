@@ -41,6 +41,7 @@ class Port:
     preview: str | None
     quantization: str | None = None
     stored_name: str | None = None  # in a TFLite file
+    is_listed: bool = False  # a constant that the list of weights is sure to have
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -192,6 +193,7 @@ class _Panel:
         return Port(
             quantization=str(quantization) if quantization else None,
             stored_name=stored_name,
+            is_listed=holder is not None and holder.op == groups.STORED_WEIGHT,
             role=role,
             tensor=holder.name if holder else tensor_name(tensor),
             box=box if box in shown.boxes else None,

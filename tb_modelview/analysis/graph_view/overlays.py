@@ -1,5 +1,6 @@
 """What is drawn over a scene once it is there: shapes, their conflicts, and values such as cost."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from tb_modelview.analysis.dataflow.flows import Subject, flow_facts
@@ -60,10 +61,15 @@ def scene_shapes(
     return SceneShapes(edges=tuple(map(label, shown.edges)), conflicts=tuple(conflicts))
 
 
-def summed(outline: Outline, shown: Scene, by_box: dict[str, float]) -> SceneValues:
+def summed(
+    outline: Outline,
+    shown: Scene,
+    by_box: dict[str, float],
+    combine: Callable[[Iterable[float]], float] = sum,
+) -> SceneValues:
     boxes = outline.picture.boxes
     totals = {
-        item.id: sum(
+        item.id: combine(
             by_box.get(box.id, 0) for box in members(outline.groups.get(item.id) or boxes[item.id])
         )
         for item in shown.items

@@ -39,7 +39,7 @@ _OF_STABLEHLO = {
     "math": ".*",
 }
 _OF_TFLITE = {
-    "layer": ".*CONV(_.*|OLUTION)? | FULLY_CONNECTED | .*MATMUL | EMBEDDING.* | .*(LSTM|RNN) | SVDF",
+    "layer": ".*CONV(_.*|OLUTION)? | FULLY_CONNECTED | .*MATMUL | EMBEDDING.* | .*LSTM|.*RNN|SVDF",
     "control": "(STABLEHLO_)?(WHILE|IF|CASE) | CALL.* | STABLEHLO_COMPOSITE",
     "normalization": ".*NORMALIZATION | RSQRT",
     "pooling": ".*POOL.* | MEAN | RESIZE.*",

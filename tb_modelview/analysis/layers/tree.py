@@ -105,6 +105,10 @@ class LayerTree:
 
     def _model(self, scope: Scope) -> Layer:
         """The innermost container that does all the work."""
+        translation = self.meta.graph.translation
+        stated = translation.layers if translation else {}
+        # Each of several TFLite signatures has a scope of its own, which is no layer.
+        scope = next((inner for inner in _children(scope) if inner.path in stated), scope)
         model = Layer(self, "", "", scope.nodes, scope=scope)
         model.is_container = True
         while model.scope and len(model.scope.children) == 1 and not self._is_authors_model(model):

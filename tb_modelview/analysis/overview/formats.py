@@ -66,7 +66,7 @@ def keras_facts(meta: MetaGraph) -> KerasFacts:
     return KerasFacts(
         version=source.version,
         backend=source.backend,
-        saved=source.saved,
+        saved=source.saved and source.saved.replace("@", " "),
         model_class=field_of(source.config, "class_name", str),
         model_name=field_of(field_of(source.config, "config", dict), "name", str),
         packed_files=tuple(PackedFile(name=n, size=f.size) for n, f in source.assets.items()),

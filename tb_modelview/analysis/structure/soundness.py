@@ -76,7 +76,7 @@ def _missing_functions(graph: Graph) -> Iterator[Finding]:
     missing: dict[str, list[str]] = {}
     for node in graph.nodes_with_op(CALLS.union(BRANCHING)):
         for name in graph.named_functions(node.proto):
-            if graph.op_def(name) is None:
+            if name not in graph.functions and graph.op_def(name) is None:
                 missing.setdefault(name, []).append(node.origin)
     for name, nodes in missing.items():
         message = f'The function "{name}" is called but is not in the library.'

@@ -58,13 +58,15 @@ _WEIGHTS = {
     "Embedding": "embeddings",
     "ReversibleEmbedding": "embeddings reverse_embeddings",
     "PReLU": "alpha",
-    "SpectralNormalization": "vector_u",
+    "SpectralNormalization": "copy_of_kernel vector_u",
+    "Attention AdditiveAttention": "scale concat_score_weight",
     "STFTSpectrogram": "real_kernel imag_kernel",
     "SimpleRNN GRU LSTM ConvLSTM{}D SimpleRNNCell GRUCell LSTMCell ConvLSTMCell": _CELL,
 }
 _WEIGHT_NAMES = {
     kind: names.split() for kinds, names in _WEIGHTS.items() for kind in in_ranks(kinds)
 }
+_OPTIONAL = ("bias", "reverse_embeddings", "concat_score_weight")
 _SWITCHES = {"bias": "use_bias", "gamma": "scale", "beta": "center"}
 UNTRAINED = ops(
     "moving_mean moving_variance mean variance count vector_u kernel_scale embeddings_scale"
@@ -87,9 +89,13 @@ KINDS_BY_FOLDER = {folder_name(kind): kind for kind in BUILT_IN}
 def weight_names(kind: str, config: dict[str, Any] | None, count: int) -> list[str] | None:
     """None unless they are certain. Without a `config`, only a bias may be lacking."""
     names = _WEIGHT_NAMES.get(kind, [])
+    if kind == "Attention" and not (config or {}).get("use_scale"):
+        return None
+    if kind == "SpectralNormalization":  # only Keras 3 stores the copy
+        return names[-count:] if count <= 2 else None
     if config is not None:
         names = [name for name in names if config.get(_SWITCHES.get(name, ""), True)]
-    if len(names) == count + 1 and names[-1] in ("bias", "reverse_embeddings"):
+    if len(names) == count + 1 and names[-1] in _OPTIONAL:
         return names[:-1]
     is_quantized = config is not None and "_from_" in str(config.get("dtype"))
     if is_quantized and names and len(names) == count - 1:

@@ -15,6 +15,12 @@ from tb_modelview.formats.wire import WireError
 
 SIGNATURE_KEY = "call"
 _KERAS_PACKAGES = ("keras", "tf_keras", "tensorflow")
+_COMMON_OPERATIONS = """
+    Abs Absolute Add All Any Cast Clip Concatenate Divide Equal Exp ExpandDims Gelu GetItem Greater
+    GreaterEqual Less LessEqual Log LogicalAnd LogicalNot LogicalOr Matmul Max Maximum Mean Min
+    Minimum Multiply Negative NotEqual Power Relu Reshape Sigmoid Silu Softmax Sqrt Square Squeeze
+    Stack Subtract Sum Tanh Transpose TrueDivide
+""".split()
 _LARGEST_SIZE = 2**62
 
 
@@ -54,10 +60,10 @@ class LayerSpec:
 
     @property
     def is_operation(self) -> bool:
-        """Such as `keras.ops.add`. An `.h5` file does not say so, but only a layer has a dtype."""
+        """Such as `keras.ops.add`. An `.h5` file does not say so, but a layer has more settings."""
         if self.module:
             return ".ops" in self.module
-        return "trainable" not in self.config and self.kind != "InputLayer" and self.layers is None
+        return self.kind in _COMMON_OPERATIONS and "trainable" not in self.config
 
 
 def is_of_keras(module: str) -> bool:

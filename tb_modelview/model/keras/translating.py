@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from collections.abc import Iterator
 
 from tb_modelview.findings import Finding
@@ -19,7 +20,6 @@ from tb_modelview.model.keras.wiring import LayerCall, Port, Wiring
 from tb_modelview.model.refs import input_name
 from tb_modelview.model.signatures import Signature, TensorSpec
 from tb_modelview.model.translation import (
-    INPUT_ROLES,
     StoredTensor,
     Translation,
     custom_op,
@@ -32,6 +32,7 @@ from tb_modelview.phrases import listed
 
 # TensorFlow's ops of these names do what the layers do, so they need not be told apart.
 _AS_IN_TENSORFLOW = ("Reshape", "ExpandDims", "Squeeze")
+_NEEDS_WEIGHTS = re.compile("Dense$|Conv|Depthwise|Separable|Embedding|BatchNorm|LSTM|GRU")
 
 
 def translate(source: Source) -> Translation:
@@ -45,6 +46,8 @@ def model_spec(source: KerasSource) -> LayerSpec | None:
 
 
 def op_name(layer: LayerSpec) -> str:
+    if not classes.is_built_in(layer) and layer.kind in classes.BUILT_IN:
+        return f"custom {layer.kind}"
     is_kept = classes.is_built_in(layer) and layer.kind in (*_AS_IN_TENSORFLOW, "Identity", "Stack")
     return layer.kind if is_kept else custom_op(layer.kind)
 
@@ -78,6 +81,7 @@ class _Translator:
             for piece in file.pieces():
                 digest.update(piece)
         self._result.rest = digest.digest()
+        self._result.weight_order = self._placed.own_order
         self._result.findings += self._findings()
         return self._result
 
@@ -114,10 +118,8 @@ class _Translator:
         weights = self._placed.of_layer.get(holder, [])
         if holder not in self._weight_nodes:
             self._weight_nodes[holder] = [self._write_weight(call, weight) for weight in weights]
-        call.node, call.weights = (
-            self._names.fresh(call.scope + usable(layer.kind)),
-            [w.name for w in weights],
-        )
+        call.node = self._names.fresh(call.scope + usable(layer.kind))
+        call.weights = [weight.name for weight in weights]
         node = result.graph.node.add(name=call.node, op=op)
         node.input.extend(input_name((source.node, port)) for source, port in call.inputs)
         node.input.extend(self._weight_nodes[holder])
@@ -128,10 +130,6 @@ class _Translator:
             "called_in_training": call.is_training or None,
         }
         set_attributes(node, own | {"module": None if layer.is_from_keras else layer.module})
-        roles = [f"input_{place}" for place in range(len(refs))] + [
-            usable(w.name.rpartition("/")[2]) for w in weights
-        ]
-        node.attr[INPUT_ROLES].list.s.extend(role.encode() for role in roles)
         set_outputs(
             node, [call.recorded.get(port, (None, None)) for port in range(call.output_count)]
         )
@@ -207,16 +205,6 @@ class _Translator:
 
     def _bare_layers(self) -> list[str]:
         """Those that cannot work without weights."""
-        needing = (
-            "Dense",
-            "Conv",
-            "Depthwise",
-            "Separable",
-            "Embedding",
-            "BatchNorm",
-            "LSTM",
-            "GRU",
-        )
         is_unplaced = any(weight.role == "parameter" for weight in self._placed.apart)
         return [
             layer.name
@@ -224,7 +212,7 @@ class _Translator:
             if not (nodes or is_unplaced)
             and classes.is_built_in(layer)
             and not layer.is_operation
-            and layer.kind.startswith(needing)
+            and _NEEDS_WEIGHTS.match(layer.kind)
         ]
 
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 from tb_modelview.formats.hdf5.index import Dataset, Index
@@ -23,6 +24,11 @@ _ROLES = {
     "rng": re.compile(r"seed_generator|StateVar|_random_generator"),
 }
 _NUMBER = re.compile(r"_\d+$")
+_PARTS = {
+    "Bidirectional": ("forward", "backward"),
+    "attention": ("query", "key", "value", "output"),
+}
+_Class = tuple[str, dict[str, Any] | None]
 
 
 @dataclass(eq=False)
@@ -34,6 +40,8 @@ class Named:
     def __post_init__(self) -> None:
         if self.dataset.dtype == "string":
             self.role = "state"
+        elif self.name.endswith("copy_of_kernel"):
+            self.role = "duplicate"
 
 
 @dataclass(kw_only=True)
@@ -41,18 +49,33 @@ class Placed:
     of_layer: dict[LayerSpec, list[Named]] = field(default_factory=dict)
     apart: list[Named] = field(default_factory=list)  # named in full
     missing: list[str] = field(default_factory=list)  # that the file lists, but does not have
+    own_order: str | None = None  # "name" or "class", if the other way would give another order
 
 
 def place_weights(model: LayerSpec | None, index: Index) -> Placed:
     root = "model_weights" if "model_weights" in index.groups else ""
     is_by_name = any(key.startswith("layer_names") for key in index.groups.get(root, {}))
     placed = _ByName(index, root).run(model) if is_by_name else _ByClass(index).run(model)
+    for layer, weights in placed.of_layer.items():
+        if not _put_in_order(layer, weights):
+            placed.own_order = "name" if is_by_name else "class"
     taken = {n.dataset for named in (*placed.of_layer.values(), placed.apart) for n in named}
     for path in sorted(index.datasets, key=natural_order):
         if (dataset := index.datasets[path]) not in taken:
             name = path.replace("/vars/", "/").removesuffix(":0")
             placed.apart.append(Named(name, dataset, _role(path)))
     return placed
+
+
+def _put_in_order(layer: LayerSpec, weights: list[Named]) -> bool:
+    """As Keras lists them in memory. False if the file does not tell how that is."""
+    if not classes.is_built_in(layer):
+        return len(weights) < 2
+    scopes = {weight.name.rpartition("/")[0] for weight in weights}
+    parts = _PARTS.get("attention" if layer.kind in classes.ATTENTION else layer.kind, ())
+    ranks = {s: next((n for n, part in enumerate(parts) if part in s), -1) for s in scopes}
+    weights.sort(key=lambda weight: ranks[weight.name.rpartition("/")[0]])
+    return len(set(ranks.values())) == len(scopes)
 
 
 def _role(path: str) -> str:
@@ -117,36 +140,30 @@ class _ByClass:
         return labels
 
 
-def _class_at(layer: LayerSpec | None, parts: list[str]) -> tuple[str, dict[str, Any] | None]:
+def _class_at(layer: LayerSpec | None, parts: list[str]) -> _Class:
     """Of the object at this path within a layer, with its settings if the file has them."""
-    kind, config = (
+    found: _Class = (
         (layer.kind, layer.config) if layer and classes.is_built_in(layer) else ("", None)
     )
-    for before, part in zip(["", *parts], parts, strict=False):
-        key = "layer" if part == "forward_layer" else part
-        if inner := config and (
-            classes.wrapped(config, key)
-            or (part == "backward_layer" and classes.wrapped(config, "layer"))
-        ):
-            kind, config = inner
-        elif kind in classes.ATTENTION and part.endswith("_dense"):
-            kind, config = "EinsumDense", None
-        elif before in (*_LAYER_FOLDERS, "cells"):
-            kind, config = classes.KINDS_BY_FOLDER.get(_NUMBER.sub("", part), ""), None
-        elif (
-            part not in ("cell", "forward_layer", "backward_layer") or kind not in classes.RECURRENT
-        ):
-            kind, config = (
-                (
-                    "LSTMCell"
-                    if kind == "Bidirectional" and part == "cell"
-                    else kind
-                    if part.endswith("ward_layer")
-                    else ""
-                ),
-                None,
-            )
-    return kind, config
+    for before, part in pairwise(["", *parts]):
+        found = _class_within(*found, before, part)
+    return found
+
+
+def _class_within(kind: str, config: dict[str, Any] | None, before: str, part: str) -> _Class:
+    is_direction = part in ("forward_layer", "backward_layer")
+    for key in (part, "layer") if is_direction else (part,):
+        if inner := classes.wrapped(config or {}, key):
+            return inner
+    if kind in classes.ATTENTION and part.endswith("_dense"):
+        return "EinsumDense", None
+    if before in (*_LAYER_FOLDERS, "cells"):
+        return classes.KINDS_BY_FOLDER.get(_NUMBER.sub("", part), ""), None
+    if part == "cell" and kind in classes.RECURRENT:
+        return kind, config
+    if part == "cell" and kind == "Bidirectional":
+        return "LSTMCell", None  # every cell of Keras's own names its weights so
+    return (kind if is_direction else ""), None
 
 
 class _ByName:
@@ -166,19 +183,18 @@ class _ByName:
                 self._placed.apart += [
                     _renamed(w, f"{name}/{_inside(w.name, name)}") for w in weights
                 ]
+        for weight in self._listed("optimizer_weights"):
+            self._placed.apart.append(
+                Named(f"optimizer/{weight.name}", weight.dataset, "optimizer")
+            )
         return self._placed
 
     def _listed(self, group: str) -> list[Named]:
         found = []
         for name in dict.fromkeys(self._index.names(group, "weight_names")):
             if dataset := self._index.datasets.get(f"{group}/{name}"):
-                found.append(
-                    Named(
-                        name.removesuffix(":0"),
-                        dataset,
-                        "rng" if _role(name) == "rng" else "parameter",
-                    )
-                )
+                role = "rng" if _role(name) == "rng" else "parameter"
+                found.append(Named(name.removesuffix(":0"), dataset, role))
             else:
                 self._placed.missing.append(f"{group}/{name}")
         return found

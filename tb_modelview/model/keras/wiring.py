@@ -30,6 +30,11 @@ class LayerCall:
     node: str = ""
     weights: list[str] = field(default_factory=list)  # its further inputs, by name
 
+    @property
+    def roles(self) -> list[str]:
+        data = [f"input_{place}" for place in range(len(self.inputs))]
+        return data + [usable(name.rpartition("/")[2]) for name in self.weights]
+
     def record(self, port: int, dtype: str | None, shape: Shape) -> None:
         if not 0 <= port < _MOST_OUTPUTS:
             raise WireError(f'it refers to output {port:,} of the layer "{self.layer.name}"')
@@ -154,9 +159,10 @@ def _input_layers(model: LayerSpec) -> list[LayerSpec]:
         return layers[:1]
     first = layers[0].config if layers else {}
     shape = as_shape(first.get("batch_input_shape") or model.config.get("build_input_shape"))
-    shape = shape or model.built_for
+    if shape is None and model.built_for:  # by a first call, whose batch binds no other
+        shape = (-1, *model.built_for[1:])
     config = {
-        "batch_shape": shape and list(shape),
+        "batch_shape": shape and [None if size < 0 else size for size in shape],
         "dtype": first.get("dtype") if "batch_input_shape" in first else None,
     }
     return [

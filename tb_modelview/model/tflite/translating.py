@@ -27,6 +27,7 @@ from tb_modelview.model.tflite.ops import ROLES, STATEFUL, SUBGRAPH_OPTIONS
 from tb_modelview.model.tflite.options import set_options
 from tb_modelview.model.translation import (
     INPUT_ROLES,
+    StatedLayer,
     StoredTensor,
     Translation,
     custom_op,
@@ -75,6 +76,8 @@ class _Model:
             own = [signature for signature in signatures if signature.subgraph == index]
             scope = f"{usable(own[0].key if own else UNSIGNED_KEY)}/" if len(roots) > 1 else ""
             _Subgraph(self, index, None, scope).write_root(own)
+            if scope:
+                self.result.layers[scope] = StatedLayer(label="", kind="", is_container=True)
         for index in range(len(subgraphs)):
             if index not in roots:
                 _Subgraph(self, index, self._functions[index], "").write_function()

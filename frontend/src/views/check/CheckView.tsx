@@ -106,14 +106,13 @@ function Verdict({ found, targets, onCpu, children }: VerdictProps) {
   );
 }
 
-export function CheckView({ model, params, route }: ViewProps) {
+function Verdicts({ model, params, route }: ViewProps) {
   const releases = useAnswer<Targets>("targets", {}).data?.releases.toReversed() ?? [];
   const check = useAnswer<Check>("check", {
     ...params,
     target: route.target,
     device: route.device,
   });
-  const audit = useAnswer<Audit>("audit", params);
   const targets = [
     ...releases.map((name) => `tf:${name}`),
     ...releases.map((name) => `serving:${name}`),
@@ -122,29 +121,36 @@ export function CheckView({ model, params, route }: ViewProps) {
     "tfjs",
   ];
   return (
+    <Loaded answer={check}>
+      {(found) => (
+        <>
+          <Headline {...found.oldest_tensorflow} />
+          <section class="card">
+            <Matrix models={[model]} metaGraph={route.meta_graph} device={route.device} />
+          </section>
+          <Job<Check>
+            task="confirm"
+            action="Confirm"
+            slot={found.target}
+            params={{ ...params, target: found.target, device: route.device }}
+            form={<p class="muted">{trialOf(found.target)}</p>}
+            around={(controls, confirmed) => (
+              <Verdict found={confirmed ?? found} targets={targets} onCpu={!!route.device}>
+                {trialOf(found.target) && <div class="inset stack trial">{controls}</div>}
+              </Verdict>
+            )}
+          />
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+export function CheckView(props: ViewProps) {
+  const audit = useAnswer<Audit>("audit", props.params);
+  return (
     <>
-      <Loaded answer={check}>
-        {(found) => (
-          <>
-            <Headline {...found.oldest_tensorflow} />
-            <section class="card">
-              <Matrix models={[model]} metaGraph={route.meta_graph} device={route.device} />
-            </section>
-            <Job<Check>
-              task="confirm"
-              action="Confirm"
-              slot={found.target}
-              params={{ ...params, target: found.target, device: route.device }}
-              form={<p class="muted">{trialOf(found.target)}</p>}
-              around={(controls, confirmed) => (
-                <Verdict found={confirmed ?? found} targets={targets} onCpu={!!route.device}>
-                  {trialOf(found.target) && <div class="inset stack trial">{controls}</div>}
-                </Verdict>
-              )}
-            />
-          </>
-        )}
-      </Loaded>
+      {!props.model.unanswered.includes("check") && <Verdicts {...props} />}
       <Card title="Audit: what it could do when loaded">
         <Loaded answer={audit}>
           {({ findings, looked_for }) => (

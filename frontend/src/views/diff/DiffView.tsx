@@ -8,7 +8,8 @@ import { Card, Figures, Findings, Loaded, Pairs } from "../../parts/states";
 import type { Diff, Figure } from "../../results.gen";
 import { previousVersion, type ViewProps } from "../view";
 import { BothVersions } from "./BothVersions";
-import { ChangedLayers, ChangedNodes, ChangedWeights } from "./tables";
+import { RunBoth } from "./RunBoth";
+import { ChangedLayers, ChangedNodes, ChangedWeights, MatchedLayers } from "./tables";
 
 const FIGURES: Record<string, [string, (value: never) => string]> = {
   size: ["Size", bytes],
@@ -50,7 +51,10 @@ function Changes({ diff, base, model, params, route }: ViewProps & { diff: Diff;
   const weightCounts = Object.entries(diff.weight_counts).map(
     ([status, n]) => `${count(n)} ${status}`,
   );
-  const hasLayers = diff.changed_layers.length > 0 || diff.weights.some(({ layer }) => layer);
+  const hasLayers =
+    diff.compared === "models" &&
+    (diff.changed_layers.length > 0 || diff.weights.some(({ layer }) => layer));
+  const canRun = diff.compared !== "weights" && !diff.identical;
   const drawing = diff.nodes.length > 0 && (
     <Link to={toView("graph", { base })}>Draw the changes</Link>
   );
@@ -76,6 +80,12 @@ function Changes({ diff, base, model, params, route }: ViewProps & { diff: Diff;
           </p>
         )}
       </Card>
+      {canRun && <RunBoth params={params} base={base} />}
+      {diff.matched_layers && (
+        <Card title="Matched layers">
+          <MatchedLayers matches={diff.matched_layers} />
+        </Card>
+      )}
       {hasLayers && (
         <Card title="Both versions, by layer" aside={<span class="muted">in running order</span>}>
           <BothVersions diff={diff} params={params} base={base} model={model.path} />

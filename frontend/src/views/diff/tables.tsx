@@ -1,10 +1,11 @@
+import type { ComponentChildren } from "preact";
 import { toView } from "../../host/route";
 import { count } from "../../parts/format";
-import { Link, Name } from "../../parts/links";
+import { Few, Link, Name, NodeLink } from "../../parts/links";
 import { decimal } from "../../parts/numbers";
 import { Badge } from "../../parts/states";
 import { Table } from "../../parts/Table";
-import type { Diff, LayerChange } from "../../results.gen";
+import type { Diff, LayerChange, LayerMatch } from "../../results.gen";
 
 export function ChangedLayers({ layers, base }: { layers: LayerChange[]; base: string }) {
   return (
@@ -112,6 +113,28 @@ export function ChangedWeights({ diff }: { diff: Diff }) {
           numeric: true,
           by: (row) => row.relative_difference ?? 0,
           cell: (row) => decimal(row.relative_difference),
+        },
+      ]}
+    />
+  );
+}
+
+export function MatchedLayers({ matches }: { matches: LayerMatch[] }) {
+  const names = (layers: string[], each: (name: string) => ComponentChildren) =>
+    layers.length ? <Few items={layers} most={4} each={each} /> : <Badge word="unmatched" />;
+  return (
+    <Table
+      label="Matched layers"
+      id="layers"
+      rows={matches}
+      columns={[
+        {
+          title: "In the other model",
+          cell: (row) => names(row.old, (name) => <Name text={name} most={36} />),
+        },
+        {
+          title: "In this one",
+          cell: (row) => names(row.new, (name) => <NodeLink node={name} most={36} />),
         },
       ]}
     />

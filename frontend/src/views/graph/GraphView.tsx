@@ -18,7 +18,7 @@ import { functionsOf } from "../functions";
 import type { ViewProps } from "../view";
 import { Canvas } from "./Canvas";
 import { foldOf } from "./fold";
-import { MEASURES, painter } from "./painter";
+import { ERRORS, MEASURES, painter } from "./painter";
 import { Panel } from "./Panel";
 import { Search } from "./Search";
 import { useLayout } from "./useLayout";
@@ -73,6 +73,7 @@ function SubjectField({ params, route, signatures, isReady }: ViewProps & { isRe
         signature: "",
         base: route.base,
         colour: route.colour,
+        job: route.job,
         search: route.search,
         ...(key && { [key]: value.join(" ") }),
       }),
@@ -86,6 +87,13 @@ function SubjectField({ params, route, signatures, isReady }: ViewProps & { isRe
       onChange={choose}
     />
   );
+}
+
+function colourings({ model, route }: ViewProps): Options {
+  const options: Options = [["family", "Op family"]];
+  if (model.kind === "tflite") options.push(["precision", "Number type"]);
+  else if (model.kind !== "keras") options.push(["device", "Device"]);
+  return [...options, ...Object.entries({ ...MEASURES, ...(route.job && ERRORS) })];
 }
 
 function isWithin(scene: Scene, id: string, group: string): boolean {
@@ -151,16 +159,20 @@ function Explorer(props: ViewProps) {
   };
   const labels = overlay<SceneShapes>("graph_shapes", true);
   const costs = overlay<SceneValues>("graph_cost", colour in MEASURES, { measure: colour });
+  const errors = overlay<SceneValues>("graph_error", colour in ERRORS, {
+    measure: colour,
+    job: route.job,
+  });
   const traced = overlay<SceneValues>("graph_trace", trace && node, { node, direction: trace });
   const { paint, legend } = painter({
     colour,
     items: drawing?.scene.items ?? [],
-    costs: costs.data?.values,
+    costs: (colour in ERRORS ? errors : costs).data?.values,
     traced: traced.data?.values,
     conflicts: labels.data?.conflicts,
   });
 
-  const error = answer.error ?? layoutError ?? labels.error ?? costs.error;
+  const error = answer.error ?? layoutError ?? labels.error ?? costs.error ?? errors.error;
   const selected =
     node &&
     drawing &&
@@ -186,7 +198,7 @@ function Explorer(props: ViewProps) {
             <Select
               label="Colour"
               value={colour}
-              options={[["family", "Op family"], ["device", "Device"], ...Object.entries(MEASURES)]}
+              options={colourings(props)}
               onChange={(key) => adjust({ colour: key })}
             />
             <Switch

@@ -29,7 +29,7 @@ const port = (found: Port) => (
   <div class="port">
     {found.box ? (
       <Jump id={found.box} text={found.tensor} />
-    ) : found.weight && !found.preview ? (
+    ) : found.weight && (!found.preview || found.is_listed) ? (
       <Link to={toView("weights", { tensor: found.weight })}>
         <Name text={found.tensor} most={38} />
       </Link>
@@ -39,6 +39,12 @@ const port = (found: Port) => (
     <div>
       <span class="muted">{found.role}</span> <code>{tensorType(found.dtype, found.shape)}</code>
     </div>
+    {found.quantization && <div class="muted">{found.quantization}</div>}
+    {found.stored_name && !found.weight && (
+      <div class="muted">
+        <Name text={found.stored_name} most={38} />
+      </div>
+    )}
     {found.preview && <code class="muted">{found.preview}</code>}
     {found.stopped_by && (
       <div class="muted">

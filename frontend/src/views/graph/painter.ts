@@ -1,12 +1,19 @@
-// How cards are coloured: by op family, device, cost or diff status.
+// How cards are coloured: by op family, device, number type, cost, error or diff status.
 import { bytes, compact } from "../../parts/format";
 import type { SceneConflict, SceneItem } from "../../results.gen";
+import { percent } from "../diff/errorScale";
 import type { Paint } from "./Shapes";
 
 export const MEASURES: Record<string, string> = {
   flops: "FLOPs",
   parameters: "Parameters",
   activation_bytes: "Activations",
+};
+export const ERRORS: Record<string, string> = { added: "Error added", error: "Error so far" };
+const PRECISIONS: Record<string, string> = {
+  quantized: "layer",
+  float: "removed",
+  mixed: "changed",
 };
 const HUES = ["layer", "activation", "pooling", "normalization", "control", "data"];
 
@@ -23,10 +30,14 @@ export function painter({ colour, items, costs = {}, traced, conflicts = [] }: O
   const devices = [...new Set(closed.map((item) => item.device))].filter(Boolean).sort();
   const value = (values: Record<string, number>, id: string) =>
     Object.hasOwn(values, id) ? (values[id] ?? 0) : 0;
-  const most = Math.max(1, ...closed.map((item) => value(costs, item.id)));
+  const isScaled = colour in MEASURES || colour in ERRORS;
+  const spell = colour in ERRORS ? percent : colour === "activation_bytes" ? bytes : compact;
+  const most = Math.max(Number.MIN_VALUE, ...closed.map((item) => value(costs, item.id)));
 
   function colouring(item: SceneItem): [tone: string, legend: string] {
     if (colour === "status") return [item.status || "other", item.status || "unchanged"];
+    if (colour === "precision")
+      return [PRECISIONS[item.precision] ?? "other", item.precision || "neither"];
     if (colour === "device")
       return [
         HUES[devices.indexOf(item.device) % HUES.length] ?? "other",
@@ -42,9 +53,9 @@ export function painter({ colour, items, costs = {}, traced, conflicts = [] }: O
   function paint(item: SceneItem): Paint {
     const dimmed = traced && !value(traced, item.id);
     const conflict = conflicts.find((found) => found.item === item.id)?.message;
-    if (!(colour in MEASURES)) return { tone: `tone-${colouring(item)[0]}`, dimmed, conflict };
+    if (!isScaled) return { tone: `tone-${colouring(item)[0]}`, dimmed, conflict };
     const cost = item.open ? 0 : value(costs, item.id);
-    const note = cost ? (colour === "activation_bytes" ? bytes : compact)(cost) : undefined;
+    const note = cost ? spell(cost) : undefined;
     return {
       tone: cost ? "tone-cost" : "tone-other",
       strength: 0.08 + 0.6 * Math.sqrt(cost / most),
@@ -54,9 +65,8 @@ export function painter({ colour, items, costs = {}, traced, conflicts = [] }: O
     };
   }
 
-  const legend =
-    colour in MEASURES
-      ? []
-      : [...new Map(closed.map((item) => [colouring(item)[1], colouring(item)[0]]))];
+  const legend = isScaled
+    ? []
+    : [...new Map(closed.map((item) => [colouring(item)[1], colouring(item)[0]]))];
   return { paint, legend };
 }

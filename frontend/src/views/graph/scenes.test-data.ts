@@ -2,7 +2,8 @@
 import type { Scene, SceneItem } from "../../results.gen";
 
 export function node(id: string, parent = ""): SceneItem {
-  const texts = { label: id, caption: "", ops: ["Relu"], family: "", device: "", status: "" };
+  const texts = { label: id, caption: "", ops: ["Relu"], family: "", device: "",
+    precision: "", status: "" };
   return { id, parent, kind: "node", ...texts, weights: [], node_count: 1, times: 1, open: false };
 }
 

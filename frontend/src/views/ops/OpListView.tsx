@@ -6,8 +6,13 @@ import { Badge, Card, Findings, Loaded, Pairs } from "../../parts/states";
 import { type Column, Table } from "../../parts/Table";
 import type { ListedOp, OpList } from "../../results.gen";
 import type { ViewProps } from "../view";
+import { FormatOps } from "./FormatOps";
 
-const SOURCES = { registry: "TensorFlow", model: "the model's own list", unknown: "nowhere" };
+const SOURCES: Record<string, string> = {
+  registry: "TensorFlow",
+  model: "the model's own list",
+  unknown: "nowhere",
+};
 
 function outline(definition: Record<string, string>): string {
   const side = (prefix: string) =>
@@ -62,7 +67,10 @@ const COLUMNS: Column<ListedOp>[] = [
   },
 ];
 
-export function OpListView({ params }: ViewProps) {
+export function OpListView({ model, params }: ViewProps) {
+  const answer = useAnswer<OpList>("op_list", params);
+  if (model.unanswered.includes("op_list_file"))
+    return <Loaded answer={answer}>{(found) => <FormatOps {...found} />}</Loaded>;
   const downloads = (
     <>
       <a class="button" download href={urlOf("op_list", { ...params, format: "pbtxt" })}>
@@ -74,7 +82,7 @@ export function OpListView({ params }: ViewProps) {
     </>
   );
   return (
-    <Loaded answer={useAnswer<OpList>("op_list", params)}>
+    <Loaded answer={answer}>
       {({ ops, findings }) => (
         <Card
           title={`Stripped op list: ${counted(ops.filter(({ status }) => status !== "surplus").length, "op")}`}

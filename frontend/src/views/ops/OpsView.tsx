@@ -4,6 +4,7 @@ import { useAnswer } from "../../host/useAnswer";
 import { Segments, Select, ShapesField, SignatureField } from "../../parts/controls";
 import { count, shapeText } from "../../parts/format";
 import { Few, FunctionLink, Link, Name, NodeLink, OpLink } from "../../parts/links";
+import { quantizationText } from "../../parts/quantization";
 import { SearchBox } from "../../parts/search";
 import { Badge, Bar, Card, Findings, Loaded } from "../../parts/states";
 import { type Column, PAGE, pagingOf, Table } from "../../parts/Table";
@@ -70,6 +71,11 @@ const TENSOR_COLUMNS: Column<TensorRow>[] = [
     cell: (row) => row.stopped_by && <NodeLink node={row.stopped_by} most={32} />,
   },
 ];
+
+const QUANTIZED_COLUMNS = TENSOR_COLUMNS.toSpliced(3, 1, {
+  title: "Quantization",
+  cell: (row) => quantizationText(row.quantization),
+});
 
 interface CountsProps {
   label: string;
@@ -153,7 +159,9 @@ function Rows({ route, params }: { route: "nodes" | "tensors"; params: Params })
         ) : (
           <Table
             label="Tensors"
-            columns={TENSOR_COLUMNS}
+            columns={
+              found.tensors.some((row) => row.quantization) ? QUANTIZED_COLUMNS : TENSOR_COLUMNS
+            }
             rows={found.tensors}
             total={found.total}
           />

@@ -182,7 +182,9 @@ export function Repository({ list, route }: { list: Models; route: Route }) {
       ) : (
         <section class="card" aria-busy={filter.loading || search.loading}>
           {route.table === "targets" ? (
-            <Matrix models={rows.filter(({ error }) => !error)} />
+            <Matrix
+              models={rows.filter((row) => !row.error && !row.unanswered.includes("check"))}
+            />
           ) : (
             <Table label="Models" columns={columns} rows={rows} />
           )}

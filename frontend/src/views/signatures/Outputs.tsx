@@ -1,6 +1,7 @@
 import { count, tensorType } from "../../parts/format";
 import { Name, NodeLink } from "../../parts/links";
 import { elementCount, exact, exactList } from "../../parts/numbers";
+import { quantizationText } from "../../parts/quantization";
 import { Badge, Findings } from "../../parts/states";
 import { type Column, Table } from "../../parts/Table";
 import type { Output, Run } from "../../results.gen";
@@ -26,6 +27,7 @@ const COLUMNS: Column<Row>[] = [
     cell: (row) => (
       <>
         <Name text={tensorType(row.dtype, row.shape)} /> <NotFinite statistics={row.statistics} />
+        {row.quantization && <div class="muted">{quantizationText(row.quantization)}</div>}
       </>
     ),
   },

@@ -6,6 +6,7 @@ import { tensorType } from "../../parts/format";
 import { Link, Name, NodeLink } from "../../parts/links";
 import { elementCount, exactList } from "../../parts/numbers";
 import { Prose } from "../../parts/Prose";
+import { quantizationText } from "../../parts/quantization";
 import { Badge, Card } from "../../parts/states";
 import { Table } from "../../parts/Table";
 import type { ExampleSpec, Feature, SignatureUsage, TensorSpec } from "../../results.gen";
@@ -69,6 +70,7 @@ function Tensors({ usage }: { usage: SignatureUsage }) {
             <>
               <Name text={tensorType(spec.dtype, spec.shape)} />{" "}
               {spec.composite && <Badge word={spec.composite} />}
+              {spec.quantization && <div class="muted">{quantizationText(spec.quantization)}</div>}
             </>
           ),
         },

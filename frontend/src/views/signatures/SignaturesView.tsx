@@ -5,6 +5,7 @@ import { Card, Findings, Loaded, Pairs } from "../../parts/states";
 import { Table, TableDetails } from "../../parts/Table";
 import type { ConcreteFunction, Overview, Signatures } from "../../results.gen";
 import type { ViewProps } from "../view";
+import { AboutFormat } from "./AboutFormat";
 import { SignatureCard } from "./SignatureCard";
 
 function About({ overview }: { overview: Overview }) {
@@ -13,6 +14,7 @@ function About({ overview }: { overview: Overview }) {
     meta_graphs: [meta],
   } = overview;
   if (!meta) return null;
+  if (overview.tflite || overview.keras) return <AboutFormat overview={overview} />;
   const parts = (["graph", "variables", "assets"] as const).filter((part) => sizes[part]);
   const fingerprint = Object.entries(overview.fingerprint ?? {});
   return (

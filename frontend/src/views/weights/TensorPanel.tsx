@@ -1,13 +1,17 @@
+import type { ComponentChildren } from "preact";
 import { adjust, currentRoute } from "../../host/route";
 import { type Params, urlOf } from "../../host/server";
 import { useAnswer } from "../../host/useAnswer";
+import { Segments } from "../../parts/controls";
 import { count, tensorType } from "../../parts/format";
 import { Few, Name, NodeLink } from "../../parts/links";
 import { decimal, elementCount, exact, exactList } from "../../parts/numbers";
 import { Opened } from "../../parts/Opened";
+import { quantizationText } from "../../parts/quantization";
 import { SearchBox } from "../../parts/search";
 import { Card, Loaded, Pairs } from "../../parts/states";
 import type { Histogram, TensorValues, Weight } from "../../results.gen";
+import { Channels } from "./Channels";
 
 function Bars({ edges, counts }: Histogram) {
   const most = Math.max(...counts);
@@ -35,11 +39,29 @@ function elementsFromIndex({ shape, index }: TensorValues): number {
 
 export function TensorPanel({ weight, params }: { weight: Weight; params: Params }) {
   const { index } = currentRoute();
-  const named = { ...params, tensor: weight.key };
+  const { quantization } = weight;
+  const dequantize = !!quantization && !!currentRoute().dequantize;
+  const dtype = dequantize ? "float32" : weight.dtype;
+  const named = { ...params, tensor: weight.key, dequantize };
+  const stored: [string, ComponentChildren][] = [];
+  if (weight.stored_name)
+    stored.push(["In the file", <Name text={weight.stored_name} most={40} />]);
+  if (quantization) stored.push(["Quantization", quantizationText(quantization)]);
   const summary = useAnswer<TensorValues>("tensor", { ...named, stats: true, limit: 1 });
   const values = useAnswer<TensorValues>("tensor", { ...named, index });
   const actions = (
     <>
+      {quantization && (
+        <Segments
+          label="Values"
+          value={dequantize ? "1" : ""}
+          options={[
+            ["", "As stored"],
+            ["1", "Dequantized"],
+          ]}
+          onChange={(key) => adjust({ dequantize: key })}
+        />
+      )}
       <a class="button" download href={urlOf("tensor", { ...named, format: "npy" })}>
         Download .npy
       </a>
@@ -60,6 +82,7 @@ export function TensorPanel({ weight, params }: { weight: Weight; params: Params
               <Pairs
                 pairs={[
                   ["Key", <code>{weight.key}</code>],
+                  ...stored,
                   [
                     "Used by",
                     <Few
@@ -71,7 +94,7 @@ export function TensorPanel({ weight, params }: { weight: Weight; params: Params
                     "Range",
                     stats?.min == null
                       ? "none"
-                      : `${exact(stats.min, weight.dtype)} to ${exact(stats.max, weight.dtype)}`,
+                      : `${exact(stats.min, dtype)} to ${exact(stats.max, dtype)}`,
                   ],
                   ["Mean", decimal(stats?.mean)],
                   ["Deviation", decimal(stats?.std)],
@@ -92,6 +115,7 @@ export function TensorPanel({ weight, params }: { weight: Weight; params: Params
           </div>
         </div>
       </Card>
+      {quantization?.axis != null && <Channels {...quantization} />}
     </Opened>
   );
 }

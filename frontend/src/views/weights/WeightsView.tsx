@@ -6,8 +6,9 @@ import { bytes, count, tensorType } from "../../parts/format";
 import { Few, Link, Name, NodeLink } from "../../parts/links";
 import { decimal, exact } from "../../parts/numbers";
 import { Prose } from "../../parts/Prose";
+import { quantizationText } from "../../parts/quantization";
 import { SearchBox, useMatches } from "../../parts/search";
-import { Busy, Card, Figures, Findings, Loaded, Problem } from "../../parts/states";
+import { Badge, Busy, Card, Figures, Findings, Loaded, Problem } from "../../parts/states";
 import { type Column, Table } from "../../parts/Table";
 import type { LookupTable, Weight, Weights } from "../../results.gen";
 import type { ViewProps } from "../view";
@@ -65,7 +66,12 @@ const Tables = ({ tables }: { tables: LookupTable[] }) => (
 );
 
 export function WeightsView({ params, route }: ViewProps) {
-  const answer = useAnswer<Weights>("weights", { ...params, stats: !!route.stats });
+  const answer = useAnswer<Weights>("weights", {
+    ...params,
+    stats: !!route.stats,
+    dequantize: !!route.stats && !!route.dequantize,
+  });
+  const isQuantized = answer.data?.tensors.some(({ quantization }) => quantization);
   const search = useMatches("weight_search", params);
   const columns: Column<Weight>[] = [
     {
@@ -80,14 +86,21 @@ export function WeightsView({ params, route }: ViewProps) {
     {
       title: "Type",
       by: (row) => row.elements,
-      cell: (row) => <Name text={tensorType(row.dtype, row.shape)} />,
+      cell: (row) => (
+        <>
+          <Name text={tensorType(row.dtype, row.shape)} />{" "}
+          {row.is_sparse && <Badge word="sparse" />}
+        </>
+      ),
     },
     { title: "Size", numeric: true, by: (row) => row.bytes, cell: (row) => bytes(row.bytes) },
     { title: "Role", by: (row) => row.role, cell: (row) => row.role },
-    {
-      title: "Trainable",
-      cell: (row) => (row.trainable === null ? "unknown" : row.trainable ? "yes" : "no"),
-    },
+    isQuantized
+      ? { title: "Quantization", cell: (row) => quantizationText(row.quantization) }
+      : {
+          title: "Trainable",
+          cell: (row) => (row.trainable === null ? "unknown" : row.trainable ? "yes" : "no"),
+        },
     ...(route.stats ? STATISTIC_COLUMNS : []),
     {
       title: "Used by",
@@ -141,6 +154,13 @@ export function WeightsView({ params, route }: ViewProps) {
                 on={!!route.stats}
                 onChange={(on) => adjust({ stats: on ? "1" : "" })}
               />
+              {isQuantized && (
+                <Switch
+                  label="Dequantized"
+                  on={!!route.dequantize}
+                  onChange={(on) => adjust({ dequantize: on ? "1" : "" })}
+                />
+              )}
               {answer.loading && <Busy text="Reading the values…" />}
             </div>
             {search.error ? (

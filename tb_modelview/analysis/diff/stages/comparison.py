@@ -8,7 +8,7 @@ from typing import Any
 from tb_modelview.analysis.cost.nodes import node_costs
 from tb_modelview.analysis.dataflow.flows import Subject
 from tb_modelview.analysis.diff import unread
-from tb_modelview.analysis.diff.interface import spelled_type
+from tb_modelview.analysis.diff.interface import interface_changes, spelled_type
 from tb_modelview.analysis.diff.result import (
     Diff,
     Figure,
@@ -46,12 +46,12 @@ def diff_stages(old: MetaGraph, new: MetaGraph, keys: tuple[str, str], shapes: O
         read_all(side, compared_weights(side.store))
     old_gaps = unread.of_the("old", unread.gaps(sides[0], old))
     new_gaps = unread.of_the("new", unread.gaps(sides[1], new))
-    findings = [
-        *_end_changes("input", before.inputs, after.inputs, inputs),
-        *_end_changes("output", before.outputs, after.outputs, outputs),
-        *new_gaps,
-        *unread.of_the("new", unread.bad_numbers(sides[1])),
-    ]
+    if old.model.kind == new.model.kind:
+        findings = list(interface_changes(old, new))
+    else:
+        findings = list(_end_changes("input", before.inputs, after.inputs, inputs))
+        findings += _end_changes("output", before.outputs, after.outputs, outputs)
+    findings += [*new_gaps, *unread.of_the("new", unread.bad_numbers(sides[1]))]
     others = [
         key
         for meta, own in zip((old, new), keys, strict=True)
@@ -102,11 +102,8 @@ def _end_changes(
 ) -> Iterator[Finding]:
     """Callers of another format are other callers, so only what loses data is breaking."""
     for key in (key for key in old if key not in pairs):
-        yield Finding(
-            f"{side}-removed",
-            "breaking",
-            f'The {side} "{key}" has no counterpart in the new model.',
-        )
+        message = f'The {side} "{key}" has no counterpart in the new model.'
+        yield Finding(f"{side}-removed", "breaking", message)
     for key in (key for key in new if key not in pairs.values()):
         message = f'The {side} "{key}" has no counterpart in the old model.'
         yield Finding(f"{side}-added", "breaking" if side == "input" else "info", message)

@@ -105,12 +105,12 @@ def _likely_pairs(
     found = [
         (a, outputs[key]) for a in old for key in a.outputs if key in outputs and a.tensor in ours
     ]
-    exits = _exits(before) | _exits(after, is_new=True)
+    our_exits, their_exits = _exits(before), _exits(after)
     for key in (key for key in before if key in after):
         if has_same_names:
             found += _namesakes(before[key], after[key])
-        if len(exits[key, False]) == len(exits[key, True]) == 1:
-            found.append((exits[key, False][0], exits[key, True][0]))
+        if len(our_exits[key]) == len(their_exits[key]) == 1:
+            found.append((our_exits[key][0], their_exits[key][0]))
         found += _closest(before[key], after[key], ours, theirs)
         found.append((before[key][-1], after[key][-1]))
     pairs: dict[str, str] = {}
@@ -126,16 +126,14 @@ def _likely_pairs(
     return pairs
 
 
-def _exits(
-    groups: dict[object, list[Point]], is_new: bool = False
-) -> dict[tuple[object, bool], list[Point]]:
+def _exits(groups: dict[object, list[Point]]) -> dict[object, list[Point]]:
     """Of each group, the points that are outputs or that another group uses."""
     homes = {point.tensor: key for key, group in groups.items() for point in group}
     leaving = {
         t for key, group in groups.items() for p in group for t in p.before if homes.get(t) != key
     }
     return {
-        (key, is_new): [point for point in group if point.outputs or point.tensor in leaving]
+        key: [point for point in group if point.outputs or point.tensor in leaving]
         for key, group in groups.items()
     }
 

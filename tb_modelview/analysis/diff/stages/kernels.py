@@ -16,6 +16,7 @@ from tb_modelview.model.graph import Graph
 from tb_modelview.model.refs import Tensor
 
 Layout = Callable[[Array], Array]
+_WRAPPERS = ("TimeDistributed", "SpectralNormalization")
 _GATES = ("input", "forget", "cell", "output")  # in the order in which Keras joins them
 
 
@@ -118,8 +119,10 @@ def keras_weights(graph: Graph, node: Node) -> dict[str, Tensor]:
 
 def _keras_sites(graph: Graph, node: Node) -> Iterator[Site]:
     weights = keras_weights(graph, node)
-    kind = str(graph.attr(node, "layer") if node.op == "TimeDistributed" else node.op)
-    kernels = [name for name in weights if name.endswith(("kernel", "embeddings"))]
+    kind = str(graph.attr(node, "layer") if node.op in _WRAPPERS else node.op)
+    kernels = [
+        name for name in weights if name.endswith(("kernel", "embeddings")) and "copy" not in name
+    ]
     is_recurrent = any("recurrent" in name for name in kernels)
     for name in kernels:
         scope = name[: name.rfind("/") + 1]

@@ -16,8 +16,14 @@ def are_stages(old: MetaGraph, new: MetaGraph) -> bool:
     """Whether they are in different formats, or one is the other quantized."""
     if old.model.kind == new.model.kind == "tflite":
         return _number_types(old) != _number_types(new)
+    if old.model.kind == new.model.kind == "keras":
+        return len({_own_order(old), _own_order(new)} - {None}) > 1
     is_foreign = old.model.is_foreign or new.model.is_foreign
     return is_foreign and old.model.kind != new.model.kind
+
+
+def _own_order(meta: MetaGraph) -> str | None:
+    return meta.graph.translation.weight_order if meta.graph.translation else None
 
 
 def _number_types(meta: MetaGraph) -> set[str | None]:
@@ -29,9 +35,8 @@ def paired_by_format(
 ) -> tuple[dict[str, str], dict[str, str]]:
     """The inputs and the outputs."""
     listed = metas[0].model.kind == "keras", metas[1].model.kind == "keras"
-    return paired_ends(old.inputs, new.inputs, listed), paired_ends(
-        old.outputs, new.outputs, listed
-    )
+    inputs = paired_ends(old.inputs, new.inputs, listed)
+    return inputs, paired_ends(old.outputs, new.outputs, listed)
 
 
 class Matching:

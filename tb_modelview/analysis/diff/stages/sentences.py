@@ -32,7 +32,7 @@ def weight_sentences(weights: WeightComparison) -> Iterator[str]:
         count = counted(len(rounded), "weight")
         yield f"{count} moved only by rounding to a smaller type, {_largest(rounded)}."
     if equal := by_status.get("unchanged"):
-        yield f"{counted(len(equal), 'weight')} stayed as {'it was' if len(equal) == 1 else 'they were'}."
+        yield f"{counted(len(equal), 'weight')} stayed the same."
     if weights.folded_count:
         count = counted(weights.folded_count, "kernel")
         yield f"Batch normalization or other scaling is folded into {count}."

@@ -12,6 +12,7 @@ from tb_modelview.analysis.diff.stages.operands import Operand, read_weight
 from tb_modelview.analysis.diff.stages.unit_pairs import paired_units
 from tb_modelview.analysis.diff.stages.units import Form, Stage, Unit
 from tb_modelview.analysis.diff.values import Status, WeightChange
+from tb_modelview.analysis.diff.weight_pairs import grouped_by
 from tb_modelview.analysis.weights.listing import Weight
 from tb_modelview.model import op_groups as groups
 from tb_modelview.phrases import tensor_type
@@ -39,9 +40,8 @@ def gap(a: Operand, b: Operand) -> Gap:
         elif (gaps <= noise + _STEP_SLACK * (a.slack + b.slack)).all():
             status = "rounded"
         norm = float(np.linalg.norm(a.values))
-        return Gap(
-            status, float(gaps.max(initial=0)), float(np.linalg.norm(gaps)) / norm if norm else None
-        )
+        relative = float(np.linalg.norm(gaps)) / norm if norm else None
+        return Gap(status, float(gaps.max(initial=0)), relative)
 
 
 def _closest(ours: list[Form], theirs: list[Form]) -> tuple[Gap, Gap]:
@@ -69,6 +69,9 @@ class _Left:
         for weight in weights:
             self.weights.pop(weight.key, None)
 
+    def has_any(self, weights: Iterable[Weight]) -> bool:
+        return any(weight.key in self.weights for weight in weights)
+
     def pieces(self) -> list[Operand]:
         """A GRU has its two biases in one tensor, which a converter takes apart."""
         found = []
@@ -76,7 +79,7 @@ class _Left:
             if operand := read_weight(self.stage.store, weight):
                 is_double = weight.name.endswith("bias") and operand.values.shape[:-1] == (2,)
                 rows = [operand.arranged(itemgetter(row)) for row in range(2 * is_double)]
-                found += [each.arranged(np.ravel) for each in rows or [operand]]
+                found += rows or [operand]
         return found
 
 
@@ -92,9 +95,10 @@ class WeightComparison:
             for pair in paired_units(old.scalings, new.scalings).items()
         }
         self._add_scalings({pair: gaps for pair, gaps in scalings.items() if _is_close(gaps)})
-        self._compare_pieces(only_close=True)
+        self._compare_close_pieces()
+        self._compare_gates()
         self._add_scalings(scalings)
-        self._compare_pieces(only_close=False)
+        self._compare_changed_pieces()
         self.changes += self._unmatched()
 
     def _add(
@@ -133,37 +137,49 @@ class WeightComparison:
 
     def _add_scalings(self, pairs: dict[tuple[Unit, Unit], tuple[Gap, Gap]]) -> None:
         for (a, b), gaps in pairs.items():
-            sides = ((self._old, a), (self._new, b))
-            if all(
-                any(w.key in side.weights or w.role == "constant" for w in unit.folded)
-                for side, unit in sides
-            ):
-                if not any(w.key in side.weights for side, unit in sides for w in unit.folded):
-                    continue
-                worst = max(gaps, key=lambda each: (_RANK[each.status], each.largest))
-                self._add(a.folded[0], b.folded[0], worst)
+            left = self._old.has_any(a.folded), self._new.has_any(b.folded)
+            if any(left) and (left[0] or _has_constant(a)) and (left[1] or _has_constant(b)):
+                self._add(a.folded[0], b.folded[0], _worst(gaps))
                 self._old.take(a.folded)
                 self._new.take(b.folded)
 
-    def _compare_pieces(self, only_close: bool) -> None:
-        waiting: dict[int, list[Operand]] = {}
-        for piece in self._new.pieces():
-            waiting.setdefault(piece.values.size, []).append(piece)
-        used: list[Operand] = []  # a converter keeps only one of several equal tensors
+    def _pair(self, ours: Operand, theirs: Operand, found: Gap) -> None:
+        self._add(ours.weights[0], theirs.weights[0], found)
+        self._old.take(ours.weights)
+        self._new.take(theirs.weights)
+
+    def _compare_close_pieces(self) -> None:
+        waiting = grouped_by((piece, piece.values.size) for piece in self._new.pieces())
         for piece in self._old.pieces():
-            if not only_close and _is_neutral(piece):
-                continue
             others = waiting.get(piece.values.size, [])
-            twins = [each for each in used[-_MOST_TRIED:] if each.values.size == piece.values.size]
-            for other in [*others[:_MOST_TRIED], *twins * only_close]:
-                found = gap(piece, other)
-                if found.status != "changed" or not (only_close or _is_neutral(other)):
-                    self._add(piece.weights[0], other.weights[0], found)
-                    self._old.take(piece.weights)
-                    self._new.take(other.weights)
-                    others[:] = [each for each in others if each is not other]
-                    used.append(other)
+            if close := _first_close(piece, others):
+                self._pair(piece, others[close[0]], close[1])
+                others.append(others.pop(close[0]))  # a converter keeps one of several equal ones
+
+    def _compare_gates(self) -> None:
+        """A converter may cut a recurrent layer's weights into one tensor for each gate."""
+        waiting = grouped_by((piece, piece.values.size) for piece in self._new.pieces())
+        for piece in self._old.pieces():
+            for gates in _ways_to_cut(piece):
+                others = waiting.get(gates[0].values.size, [])
+                found = [_first_close(gate, others) for gate in gates]
+                if all(
+                    close or _is_neutral(gate) for gate, close in zip(gates, found, strict=True)
+                ):
+                    for place, close in filter(None, found):
+                        self._pair(piece, others[place], close)
                     break
+
+    def _compare_changed_pieces(self) -> None:
+        """Only where each of a shape has a counterpart: else the pairs would be guesses."""
+        ours, theirs = (
+            grouped_by((p, p.values.squeeze().shape) for p in side.pieces() if not _is_neutral(p))
+            for side in (self._old, self._new)
+        )
+        for shape, pieces in ours.items():
+            if len(pieces) == len(theirs.get(shape, ())):
+                for a, b in zip(pieces, theirs[shape], strict=True):
+                    self._pair(a, b, gap(a.arranged(np.ravel), b.arranged(np.ravel)))
 
     def _unmatched(self) -> Iterator[WeightChange]:
         for side in (self._old, self._new):
@@ -191,8 +207,32 @@ def _is_close(gaps: tuple[Gap, Gap]) -> bool:
     return all(each.status != "changed" for each in gaps)
 
 
+def _has_constant(unit: Unit) -> bool:
+    return any(weight.role == "constant" for weight in unit.folded)
+
+
+def _worst(gaps: Iterable[Gap]) -> Gap:
+    return max(gaps, key=lambda each: (_RANK[each.status], each.largest))
+
+
+def _first_close(piece: Operand, others: list[Operand]) -> tuple[int, Gap] | None:
+    flat = piece.arranged(np.ravel)
+    gaps = (gap(flat, other.arranged(np.ravel)) for other in others[:_MOST_TRIED])
+    return next((each for each in enumerate(gaps) if each[1].status != "changed"), None)
+
+
+def _ways_to_cut(piece: Operand) -> Iterator[list[Operand]]:
+    """Into the gates of an LSTM or a GRU, as they are or with their outputs first."""
+    if piece.values.ndim and piece.values.size and not _is_neutral(piece):
+        width = piece.values.shape[-1]
+        for size in (width // count for count in (4, 3) if width % count == 0):
+            cuts = (itemgetter((..., slice(at, at + size))) for at in range(0, width, size))
+            gates = [piece.arranged(cut) for cut in cuts]
+            yield gates
+            yield [gate.arranged(lambda values: np.moveaxis(values, -1, 0)) for gate in gates]
+
+
 def _is_neutral(operand: Operand) -> bool:
     """A converter adds and drops biases of zeros and scales of ones."""
-    return (
-        operand.values.ndim < 2 and bool(not operand.values.any() or (operand.values == 1).all())
-    ) or not operand.values.any()
+    values = operand.values
+    return not values.any() or (values.squeeze().ndim < 2 and bool((values == 1).all()))

@@ -1,0 +1,1 @@
+"""Keras and TFLite files beside the real libraries, and damaged conversions."""
