@@ -46,6 +46,11 @@ JAX_ZOO = _cached(
     ["tensorflow", "keras", "jax", "flax"],
     ["tests/jax_zoo.py", "benchmarks/accuracy/programs/*.py"],
 )
+FORMAT_ZOO = _cached(
+    "format_zoo",
+    ["tensorflow", "keras", "tf-keras"],
+    ["tests/format_zoo.py", "benchmarks/accuracy/stages/conversions.py"],
+)
 
 
 def _make(folder, module, backend):
@@ -72,6 +77,7 @@ def pytest_configure():
         making = [
             threads.submit(_make, ZOO, "tests.zoo", "tensorflow"),
             threads.submit(_make, JAX_ZOO, "tests.jax_zoo", "jax"),
+            threads.submit(_make, FORMAT_ZOO, "tests.format_zoo", "tensorflow"),
         ]
     for each in making:
         each.result()
@@ -85,6 +91,11 @@ def zoo():
 @pytest.fixture(scope="session")
 def jax_zoo():
     return JAX_ZOO
+
+
+@pytest.fixture(scope="session")
+def format_zoo():
+    return FORMAT_ZOO
 
 
 @pytest.fixture

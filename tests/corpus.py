@@ -10,7 +10,7 @@ import pytest
 from tests.conftest import ROOT
 
 SHARED = Path(os.environ.get("TB_MODELVIEW_CORPUS", ROOT.parent / "shared"))
-CORPUS, CASES = SHARED / "corpus", SHARED / "cases"
+CORPUS, CASES, FORMATS = SHARED / "corpus", SHARED / "cases", SHARED / "formats"
 IS_PRESENT = (CORPUS / "expected.json").exists()
 needs_corpus = pytest.mark.skipif(not IS_PRESENT, reason="there is no corpus")
 

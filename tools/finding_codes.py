@@ -27,7 +27,9 @@ GROUPS: dict[str, tuple[FindingCode, ...]] = {
             "The graph has variables, but `variables/` is absent.",
         ),
         FindingCode(
-            "missing-shard", ("blocker", "error", "warning"), "A shard of the checkpoint is absent."
+            "missing-shard",
+            ("blocker", "error", "warning"),
+            "A shard of the weights, or their map, is absent.",
         ),
         FindingCode(
             "truncated-shard",
@@ -173,8 +175,16 @@ GROUPS: dict[str, tuple[FindingCode, ...]] = {
             ("blocker", "warning"),
             "A signature uses a lookup table that the init op leaves empty.",
         ),
-        FindingCode("no-signature", ("blocker", "warning"), "A SavedModel has nothing to call."),
-        FindingCode("custom-op", ("warning", "low"), "The op is not TensorFlow's."),
+        FindingCode(
+            "no-signature",
+            ("blocker", "warning", "info"),
+            "A SavedModel has nothing to call, or a TFLite file is called by its tensors.",
+        ),
+        FindingCode(
+            "custom-op",
+            ("warning", "low"),
+            "The op or layer is not built into TensorFlow, TFLite or Keras.",
+        ),
         FindingCode(
             "unknown-op",
             ("warning",),
@@ -354,7 +364,7 @@ GROUPS: dict[str, tuple[FindingCode, ...]] = {
         FindingCode(
             "loaders-disagree",
             ("error", "warning"),
-            "The Session loader and Python's give different results, or only one runs the model.",
+            "Two loaders give different results, or the usual one does not run the model.",
         ),
         FindingCode(
             "trial-failed", ("blocker",), "With `--confirm`, the real loader or converter failed."
@@ -441,7 +451,9 @@ GROUPS: dict[str, tuple[FindingCode, ...]] = {
         ),
     ),
     "Audit": (
-        FindingCode("reads-files", ("high", "medium", "low"), "An op can read files."),
+        FindingCode(
+            "reads-files", ("high", "medium", "low"), "An op or a Keras layer can read files."
+        ),
         FindingCode("writes-files", ("high",), "An op can write files."),
         FindingCode("uses-network", ("high",), "An op can use the network."),
         FindingCode("runs-python", ("high",), "An op can call Python code."),
@@ -456,7 +468,7 @@ GROUPS: dict[str, tuple[FindingCode, ...]] = {
         FindingCode(
             "custom-call", ("low",), "A StableHLO program calls a kernel of jaxlib or of a library."
         ),
-        FindingCode("keras-lambda", ("high",), "A Keras Lambda layer holds Python bytecode."),
+        FindingCode("keras-lambda", ("high",), "A Keras layer, such as Lambda, holds Python code."),
         FindingCode(
             "asset-outside-model", ("high", "warning"), "An asset's path leaves the model's folder."
         ),
@@ -465,6 +477,35 @@ GROUPS: dict[str, tuple[FindingCode, ...]] = {
             ("high", "medium"),
             "An op runs a program that is not inspected. High for `DatasetFromGraph`, whose "
             "program can hold any op.",
+        ),
+    ),
+    "Keras and TFLite files": (
+        FindingCode("float-island", ("info",), "Some ops of an integer model compute in floats."),
+        FindingCode(
+            "flex-op", ("warning",), "The op is TensorFlow's, and needs the Flex delegate."
+        ),
+        FindingCode(
+            "inputs-clipped",
+            ("warning",),
+            "In a run, over 1% of an input's values lay outside its quantized range.",
+        ),
+        FindingCode("missing-weights", ("error",), "A layer's weights are not in the file."),
+        FindingCode(
+            "graph-not-stored", ("info",), "A subclassed model's file has weights, but no graph."
+        ),
+        FindingCode(
+            "shared-layers-copied",
+            ("info",),
+            "An `.h5` file has a copy of a shared layer in each nested model.",
+        ),
+        FindingCode("hdf5-link", ("high",), "An HDF5 link or dataset may lead to another file."),
+        FindingCode(
+            "keras-import",
+            ("high",),
+            "Loading it imports or calls something that is no part of a model.",
+        ),
+        FindingCode(
+            "keras-custom-class", ("medium",), "A class or function is from outside Keras."
         ),
     ),
     "Diff": (

@@ -11,6 +11,7 @@ from tests.findings.cases import (
     files,
     gate,
     graph,
+    pipelines,
     releases,
     serving,
     weights_and_cost,
@@ -27,6 +28,7 @@ CASES = {
     "Serving": serving.CASES,
     "Converters": converters.CASES,
     "Audit": audit.CASES,
+    "Keras and TFLite files": pipelines.CASES,
     "Diff": diff.CASES,
     "Gate": gate.CASES,
 }

@@ -4,6 +4,7 @@ FUZZ_EXAMPLES=5000 makes a longer run.
 """
 
 import contextlib
+import json
 import os
 import shutil
 
@@ -21,8 +22,10 @@ from tb_modelview.formats.text.codec import to_text
 from tb_modelview.transforms.attributes import all_nodes
 from tests.chunking import chunked
 from tests.graphs import dense_graph, edit_saved_model
+from tests.pipelines import edits as copies
 
 EXAMPLES = settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", "60")))
+FEW_EXAMPLES = settings(max_examples=EXAMPLES.max_examples // 4)
 EDITS = st.lists(
     st.tuples(
         st.randoms(use_true_random=True), st.sampled_from(["flip", "flip", "flip", "cut", "drop"])
@@ -155,3 +158,91 @@ def test_a_well_formed_but_senseless_graph_never_raises_anything_else(copy_of, t
 
     check()
     assert max(answered) == 11
+
+
+def ask_of_a_stage(path, sound, out):
+    with contextlib.suppress(tb_modelview.ModelViewError):
+        tb_modelview.to_json(tb_modelview.weights(path, stats=True, dequantize=True))
+    with contextlib.suppress(tb_modelview.ModelViewError):
+        tb_modelview.to_json(tb_modelview.diff(sound, path))
+    return ask_everything(path, out)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("pipeline/int8.tflite", "tflite/several.tflite", "tflite/sparse.tflite"),
+        *("tflite/flex.tflite", "pipeline/model.keras", "pipeline/model.h5"),
+    ],
+)
+def test_a_damaged_keras_or_tflite_file_never_raises_anything_else(format_zoo, tmp_path, name):
+    original, file = (format_zoo / name).read_bytes(), tmp_path / name.partition("/")[2]
+    sound = format_zoo / "pipeline/float.tflite"
+    assert ask_of_a_stage(format_zoo / name, sound, tmp_path) == 7
+
+    @FEW_EXAMPLES
+    @given(EDITS)
+    def check(edits):
+        file.write_bytes(mutated(original, edits))
+        ask_of_a_stage(file, sound, tmp_path)
+
+    check()
+
+
+def places_in(value):
+    """Each container in it, with each of its keys."""
+    for key in range(len(value)) if isinstance(value, list) else value:
+        yield value, key
+        if isinstance(value[key], list | dict):
+            yield from places_in(value[key])
+
+
+def scramble_json(stated, random):
+    places = list(places_in(stated))
+    for container, key in random.sample(places, random.randint(1, 6)):
+        other, its_key = random.choice(places)
+        borrowed = json.loads(json.dumps(other[its_key]))
+        container[key] = random.choice(
+            [borrowed, borrowed, None, -1, 0, 2**70, 0.5, "\ud800", [], {}]
+        )
+
+
+@pytest.mark.parametrize("name", ["pipeline", "keras2", "keras3"])
+def test_a_senseless_keras_configuration_never_raises_anything_else(format_zoo, tmp_path, name):
+    source, answered = format_zoo / name / "model.keras", []
+
+    @FEW_EXAMPLES
+    @given(st.randoms(use_true_random=True))
+    def check(random):
+        path = copies.config(source, tmp_path / "a.keras", lambda c: scramble_json(c, random))
+        answered.append(ask_of_a_stage(path, format_zoo / "pipeline/float.tflite", tmp_path))
+
+    check()
+    assert max(answered) == 7
+
+
+def scramble_tflite(model, random):
+    for _ in range(random.randint(1, 4)):
+        graph = random.choice(model.subgraphs)
+        tensor, other = random.choice(graph.tensors), random.choice(graph.tensors)
+        field = random.choice(["shape", "shapeSignature", "type", "buffer", "quantization", "name"])
+        setattr(tensor, field, getattr(other, field))
+        operator = random.choice(graph.operators)
+        indices = [random.randrange(-1, len(graph.tensors)) for _ in range(random.randrange(4))]
+        changes = {"inputs": indices, "outputs": indices}
+        changes["opcodeIndex"] = random.randrange(len(model.operatorCodes))
+        setattr(operator, *random.choice(list(changes.items())))
+
+
+@pytest.mark.parametrize("name", ["pipeline/int8.tflite", "tflite/several.tflite"])
+def test_a_senseless_tflite_graph_never_raises_anything_else(format_zoo, tmp_path, name):
+    source, answered = format_zoo / name, []
+
+    @FEW_EXAMPLES
+    @given(st.randoms(use_true_random=True))
+    def check(random):
+        path = copies.tflite(source, tmp_path / "a.tflite", lambda m: scramble_tflite(m, random))
+        answered.append(ask_of_a_stage(path, format_zoo / "pipeline/model.keras", tmp_path))
+
+    check()
+    assert max(answered) == 7

@@ -23,6 +23,12 @@ def test_a_model_in_a_bucket_gives_the_same_answers(zoo, store):
     assert tb_modelview.open("s3://models/one").run({"word": ["blue"]}).arrays["id"].tolist() == [2]
 
 
+@pytest.mark.parametrize("name", ["model.keras", "model.h5", "int8.tflite"])
+def test_a_keras_or_tflite_file_in_a_bucket_is_the_same(format_zoo, store, name):
+    store.upload(format_zoo / "pipeline", "stages")
+    assert tb_modelview.diff(format_zoo / "pipeline" / name, f"s3://models/stages/{name}").identical
+
+
 def test_inspecting_does_not_download_the_weights(store, tmp_path):
     size = dense_graph(tmp_path / "a.pb", 2_000_000).stat().st_size
     store.upload(tmp_path, "large")

@@ -65,6 +65,13 @@ def compare_keras(scratch, seeds, names):
     tally.show()
 
 
+def converted(model, folder, way, batch):
+    try:
+        return conversions.convert(model, folder, way, batch)
+    except (ConverterError, ValueError, RuntimeError):
+        return conversions.convert(model, folder, "flex", batch)
+
+
 def compare_tflite(scratch, seeds, names):
     tally = Tally()
     for number, (case, name, seed, model) in enumerate(layer_models(seeds, names)):
@@ -74,9 +81,7 @@ def compare_tflite(scratch, seeds, names):
             way, batch = way.replace("int8 ends", "int8").replace("int8", "dynamic"), 2
         try:
             folder = conversions.export(model, scratch / str(number), batch)
-            (path := scratch / "model.tflite").write_bytes(
-                conversions.convert(model, folder, way, batch)
-            )
+            (path := scratch / "model.tflite").write_bytes(converted(model, folder, way, batch))
         except (ConverterError, ValueError, RuntimeError, TypeError):
             print("TensorFlow cannot convert", case, way)
             continue

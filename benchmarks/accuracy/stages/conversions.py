@@ -29,7 +29,9 @@ def export(model, folder, batch=None):
 
 def convert(model, folder, way, batch=None, **settings):
     converter = tf.lite.TFLiteConverter.from_saved_model(str(folder))
-    if way != "float32":
+    if way == "flex":
+        converter.target_spec.supported_ops.add(tf.lite.OpsSet.SELECT_TF_OPS)
+    elif way != "float32":
         converter.optimizations = [tf.lite.Optimize.DEFAULT]
     if way == "float16":
         converter.target_spec.supported_types = [tf.float16]

@@ -120,6 +120,8 @@ def keras_weights(graph: Graph, node: Node) -> dict[str, Tensor]:
 def _keras_sites(graph: Graph, node: Node) -> Iterator[Site]:
     weights = keras_weights(graph, node)
     kind = str(graph.attr(node, "layer") if node.op in _WRAPPERS else node.op)
+    if kind == "TernaryDense":  # it computes with other values than it stores
+        return
     kernels = [
         name for name in weights if name.endswith(("kernel", "embeddings")) and "copy" not in name
     ]

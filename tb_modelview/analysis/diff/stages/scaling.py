@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -68,7 +68,7 @@ def scaling_of(graph: Graph, operands: Operands, node: Node) -> Scaling | None:
     try:
         with np.errstate(all="ignore"):
             found = _of_layer(graph, operands, node) if is_keras else _of_op(graph, operands, node)
-    except (KeyError, ValueError, TypeError):  # a weight or a setting is lacking, or does not fit
+    except (KeyError, ValueError, TypeError, OverflowError):  # a weight or setting is amiss
         return None
     if found is None or len({1, found.scale.values.size, found.shift.values.size}) > 2:
         return None
@@ -82,13 +82,21 @@ def _normalizing(named: dict[str, Operand], deviation: Array) -> Scaling:
     return Scaling(exact(scale, weights), exact(beta - named["mean"].values * scale))
 
 
+def _setting(value: Any) -> Operand:
+    """A number or a list, which Keras may have wrapped as an array."""
+    return exact(value["config"]["value"] if isinstance(value, dict) else value)
+
+
 def _of_layer(graph: Graph, operands: Operands, node: Node) -> Scaling | None:
+    assert graph.translation is not None
+    config = graph.translation.records[node.origin].layer.config
     if node.op == "Rescaling":
-        return Scaling(exact(graph.attr(node, "scale")), exact(graph.attr(node, "offset", 0)))
+        return Scaling(_setting(config["scale"]), _setting(config.get("offset", 0)))
     if node.op not in ("BatchNormalization", "Normalization") or graph.attr(node, "invert"):
         return None
     found = {name: operands.value(t) for name, t in keras_weights(graph, node).items()}
     named = {name.removeprefix("moving_"): value for name, value in found.items() if value}
+    named = named or {name: _setting(config[name]) for name in ("mean", "variance")}
     variance = named["variance"].values
     if node.op == "Normalization":
         return _normalizing(named, np.maximum(np.sqrt(variance), _LEAST_DEVIATION))

@@ -77,7 +77,8 @@ class Stage:
                 ):
                     held = tuple(weight.key for weight in (*unit.kernel, *unit.folded))
                     first = found.setdefault((held, unit.sample.tobytes()), unit)
-                    first.nodes += [node] * (first is not unit)
+                    if first is not unit:
+                        first.nodes.append(node)
         return list(found.values())
 
     @once
@@ -97,12 +98,14 @@ class Stage:
                 )
                 form = _scaled(exact(np.ones((1, own.size))), exact(0), whole)
                 found.append(_described(node, form, partial(list, [form])))
-        return [unit for unit in found if unit.folded]
+        return [unit for unit in found if unit.folded or self.meta.model.kind == "keras"]
 
     def _unit(self, node: Node, site: Site) -> Unit | None:
         kernel = site.read(self._operands)
         if kernel is None or not kernel.weights or not kernel.values.size:
             return None
+        if not kernel.values.any() and kernel.weights[0].role == "constant":
+            return None  # how a ConvLSTM makes its first state
         width = kernel.values.shape[1]
         bias = site.read_bias(self._operands)
         bias = bias if bias and bias.values.size == width else exact(0)

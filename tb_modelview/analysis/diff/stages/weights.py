@@ -20,6 +20,7 @@ from tb_modelview.phrases import tensor_type
 _FLOAT_SLACK = 2e-5  # of the largest value of an output: folding reorders the arithmetic
 _STEP_SLACK = 1.02
 _MOST_TRIED = 64
+_ONLY_IN_TRAINING = ("/vector_u", "/copy_of_kernel")  # of spectral normalization
 _RANK = {"unchanged": 0, "rounded": 1, "changed": 2}
 
 
@@ -63,7 +64,8 @@ class _Left:
             if holder.origin in by_node
         }
         used = (by_node[holder.origin] for holder, _ in uses if holder.origin in by_node)
-        self.weights = {w.key: w for w in used if w.role in ("parameter", "duplicate")}
+        kept = (w for w in used if not w.name.endswith(_ONLY_IN_TRAINING))
+        self.weights = {w.key: w for w in kept if w.role in ("parameter", "duplicate")}
 
     def take(self, weights: Iterable[Weight]) -> None:
         for weight in weights:
@@ -71,6 +73,10 @@ class _Left:
 
     def has_any(self, weights: Iterable[Weight]) -> bool:
         return any(weight.key in self.weights for weight in weights)
+
+    def loose_pieces(self) -> list[Operand]:
+        kernels = {weight.key for unit in self.stage.kernels for weight in unit.kernel}
+        return [p for p in self.pieces() if p.weights[0].key not in kernels and not _is_neutral(p)]
 
     def pieces(self) -> list[Operand]:
         """A GRU has its two biases in one tensor, which a converter takes apart."""
@@ -139,7 +145,7 @@ class WeightComparison:
         for (a, b), gaps in pairs.items():
             left = self._old.has_any(a.folded), self._new.has_any(b.folded)
             if any(left) and (left[0] or _has_constant(a)) and (left[1] or _has_constant(b)):
-                self._add(a.folded[0], b.folded[0], _worst(gaps))
+                self._add(_bias_of(a), _bias_of(b), _worst(gaps))
                 self._old.take(a.folded)
                 self._new.take(b.folded)
 
@@ -173,7 +179,7 @@ class WeightComparison:
     def _compare_changed_pieces(self) -> None:
         """Only where each of a shape has a counterpart: else the pairs would be guesses."""
         ours, theirs = (
-            grouped_by((p, p.values.squeeze().shape) for p in side.pieces() if not _is_neutral(p))
+            grouped_by((p, p.values.squeeze().shape) for p in side.loose_pieces())
             for side in (self._old, self._new)
         )
         for shape, pieces in ours.items():
@@ -208,7 +214,8 @@ def _is_close(gaps: tuple[Gap, Gap]) -> bool:
 
 
 def _has_constant(unit: Unit) -> bool:
-    return any(weight.role == "constant" for weight in unit.folded)
+    """A Keras layer has its constants among its settings."""
+    return not unit.folded or any(weight.role == "constant" for weight in unit.folded)
 
 
 def _worst(gaps: Iterable[Gap]) -> Gap:
