@@ -1,4 +1,4 @@
-"""Write the benchmark models that are missing (1.5 GB in all). Weights are random.
+"""Write the benchmark models that are missing (2 GB in all). Weights are random.
 
 Usage: python -m benchmarks.generate FOLDER [NAME ...]
 """
@@ -15,6 +15,8 @@ import tensorflow as tf
 import tf_keras
 from tensorflow.python.framework import convert_to_constants
 
+from benchmarks.accuracy.stages import conversions
+from benchmarks.accuracy.stages.layer_recipes import randomize
 from tb_modelview.formats.text.codec import text_pieces
 from tests import graphs
 
@@ -56,7 +58,19 @@ def on_jax(path: Path) -> None:
     )
 
 
+def stages(folder: Path) -> None:
+    model = keras.applications.ResNet50(weights=None)
+    randomize(model, 0)  # or the converter keeps one tensor for all equal biases
+    folder.mkdir()
+    model.save(folder / "resnet50.keras")
+    model.save(folder / "resnet50.h5")
+    saved = conversions.export(model, folder / "resnet50")
+    for name, way in (("resnet50.tflite", "float32"), ("resnet50_int8.tflite", "int8 ends")):
+        (folder / name).write_bytes(conversions.convert(model, saved, way, batch=1))
+
+
 MAKERS = {
+    "stages": stages,
     "resnet50_jax": on_jax,
     "resnet50": lambda path: keras.applications.ResNet50(weights=None).export(
         str(path), verbose=False

@@ -1,6 +1,8 @@
 """Run the speed benchmarks beside the peers, and print the tables of docs/performance.md.
 
-Usage: python -m benchmarks.run [--models FOLDER] [commands] [checks] [repository] [viewers] [jax]
+Usage: python -m benchmarks.run [--models FOLDER] [PART ...]
+
+The parts are commands, checks, repository, viewers, jax and formats.
 """
 
 import argparse
@@ -169,9 +171,26 @@ def jax(models: Path, out: Path) -> None:
         row(task, plain, opened, f"{opened.seconds - plain.seconds:.2f}")
 
 
+def formats(models: Path, out: Path) -> None:
+    folder = models / "stages"
+    header("File", *viewers.VIEWERS[:2], "Times faster", "`inspect`")
+    for name in ("resnet50.keras", "resnet50.h5", "resnet50.tflite", "resnet50_int8.tflite"):
+        rounds = [
+            [viewers.first_drawing(viewer, folder / name) for viewer in viewers.VIEWERS[:2]]
+            for _ in range(5)
+        ]
+        ours, theirs = (median(list(runs)) for runs in zip(*rounds, strict=True))
+        inspected = command(OURS, "inspect", folder / name, repeat=5)
+        row(f"`{name}`", ours, theirs, f"{theirs.seconds / ours.seconds:.1f}", inspected)
+    header("`diff resnet50 resnet50_int8.tflite`", "tb-modelview")
+    both = folder / "resnet50", folder / "resnet50_int8.tflite"
+    for flags in ((), ("--run",), ("--run", "--layers")):
+        row(f"`{' '.join(flags)}`" if flags else "Alone", command(OURS, "diff", *both, *flags))
+
+
 if __name__ == "__main__":
     parts = {"commands": commands, "checks": checks, "repository": repository, "viewers": drawing}
-    parts["jax"] = jax
+    parts |= {"jax": jax, "formats": formats}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--models", type=Path, default=Path(__file__).with_name("models"))

@@ -101,7 +101,9 @@ class ForeignMetaGraph(MetaGraph):
             from tb_modelview.model.tflite.translating import translate
         else:
             from tb_modelview.model.keras.translating import translate
-        return ForeignGraph(translate(self.model.source))
+        translation = translate(self.model.source)
+        self.model.source.parsed_bytes = translation.graph.ByteSize()
+        return ForeignGraph(translation)
 
     @property
     def _translation(self) -> Translation:

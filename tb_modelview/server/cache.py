@@ -97,7 +97,8 @@ class ModelCache:
         parsed = place.model.source.parsed_bytes if place and place.model else 0
         size = parsed or wanted.size  # once it is parsed, the weights are known to be skipped
         copied = wanted.size * _CLAIM_PER_COPIED_BYTE if copies else 0
-        return _SMALLEST_CLAIM + size * _CLAIM_PER_BYTE[wanted.encoding] + copied
+        per_byte = _CLAIM_PER_BYTE.get(wanted.encoding, _CLAIM_PER_BYTE["binary"])
+        return _SMALLEST_CLAIM + size * per_byte + copied
 
     def _place(self, tenant: Tenant) -> _Open:
         with self._lock:

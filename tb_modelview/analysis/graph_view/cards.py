@@ -191,7 +191,10 @@ def _weight_text(meta: MetaGraph, node: Node, label: str | None) -> str:
         if part not in ("ReadVariableOp", "resource", "part_0")
     ]
     sizes = "?" if shape is None else "×".join("?" if size < 0 else str(size) for size in shape)
-    return f"{label or (parts or [node.name])[-1]} {sizes or 'scalar'}"
+    label = label or (parts or [node.name])[-1]
+    if meta.model.kind == "tflite":  # without a scope, a weight goes by `CONV_2D.filter`
+        label = label.rpartition(".")[2]
+    return f"{label} {sizes or 'scalar'}"
 
 
 def _weights(meta: MetaGraph, outline: Outline, boxes: Iterable[Box]) -> tuple[str, ...]:

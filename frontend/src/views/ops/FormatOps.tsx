@@ -21,13 +21,13 @@ export function FormatOps({ ops, findings, resolvers }: OpList) {
   return (
     <>
       <Card title={`The runtime needs ${counted(ops.length, resolvers ? "op" : "layer type")}`}>
-        <Findings findings={findings} />
         <Table
           label="Ops that the runtime needs"
           columns={resolvers ? COLUMNS : COLUMNS.slice(0, 2)}
           rows={ops}
           empty="The graph uses no op."
         />
+        <Findings findings={findings} />
       </Card>
       {Object.entries(resolvers ? RESOLVERS : {}).map(([key, title]) => (
         <Card title={title}>
