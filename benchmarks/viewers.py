@@ -15,6 +15,7 @@ from benchmarks.processes import BIN, OURS, Measure, command, fetch, peak_megaby
 from tools.environments import environment
 
 CAP_SECONDS = 45
+_SETTLING_SECONDS = 2  # a new browser keeps a core busy for a while
 PEER_SCRIPTS = Path(__file__).with_name("peer_scripts.py")
 OUR_PAGE = "data/plugin_entry.html?name=modelview#modelview&p.modelview.view="
 _SOFTWARE_GL = ("--use-angle=swiftshader", "--enable-unsafe-swiftshader")
@@ -50,7 +51,7 @@ def _launch(viewer: str, model: Path, scratch: str) -> tuple[list[object], str, 
     """The server's command, the page to open, and a route that answers once it is ready."""
     file = model / "saved_model.pb" if model.is_dir() else model
     if viewer == "tb-modelview":
-        return [OURS, "serve", model, "--no-browser"], OUR_PAGE + "graph", "data/environment"
+        return [OURS, "serve", model, "--no-browser"], OUR_PAGE + "graph", OUR_PAGE
     if viewer == "Graphs tab":
         flags = ["--load_fast=false", "--modelview_graphs_tab=false"]
         return (
@@ -70,11 +71,12 @@ def _launch(viewer: str, model: Path, scratch: str) -> tuple[list[object], str, 
 
 
 def first_drawing(viewer: str, model: Path) -> Measure:
-    """The browser is open before the clock starts, as a user's would be."""
+    """The browser is open and idle before the clock starts, as a user's would be."""
     flags = _SOFTWARE_GL if viewer == "Model Explorer" else ()
     with chromium(*flags) as browser, tempfile.TemporaryDirectory() as scratch:
         page = browser.new_page(viewport={"width": 1400, "height": 900})
         page.add_init_script((_GL_HOOK if flags else "") + _WATCH % _IS_DRAWN[viewer])
+        time.sleep(_SETTLING_SECONDS)
         words, path, ready = _launch(viewer, model, scratch)
         started, converter, finished = time.perf_counter(), Measure(0, 0), False
 
@@ -102,7 +104,7 @@ def click_and_pan(model: Path) -> tuple[float, float]:
     with chromium() as browser, server(OURS, "serve", model, "--no-browser") as (url, _):
         page = browser.new_page(viewport={"width": 1400, "height": 900})
         page.add_init_script(_WATCH % _IS_DRAWN["tb-modelview"])
-        while not fetch(url + "data/environment"):
+        while not fetch(url + OUR_PAGE):
             pass
         page.goto(url + OUR_PAGE + "signatures")
         page.get_by_text("Op types").wait_for(timeout=60_000)

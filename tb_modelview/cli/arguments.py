@@ -1,12 +1,16 @@
 """Arguments that several commands share."""
 
+from __future__ import annotations
+
 import argparse
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from tb_modelview import api, limits
+from tb_modelview import limits
 from tb_modelview.errors import Refused
-from tb_modelview.shapes.inputs import parse_input_shapes
+
+if TYPE_CHECKING:
+    from tb_modelview import api
 
 Arguments = argparse.Namespace
 Handler = Callable[[Arguments], int | None]
@@ -91,10 +95,14 @@ def command(
 
 
 def model_of(arguments: Arguments) -> api.Model:
+    from tb_modelview import api
+
     return api.open(arguments.model, arguments.tags, meta_graph=arguments.meta_graph)
 
 
 def shapes_of(arguments: Arguments) -> dict[str, list[int | None]]:
+    from tb_modelview.shapes.inputs import parse_input_shapes
+
     return parse_input_shapes(arguments.input_shape)
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import importlib
 import sys
 
 from tb_modelview import __version__
@@ -11,23 +12,21 @@ from tb_modelview.errors import ModelViewError
 from tb_modelview.phrases import visible
 
 BAD_INPUT = 2
+_COMMAND_MODULES = ("serving", "viewing", "checking", "comparing", "writing", "running")
 _KILLED_BY = 128  # plus the signal's number, as a shell reports it
 
 
-def parser() -> argparse.ArgumentParser:
-    # Imported here, where Ctrl+C no longer gives a traceback.
-    from tb_modelview.cli import checking, comparing, running, serving, viewing, writing
-
+def parser(modules: tuple[str, ...] = _COMMAND_MODULES) -> argparse.ArgumentParser:
     root = argparse.ArgumentParser(
         prog="tb-modelview",
-        description="Understand, check, convert and freeze TensorFlow SavedModels and GraphDefs.",
+        description="Understand, check, convert and freeze TensorFlow, Keras and TFLite models.",
         epilog="Exit status: 0 done, 1 a gate said no, 2 bad input, a refusal or a failure.",
         allow_abbrev=False,
     )
     root.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = root.add_subparsers(metavar="COMMAND", required=True)
-    for module in (serving, viewing, checking, comparing, writing, running):
-        module.register(commands)
+    for name in modules:  # imported here, where Ctrl+C no longer gives a traceback
+        importlib.import_module(f"{__package__}.{name}").register(commands)
     return root
 
 
@@ -49,12 +48,15 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _command(argv: list[str] | None) -> int:
+    gc.set_threshold(500_000)  # a graph is a great many small objects, and none is garbage
+    words = sys.argv[1:] if argv is None else argv
     try:
-        arguments, extra = (root := parser()).parse_known_args(argv)
+        # A browser can load the page while the rest is imported.
+        root = parser(("serving",)) if words[:1] == ["serve"] else parser()
+        arguments, extra = root.parse_known_args(words)
         if extra and not hasattr(arguments, "tensorboard_flags"):
             root.error(visible(f"unrecognized arguments: {' '.join(extra)}"))
         arguments.tensorboard_flags = extra
-        gc.set_threshold(500_000)  # a graph is a great many small objects, and none is garbage
         status = int(arguments.handler(arguments) or 0)
     finally:
         sys.stdout.flush()

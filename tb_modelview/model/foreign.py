@@ -121,6 +121,12 @@ class ForeignMetaGraph(MetaGraph):
         require_answer(self.model, "graph")
         return super().signature(key, must_be_clear)
 
+    def stated_signature(self, key: str | None = None) -> Signature:
+        stated = self._translation.signatures
+        if self.model.kind == "keras" and key in (None, *stated):
+            return next(iter(stated.values()))
+        return self.signature(key)
+
     @property
     def names_its_signatures(self) -> bool:
         from tb_modelview.model.tflite.ends import contents_of

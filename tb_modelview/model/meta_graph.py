@@ -121,6 +121,10 @@ class MetaGraph:
             raise unknown("signature", key, str(self), declared)
         return declared[key]
 
+    def stated_signature(self, key: str | None = None) -> Signature:
+        """For who needs only its tensors, and not the types that a file leaves to be worked out."""
+        return self.signature(key)
+
     def all_signatures(self) -> list[Signature]:
         return list(self.signatures.values()) or [self.inferred_signature]
 

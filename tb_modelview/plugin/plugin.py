@@ -1,14 +1,13 @@
-"""The Models tab: TensorBoard's flags made into the server's settings."""
+"""The Models tab, as TensorBoard mounts it."""
 
 import logging
 from typing import Any
 
 from tensorboard.plugins import base_plugin
 
-from tb_modelview.plugin.roots import roots_of
-from tb_modelview.server.application import ROUTES, Application, Settings
+from tb_modelview.plugin.settings import settings_of
+from tb_modelview.server.application import ROUTES, Application
 from tb_modelview.server.call import Services
-from tb_modelview.server.jobs import ExecutionPolicy, is_loopback
 
 _LOG = logging.getLogger(__name__)
 
@@ -30,22 +29,9 @@ class ModelViewPlugin(base_plugin.TBPlugin):  # type: ignore[misc]
     plugin_name = "modelview"
 
     def __init__(self, context: base_plugin.TBContext) -> None:
-        def flag(name: str, default: Any = None) -> Any:
-            return getattr(context.flags, name, default)
-
-        logdir = flag("modelview_logdir") or context.logdir or ""
-        is_local = not flag("bind_all") and is_loopback(flag("host") or "localhost")
-        settings = Settings(
-            roots=roots_of(logdir, flag("logdir_spec") or ""),
-            cache_bytes=flag("modelview_cache_mb", 1024) * 2**20,
-            follow_links=flag("modelview_follow_links", False),
-            policy=ExecutionPolicy(
-                is_bound_to_loopback=is_local,
-                is_allowed_by_flag=flag("modelview_allow_execution", False),
-            ),
-        )
-        self._application = Application(settings)
-        if flag("modelview_graphs_tab", True):
+        running = getattr(context.flags, "modelview_running", None)  # `serve` has started it
+        self._application = running or Application(settings_of(context.flags, context.logdir))
+        if getattr(context.flags, "modelview_graphs_tab", True):
             _attach_bridge(context, self._application.services)
 
     def is_active(self) -> bool:

@@ -1,9 +1,7 @@
 """The WSGI application: its routes, and how a result or a failure becomes a response."""
 
 import contextlib
-import functools
 import logging
-import pkgutil
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -12,9 +10,9 @@ from werkzeug.exceptions import HTTPException
 from werkzeug.wrappers import Request, Response
 
 from tb_modelview.errors import Busy, Changed, ModelViewError, NotFound, StorageError, unknown
-from tb_modelview.server import graph_routes, job_routes, model_routes
+from tb_modelview.server import bundle, graph_routes, job_routes, model_routes
 from tb_modelview.server.cache import ModelCache
-from tb_modelview.server.call import HEADERS, Call, Services, json_response
+from tb_modelview.server.call import Call, Services, json_response
 from tb_modelview.server.catalog import Catalog
 from tb_modelview.server.jobs import ExecutionPolicy, Forbidden, Jobs
 from tb_modelview.server.repository import Repository
@@ -22,23 +20,18 @@ from tb_modelview.server.repository import Repository
 _LOG = logging.getLogger(__name__)
 _STATUSES = {NotFound: 404, Forbidden: 403, StorageError: 409, Changed: 409, Busy: 503}
 _COPYING = ("convert",)  # routes that read a graph with its weights
-_BUNDLE = ("index.js", "layout.js")
 Route = Callable[[Call], Any]
 
 
-def _bundle_file(name: str, call: Call) -> Response:
-    try:
-        data = pkgutil.get_data(__package__, f"static/{name}")
-    except OSError as error:
-        raise NotFound("The frontend is not built. Run `make frontend`.") from error
-    return Response(data, headers=HEADERS, content_type="text/javascript; charset=utf-8")
+def _bundle_route(name: str) -> Route:
+    return lambda _: bundle.bundle_file(name)
 
 
 ROUTES: dict[str, Route] = {
     **model_routes.ROUTES,
     **graph_routes.ROUTES,
     **job_routes.ROUTES,
-    **{name: functools.partial(_bundle_file, name) for name in _BUNDLE},
+    **{name: _bundle_route(name) for name in bundle.FILES},
 }
 
 

@@ -14,13 +14,12 @@ from tb_modelview.errors import Refused
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.stored import StoredModel
 from tb_modelview.results import dumps
+from tb_modelview.server.bundle import HEADERS
 from tb_modelview.server.cache import ModelCache
 from tb_modelview.server.catalog import Catalog
 from tb_modelview.server.jobs import ExecutionPolicy, Jobs
 from tb_modelview.server.repository import Repository
 from tb_modelview.shapes.inputs import parse_input_shapes
-
-HEADERS = {"X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,7 +1,10 @@
 """The explorer's routes. Each takes the same description of what is shown."""
 
+import contextlib
 from collections.abc import Callable
 from typing import Any
+
+from werkzeug.wrappers import Request
 
 from tb_modelview.analysis.dataflow.flows import Subject
 from tb_modelview.analysis.graph_view import overlays
@@ -9,12 +12,15 @@ from tb_modelview.analysis.graph_view.locating import subject_showing
 from tb_modelview.analysis.graph_view.outline import Folding, Outline, outline, with_all_sides
 from tb_modelview.analysis.graph_view.scene import Scene, Viewpoint, scene
 from tb_modelview.analysis.graph_view.trace import traced
+from tb_modelview.errors import ModelViewError
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.programs.opened import opened, wholly_opened
-from tb_modelview.server.call import Call
+from tb_modelview.server.call import Call, Services
 from tb_modelview.shapes.inputs import overrides
 
 _LARGEST_ERROR = 1000.0  # an infinite one would leave no colour for the others
+_LISTING_SECONDS = 1.0
+_LARGEST_AHEAD = 4 * 2**20  # a larger graph would hold up the first view, which may be another
 _FOLDINGS: dict[str, Folding] = {"0": "off", "all": "on"}
 
 
@@ -25,7 +31,7 @@ def _meta(call: Call) -> MetaGraph:
 
 
 def _subject(call: Call) -> Subject:
-    key = call.meta().signature(call.text("signature")).key
+    key = call.meta().stated_signature(call.text("signature")).key
     if call.text("base"):
         return Subject(key)
     subject = Subject(
@@ -57,6 +63,16 @@ def graph(call: Call) -> Scene:
         _outline(call),
         Viewpoint(root=call.text("root") or "", toggled=toggled, reveal=call.text("reveal")),
     )
+
+
+def draw_ahead(services: Services) -> None:
+    """A logdir with one model opens on it. What fails here is told when the page asks for it."""
+    entries = services.catalog.entries(wait=_LISTING_SECONDS)
+    if services.catalog.complete and len(entries) == 1:
+        request = Request.from_values(query_string={"model": entries[0].summary.path})
+        with contextlib.suppress(ModelViewError), Call(services, request) as call:
+            if call.stored().is_foreign or entries[0].graph_size <= _LARGEST_AHEAD:
+                graph(call)
 
 
 def shapes(call: Call) -> overlays.SceneShapes:

@@ -39,7 +39,9 @@ class SearchedText:
 
 def models(call: Call) -> ModelList:
     catalog = call.services.catalog
-    catalog.entries(wait=0.15)  # a small logdir is then complete at the first request
+    # A small logdir is then complete at the first request, and so is a lone model that is slow.
+    if not catalog.entries(wait=0.15):
+        catalog.entries(wait=0.35)
     complete, revision = catalog.complete, catalog.revision
     notices = tuple(filter(None, [catalog.problem, *call.services.notices]))
     found = None if call.number("revision") == revision else catalog.summaries()

@@ -10,6 +10,7 @@ import pytest
 
 import tb_modelview
 from tb_modelview import limits
+from tests.files import command
 from tests.graphs import codes
 from tests.pipelines import edits
 
@@ -169,7 +170,13 @@ for model in map(tb_modelview.open, sys.argv[1:]):
     model.inspect(), model.summary(), model.audit(), model.weights(stats=True)
 print(*sys.modules)
 """
-    command = [sys.executable, "-c", script, *paths, format_zoo / "custom/lambda.h5"]
-    loaded = set(subprocess.check_output(command, cwd=tmp_path, text=True).split())
+    words = [sys.executable, "-c", script, *paths, format_zoo / "custom/lambda.h5"]
+    loaded = set(subprocess.check_output(words, cwd=tmp_path, text=True).split())
     assert "flatbuffers" in loaded
     assert not loaded & {"named_by_the_file", "keras", "tensorflow", "ai_edge_litert", "h5py"}
+
+
+def test_a_broken_h5py_is_not_blamed_on_the_file(format_zoo, tmp_path):
+    (tmp_path / "h5py.py").write_text("raise ImportError")
+    done = command("inspect", format_zoo / "pipeline/model.h5", cwd=tmp_path)
+    assert (done.returncode, "h5py does not start" in done.stderr) == (2, True)

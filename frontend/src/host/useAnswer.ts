@@ -1,5 +1,5 @@
 import { createContext, type RefObject } from "preact";
-import { useContext, useEffect, useState } from "preact/hooks";
+import { useContext, useLayoutEffect, useState } from "preact/hooks";
 import { whenInView } from "./inView";
 import { type Failure, get, type Params, SHORT_OF_MEMORY, UNREACHABLE, urlOf } from "./server";
 import { SERVER_ANSWERED } from "./useModels";
@@ -26,7 +26,8 @@ export function useAnswer<T>(
   const files = useContext(FilesState);
   const question = params && `${urlOf(route, params)} ${files}`;
   const [last, setLast] = useState<{ question?: string | null; data?: T; error?: string }>({});
-  useEffect(() => {
+  // An ordinary effect would wait for a frame before it asks.
+  useLayoutEffect(() => {
     if (!question) return setLast({});
     const asking = new AbortController();
     const { signal } = asking;

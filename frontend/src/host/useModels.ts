@@ -1,4 +1,4 @@
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import type { ModelList, ModelSummary } from "../results.gen";
 import { get } from "./server";
 import { RELOAD } from "./tensorboard";
@@ -13,7 +13,7 @@ export const SERVER_ANSWERED = "modelview-answered";
 /** The models in the logdir, kept up to date while the page is visible. */
 export function useModels(): { list?: Models; error?: string } {
   const [state, setState] = useState<{ list?: Models; error?: string }>({});
-  useEffect(() => {
+  useLayoutEffect(() => {
     let list: Models | undefined;
     let timer = 0;
     async function poll() {

@@ -38,13 +38,15 @@ export function pagingOf(id?: string) {
 
 const nameOf = <Row,>(column: Column<Row>) =>
   typeof column.by === "string" ? column.by : column.title;
-const collator = new Intl.Collator("en", { numeric: true });
+let collator: Intl.Collator | undefined; // slow to make, and a first drawing needs none
 
 function sorted<Row>(rows: Row[], columns: Column<Row>[], sort: string): Row[] {
   const by = columns.find((column) => nameOf(column) === sort.replace(/^-/, ""))?.by;
   if (typeof by !== "function") return rows;
   const compare = (a: string | number, b: string | number) =>
-    typeof a === "string" ? collator.compare(a, String(b)) : a - Number(b);
+    typeof a === "string"
+      ? (collator ??= new Intl.Collator("en", { numeric: true })).compare(a, String(b))
+      : a - Number(b);
   return rows.toSorted((a, b) => (sort.startsWith("-") ? -1 : 1) * compare(by(a), by(b)));
 }
 

@@ -1,5 +1,10 @@
+// The first use of a locale takes 20 ms, which a small number does not need.
 export const count = (value: number | null | undefined) =>
-  value == null ? "unknown" : value.toLocaleString("en-US");
+  value == null
+    ? "unknown"
+    : /^\d{1,3}$/.test(String(value))
+      ? String(value)
+      : value.toLocaleString("en-US");
 
 export const counted = (value: number, noun: string) =>
   `${count(value)} ${noun}${value === 1 ? "" : "s"}`;

@@ -102,7 +102,7 @@ def joint_facts(meta: MetaGraph, shared: Joint) -> Facts:
 
 
 def is_whole(meta: MetaGraph, subject: Subject) -> bool:
-    return subject.function is None and (subject.whole or not meta.signatures)
+    return subject.function is None and (subject.whole or not meta.signature_keys)
 
 
 def shown_flow(meta: MetaGraph, subject: Subject) -> Flow:
@@ -120,7 +120,7 @@ def _shown_flow(meta: MetaGraph, subject: Subject) -> Flow:
     elif is_whole(meta, subject):
         flow = _whole_flow(meta, subject)
     elif subject.inlined:
-        flow = runnable_flow(meta, meta.signature(subject.signature))
+        flow = runnable_flow(meta, meta.stated_signature(subject.signature))
     else:
         flow = cut(graph, graph.main, meta.signature(subject.signature))
     return flow.inlined(graph, open_branches=True) if subject.inlined else flow

@@ -10,7 +10,6 @@ from tb_modelview.analysis.graph_view.outline import Outline, outline
 from tb_modelview.analysis.naming.layer_names import flow_names
 from tb_modelview.analysis.naming.resolver import Resolver
 from tb_modelview.analysis.weights.rule import has_variables
-from tb_modelview.analysis.weights.store import model_weights
 from tb_modelview.errors import NotFound
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.names import OUTPUT_PREFIX, Meaning, Namespace
@@ -32,6 +31,8 @@ def find_box(meta: MetaGraph, shown: Outline, name: str) -> str | None:
     # A saved link may hold an inlined node's name without the suffix that sets it apart.
     meaning = names.find(name) or names.exact(f"{name}_0")
     if meaning is None and has_variables(meta):
+        from tb_modelview.analysis.weights.store import model_weights  # it needs NumPy
+
         holders = [node for weight in model_weights(meta).listed_as(name) for node in weight.nodes]
         meaning = next(filter(None, map(names.exact, holders)), None)
     return _box_of(shown, meaning) if meaning else None

@@ -69,7 +69,7 @@ def _records(meta: MetaGraph) -> Iterator[tuple[str, str, bytes]]:
         for node in nodes:
             path = "/".join(node.node_path.decode(errors="replace").split(".")[1:])
             yield path[-1000:], node.identifier.decode(errors="replace"), node.metadata
-    elif _may_have_inline_metadata(meta):
+    elif not meta.model.is_foreign and _may_have_inline_metadata(meta):
         objects = meta.object_graph.nodes
         for index, path in object_paths(objects).items():
             saved = objects[index].user_object

@@ -39,4 +39,4 @@ def _identity(file: File, kind: str | None, encoding: str, opener: str) -> Ident
         open_it: Callable[[File], Source] = getattr(opening, opener)
         return open_it(file)
 
-    return Identity(kind=kind, encoding=encoding, read=read)
+    return Identity(kind=kind, encoding=encoding, read=read, is_read_whole=True)

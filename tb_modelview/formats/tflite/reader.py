@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 def recognize(file: File, head: bytes) -> Identity | None:
     if head[4:8] != b"TFL3":
         return None
-    return Identity(kind="tflite", encoding="binary", read=lambda: TfliteSource(file))
+    return Identity(
+        kind="tflite", encoding="binary", read=lambda: TfliteSource(file), is_read_whole=True
+    )
 
 
 class TfliteSource(ForeignSource):

@@ -6,6 +6,7 @@ The subgraphs of signatures, and the first, are its main graph. The others are i
 from __future__ import annotations
 
 import hashlib
+from array import array
 from functools import partial
 
 from tb_modelview.findings import Finding
@@ -218,7 +219,7 @@ class _Subgraph:
         assert found is not None
         if len(found.scale) == 1:
             return f"scale {found.scale[0]:.9g}, zero point {found.zero_point[0]}"
-        digest = hashlib.sha256(repr(found).encode())
+        digest = hashlib.sha256(array("d", (*found.scale, *found.zero_point)))
         for name, value in (tensor.blocks or {}).items():
             is_tensor = name in ("scales", "zero_points") and 0 <= value < len(
                 self._subgraph.tensors

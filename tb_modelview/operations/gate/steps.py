@@ -73,9 +73,8 @@ class Steps:
 
     def _files(self) -> Iterator[Finding]:
         yield from overview(self._release.model, self._release.metas).findings
-        if (
-            not self._targets and not self._meta.model.is_foreign
-        ):  # each of which looks for what stops any loader
+        # Each target looks for what stops any loader.
+        if not self._targets and not self._meta.model.is_foreign:
             yield from faults(self._meta, "python", True)
 
     def _weights(self) -> Iterator[Finding]:
@@ -121,8 +120,9 @@ class Steps:
         # The other steps tell what is wrong with the new model by itself.
         yield from (finding for finding in found.findings if not unread.is_of_the_new(finding))
         if not found.complete:
+            done = "matched" if "unmatched" in found.weight_counts else "read"
             raise Refused(
-                "Not all of the two models could be read, so they were not fully compared."
+                f"Not all of the two models could be {done}, so they were not fully compared."
             )
 
     def _drift(self, base: MetaGraph) -> Iterator[Finding]:

@@ -21,7 +21,7 @@ import { foldOf } from "./fold";
 import { ERRORS, MEASURES, painter } from "./painter";
 import { Panel } from "./Panel";
 import { Search } from "./Search";
-import { useLayout } from "./useLayout";
+import { type Drawing, useLayout } from "./useLayout";
 
 const flag = (on: boolean) => (on ? "1" : "");
 
@@ -152,9 +152,14 @@ function Explorer(props: ViewProps) {
     if (node && isCurrent && !drawing.layout.boxes.has(node)) setReveal(node);
   }, [node, picks, isCurrent]);
 
+  // Further questions would compete with the painting.
+  const [painted, setPainted] = useState<Drawing>();
+  useEffect(() => setPainted(drawing), [drawing]);
+  const isPainted = isCurrent && painted === drawing;
+
   const colour = base ? "status" : (route.colour ?? "family");
   const overlay = <T,>(name: string, wanted: unknown, more = {}) => {
-    const found = useAnswer<T>(name, isCurrent && wanted ? { ...shown, shapes, ...more } : null);
+    const found = useAnswer<T>(name, isPainted && wanted ? { ...shown, shapes, ...more } : null);
     return { data: found.loading ? undefined : found.data, error: found.error };
   };
   const labels = overlay<SceneShapes>("graph_shapes", true);
@@ -187,7 +192,7 @@ function Explorer(props: ViewProps) {
   return (
     <>
       <div class="toolbar strip">
-        <SubjectField {...props} isReady={!!drawing || !!error} />
+        <SubjectField {...props} isReady={!!painted || !!error} />
         <Search params={subject} onPick={pick} />
         {base ? (
           <Link to={toView("diff", { base })}>

@@ -1,35 +1,11 @@
 // Scenes for the tests of the layout, the labels and the camera.
 import type { Scene, SceneItem } from "../../results.gen";
+import { node, sceneOf } from "./plainScene";
 
-export function node(id: string, parent = ""): SceneItem {
-  const texts = { label: id, caption: "", ops: ["Relu"], family: "", device: "",
-    precision: "", status: "" };
-  return { id, parent, kind: "node", ...texts, weights: [], node_count: 1, times: 1, open: false };
-}
+export { node, sceneOf };
 
 export function openGroup(id: string, parent = ""): SceneItem {
   return { ...node(id, parent), kind: "group", open: true };
-}
-
-/** Each edge is written "source target", with "back" or an operand's number after that. */
-export function sceneOf(items: SceneItem[], ...edges: string[]): Scene {
-  return {
-    root: "",
-    breadcrumbs: [],
-    items,
-    edges: edges.map((edge) => {
-      const [source = "", target = "", note = ""] = edge.split(" ");
-      const back = note === "back";
-      const carried = { tensors: [[source, 0]] as [string, number][], count: 1 };
-      return { source, target, control: false, back, operand: back ? "" : note, ...carried };
-    }),
-    start: null,
-    revealed: null,
-    toggled: [],
-    node_count: items.length,
-    folds_repeats: true,
-    truncated: false,
-  };
 }
 
 /** Groups within groups, with edges across any frames and a few that run backwards. */

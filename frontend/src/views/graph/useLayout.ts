@@ -1,4 +1,4 @@
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { urlOf } from "../../host/server";
 import type { Scene } from "../../results.gen";
 import type { Layout } from "./geometry";
@@ -15,7 +15,7 @@ let idle: Worker | undefined = startWorker();
 /** The latest scene that has been laid out. A layout that is no longer wanted is stopped. */
 export function useLayout(scene: Scene | undefined): { drawing?: Drawing; error?: string } {
   const [state, setState] = useState<{ drawing?: Drawing; error?: string }>({});
-  useEffect(() => {
+  useLayoutEffect(() => {
     if (!scene) return;
     let worker: Worker | undefined = idle ?? startWorker();
     idle = undefined;
