@@ -84,6 +84,37 @@ def tangled_files(folder, k):
     (folder / "facts.json").write_text(json.dumps(facts))
 
 
+def refolded(folder):
+    """What a converter folds into the kernel after it, and numbers that it folds into a bias."""
+    layers = keras.layers
+    x = first = keras.Input((12, 4), name="x0")
+    x = layers.ReLU()(layers.Conv1D(6, 3, padding="same", name="plain")(x))
+    x = layers.Conv1D(6, 3, padding="causal", dilation_rate=2, name="dilated")(x)
+    x = layers.Dense(8, name="linear")(layers.GlobalAveragePooling1D()(x))
+    x = layers.BatchNormalization()(layers.Dense(8, "relu", name="one")(x))
+    x = layers.LayerNormalization()(layers.Dense(8, "relu", name="two")(x))
+    model = keras.Model(first, layers.Dense(3, name="last")(x) * 0.5 + 3.0)
+    randomize(model, 2)
+    folder.mkdir()
+    model.save(folder / "model.keras")
+    saved = conversions.export(model, folder / "saved", 2)
+    (folder / "model.tflite").write_bytes(conversions.convert(model, saved, "float32"))
+    one, two = (model.get_layer(name) for name in ("one", "two"))
+    weights = one.get_weights(), two.get_weights()
+    one.set_weights(weights[1])
+    two.set_weights(weights[0])
+    model.save(folder / "swapped.keras")
+
+
+def vocabularies(folder):
+    folder.mkdir()
+    for name, words in (("a", ["good", "bad"]), ("b", ["bad", "good"])):
+        lookup = keras.layers.TextVectorization(name="lookup")
+        lookup.set_vocabulary(words)
+        text = keras.Input((1,), dtype="string")
+        keras.Model(text, lookup(text)).save(folder / f"{name}.keras")
+
+
 class Dense(keras.layers.Layer):
     """It has the name of one of Keras's own, and another shape."""
 
@@ -147,6 +178,14 @@ def tflite_files(folder):
     tf.saved_model.save(module, str(folder / "several"), signatures)
     made["several"] = tf.lite.TFLiteConverter.from_saved_model(str(folder / "several"))
 
+    counting = tf.function(lambda x: {"y": x + module.calls.assign_add(1.0)})
+    tf.saved_model.save(
+        module,
+        str(folder / "counting"),
+        counting.get_concrete_function(tf.TensorSpec((1,), name="x")),
+    )
+    made["counting"] = tf.lite.TFLiteConverter.from_saved_model(str(folder / "counting"))
+
     made["flex"] = converter_of(lambda x: {"y": tf.math.erf(x)}, (2, 3))
     made["flex"].target_spec.supported_ops = [
         tf.lite.OpsSet.TFLITE_BUILTINS,
@@ -181,5 +220,7 @@ if __name__ == "__main__":
     pipeline(root / "pipeline")
     tangled_files(root / "keras3", keras)
     tangled_files(root / "keras2", tf_keras)
+    refolded(root / "refolded")
+    vocabularies(root / "vocabularies")
     custom(root / "custom")
     tflite_files(root / "tflite")

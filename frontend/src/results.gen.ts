@@ -359,7 +359,7 @@ export interface LayerChange {
 
 export interface WeightChange {
   name: string;
-  status: "unchanged" | "changed" | "reshaped" | "new" | "removed" | "unknown" | "rounded" | "unmatched";
+  status: "unchanged" | "changed" | "reshaped" | "new" | "removed" | "unknown" | "rounded" | "unmatched" | "moved";
   role: string;
   before: string | null;
   after: string | null;

@@ -76,6 +76,9 @@ class Translation:
     places: dict[Tensor, tuple[int, int]] = field(default_factory=dict)  # subgraph and index
     # Of a Keras file, if the order of some layer's weights depends on how the file keeps them.
     weight_order: str | None = None
+    by_position: dict[str, bool] = field(
+        default_factory=dict
+    )  # no caller names an "input" or "output"
     rest: bytes = b""  # a digest of all else that may change behaviour
 
     def count(self, op: str) -> None:

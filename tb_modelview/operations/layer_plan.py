@@ -36,6 +36,7 @@ def layer_plan(
     return {
         "old": old,
         "new": new,
+        "postponed": matching.postponed_scalings(),
         "rows": max(rows, 1),
         "may_cut": not any(feed.is_fixed for feed in feeds)
         and all(feed.calls > 1 or (feed.rows or 0) > 2 for feed in feeds),

@@ -1,6 +1,7 @@
 """What calling a TFLite and a Keras model have in common."""
 
 import contextlib
+import re
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -14,6 +15,8 @@ from tb_modelview.formats.values import Array
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.runtime.exchange import Job
 from tb_modelview.runtime.feeding import Arrays, Caller
+
+_DECORATION = re.compile(r"\x1b\[\d+m|Full object config.*", re.DOTALL)  # of Keras's messages
 
 
 class ForeignCaller(Caller):
@@ -70,13 +73,7 @@ class ForeignCaller(Caller):
         except (ModelViewError, MemoryError):
             raise
         except Exception as error:  # a runtime, and a custom layer in it, may raise anything
-            text = " ".join(
-                str(error)
-                .partition("Full object config")[0]
-                .replace("\x1b[1m", "")
-                .replace("\x1b[0m", "")
-                .split()
-            )
+            text = " ".join(_DECORATION.sub("", str(error)).split())
             raise Refused(
                 f"{self._job.runtime} failed while {doing}: {text[:700] or type(error).__name__}"
             ) from error

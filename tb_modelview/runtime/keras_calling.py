@@ -41,26 +41,15 @@ class KerasCaller(ForeignCaller):
 
     def _outputs(self, inputs: Arrays) -> Arrays:
         model = self._loaded()
+        for layer in model._flatten_layers():
+            if getattr(layer, "stateful", False) and hasattr(layer, "states"):
+                layer.reset_states()
         values = [tf.constant(inputs[key]) for key in self._signature.inputs]
-        ends = (
-            getattr(model, "_inputs_struct", None) or getattr(model, "_nested_inputs", None)
-            if len(values) > 1 or self._takes_a_dict()
-            else None
-        )
-        given = (
-            values[0]
-            if ends is None and len(values) == 1
-            else tf.nest.pack_sequence_as(ends or values, values)
-        )
-        results = tf.nest.flatten(model(given, training=False))
+        results = tf.nest.flatten(model(_as_it_takes(model, values), training=False))
         keys = list(self._signature.outputs)
         if len(keys) != len(results):  # its graph is not in the file
             keys = [f"output_{place}" for place in range(len(results))]
         return {key: _as_array(value) for key, value in zip(keys, results, strict=True)}
-
-    def _takes_a_dict(self) -> bool:
-        names = ("_inputs_struct", "_nested_inputs")
-        return any(isinstance(getattr(self._model, name, None), Mapping) for name in names)
 
     def inner_values(
         self, inputs: Arrays, wanted: Sequence[str], given: Mapping[str, Array]
@@ -90,9 +79,8 @@ class _Watch:
         self._wanted, self._given = wanted, given
         self.values: Arrays = {}
         self._originals: list[tuple[Any, Any]] = []
-        self._sources: dict[
-            int, tuple[Any, str]
-        ] = {}  # by id, each tensor and the node that gave it
+        # By id, each tensor and the node that gave it.
+        self._sources: dict[int, tuple[Any, str]] = {}
         self._done: set[str] = set()
 
     def attach(self, model: Any, calls: list[LayerCall]) -> None:
@@ -139,6 +127,14 @@ class _Watch:
         if source is None:
             return next((c for c, f in feeders.items() if f.layer.kind == "InputLayer"), None)
         return next((call for call, feeder in feeders.items() if feeder.node == source), None)
+
+
+def _as_it_takes(model: Any, values: list[Any]) -> Any:
+    """One tensor, or the list or dict that it was built with. Keras 3 and 2 note that apart."""
+    structure = getattr(model, "_inputs_struct", getattr(model, "_nested_inputs", None))
+    if len(values) == 1 and not isinstance(structure, Mapping):
+        return values[0]
+    return values if structure is None else tf.nest.pack_sequence_as(structure, values)
 
 
 def _layer_at(model: Any, path: tuple[str, ...]) -> Any:

@@ -12,6 +12,7 @@ import numpy as np
 from tb_modelview import limits
 from tb_modelview.findings import Finding
 from tb_modelview.formats.dequantizing import quantized_array, real_array
+from tb_modelview.formats.quantization import Quantization
 from tb_modelview.formats.values import Array, strings_array
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.refs import parse_tensor
@@ -60,23 +61,10 @@ class TfliteCaller(ForeignCaller):
         for key, value in inputs.items():
             spec = self._signature.inputs[key]
             fed[key] = self._stored(spec.name, value)
-            if (
-                spec.quantization
-                and spec.quantization.is_usable
-                and value.dtype.kind == "f"
-                and value.size
-            ):
-                is_clipped = (
-                    np.abs(self._real(spec.name, fed[key]) - value) > spec.quantization.scale[0]
-                )
-                if is_clipped.mean() > _CLIPPED_SHARE:
-                    message = (
-                        f'Values of "{key}" lie outside its quantized range, and were clipped.'
-                    )
-                    step = "Give inputs like those that it was calibrated on."
-                    self._findings.append(
-                        Finding("inputs-clipped", "warning", message, next_step=step)
-                    )
+            if _is_clipped(value, fed[key], spec.quantization):
+                message = f'Values of "{key}" lie outside its quantized range, and were clipped.'
+                step = "Give inputs like those that it was calibrated on."
+                self._findings.append(Finding("inputs-clipped", "warning", message, next_step=step))
         return fed
 
     def _outputs(self, inputs: Arrays) -> Arrays:
@@ -203,6 +191,13 @@ class TfliteCaller(ForeignCaller):
             model_content=bytes(builder.Output()),
             experimental_op_resolver_type=self._module.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
         )
+
+
+def _is_clipped(given: Array, stored: Array, quantization: Quantization | None) -> bool:
+    if not (quantization and quantization.is_usable and given.dtype.kind == "f" and given.size):
+        return False
+    is_lost = np.abs(real_array(stored, quantization) - given) > quantization.scale[0]
+    return bool(is_lost.mean() > _CLIPPED_SHARE)
 
 
 def _called(interpreter: Any, key: str, fed: Arrays) -> Arrays:

@@ -9,6 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from tb_modelview.analysis.diff.result import LayerError
 from tb_modelview.analysis.diff.stages.errors import Sample, layer_errors
 from tb_modelview.analysis.diff.stages.points import Point
@@ -46,7 +48,11 @@ def tap(caller: Caller, job: Job) -> dict[str, Any]:
     def samples() -> Iterator[Sample]:
         for batch, theirs in zip(_first_rows(job), read_batches(path), strict=False):
             counts.append(batch.rows or 1)
-            yield Sample(partial(caller.inner_values, batch.arrays, wanted), theirs.arrays)
+            values = dict(theirs.arrays)
+            for name in values.keys() & plan["postponed"].keys():
+                scale, shift = np.array(plan["postponed"][name], np.float32)
+                values[name] = values[name] * scale + shift
+            yield Sample(partial(caller.inner_values, batch.arrays, wanted), values)
 
     rows: list[LayerError] = layer_errors(old, new, samples(), plan["has_same_names"])
     return {"layers": rows, "layer_rows": sum(counts)}

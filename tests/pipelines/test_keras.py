@@ -79,6 +79,21 @@ def test_a_changed_setting_or_weight_is_put_on_its_layer(format_zoo, plain, tmp_
     assert [weight.name for weight in tb_modelview.diff(plain, other).weights] == ["head/bias"]
 
 
+def test_a_reordered_vocabulary_is_a_warning_and_a_renumbered_input_breaks_nothing(format_zoo):
+    found = tb_modelview.diff(*(format_zoo / f"vocabularies/{name}.keras" for name in "ab"))
+    assert {(each.code, each.severity) for each in found.findings} >= {("asset-changed", "warning")}
+    assert not (found.identical or found.breaking)
+
+
+def test_inputs_in_another_order_break_callers(format_zoo, tmp_path):
+    source = format_zoo / "keras3/model.keras"
+    path = edits.config(
+        source, tmp_path / "a.keras", lambda c: c["config"]["input_layers"].reverse()
+    )
+    found = tb_modelview.diff(source, path)
+    assert found.breaking and not found.identical
+
+
 def test_a_custom_layers_shape_is_unknown_unless_it_is_recorded(format_zoo):
     model = tb_modelview.open(format_zoo / "custom/layers.keras")
     shapes = {row.name: row.output_shapes for row in model.summary().layers}

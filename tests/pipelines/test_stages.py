@@ -49,6 +49,29 @@ def test_a_changed_kernel_is_told_from_rounding(stages, tmp_path):
     assert (changed, found.verdict) == (["project/kernel"], "Different weights")
 
 
+@pytest.mark.parametrize(
+    "pair", [("model.keras", "saved"), ("model.keras", "model.tflite"), ("saved", "model.tflite")]
+)
+def test_what_is_folded_into_the_next_kernel_is_no_change(format_zoo, pair):
+    found = tb_modelview.diff(*(format_zoo / "refolded" / name for name in pair))
+    assert (set(found.weight_counts), found.complete) == ({"unchanged"}, True)
+
+
+def test_two_layers_with_each_others_weights_are_not_the_same(format_zoo):
+    found = tb_modelview.diff(format_zoo / "refolded/swapped.keras", format_zoo / "refolded/saved")
+    moved = {weight.layer for weight in found.weights if weight.status == "moved"}
+    assert (moved, found.verdict) == ({"one", "two"}, "Different weights")
+
+
+def test_each_kernel_has_a_row_whatever_was_folded_or_shuffled_after_it(format_zoo):
+    pair = (format_zoo / "refolded" / name for name in ("model.keras", "model.tflite"))
+    found = tb_modelview.diff(*pair, run=True, layers=True)
+    assert found.culprit is None
+    assert {"plain", "dilated", "linear", "one", "two", "last"} <= {
+        row.name for row in found.layers
+    }
+
+
 def test_what_has_no_counterpart_is_said(stages, format_zoo):
     found = tb_modelview.diff(stages / "model.keras", format_zoo / "tflite/island.tflite")
     assert not found.complete and set(found.weight_counts) == {"unmatched"}
@@ -92,6 +115,19 @@ def test_the_culprit_is_the_damaged_layer(stages, tmp_path, cli, old):
     ours = np.load(stages / "outputs.npy")
     error = np.linalg.norm(theirs - ours) / np.linalg.norm(ours)
     assert found["layers"][-1]["error"] == pytest.approx(error, abs=0.02)
+
+
+def test_a_model_that_keeps_state_has_no_layer_to_blame(format_zoo):
+    path = format_zoo / "tflite/counting.tflite"
+    with pytest.raises(tb_modelview.ModelViewError, match="keeps state"):
+        tb_modelview.diff(path, path, run=True, layers=True)
+
+
+def test_two_versions_differ_from_the_layer_that_was_retrained(zoo):
+    found = tb_modelview.diff(zoo / "network/1", zoo / "network/3", run=True, layers=True)
+    (retrained,) = {weight.layer for weight in found.weights}
+    (adding,) = (row for row in found.layers if row.added > 1e-5)
+    assert (adding.name, adding.other) == (found.culprit, retrained)
 
 
 def test_two_copies_have_no_culprit(stages):

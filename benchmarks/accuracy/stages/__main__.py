@@ -92,7 +92,11 @@ def compare_tflite(scratch, seeds, names):
         for kind, source in sources.items():
             counts = tb_modelview.diff(source, path).weight_counts
             found[f"same weights as the {kind} file"] = (
-                False if "changed" in counts else None if "unmatched" in counts else True
+                False
+                if {"changed", "moved"} & {*counts}
+                else None
+                if "unmatched" in counts
+                else True
             )
         tally.add(f"{case} {way}", name, found)
     tally.show()

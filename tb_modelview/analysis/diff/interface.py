@@ -43,11 +43,34 @@ def tag_set_changes(old: MetaGraph, new: MetaGraph) -> Iterator[Finding]:
 
 def calling_changes(old: MetaGraph, new: MetaGraph) -> Iterator[Finding]:
     before, after = ({s.key: s for s in meta.all_signatures() if s.outputs} for meta in (old, new))
+    if old.model.kind == new.model.kind == "keras":
+        yield from _reorderings(old.signature(), new.signature())
+        after = {key: _keyed_like(new, each, old) for key, each in after.items()}
     yield from _signature_changes(before, after)
     for key in sorted(before.keys() & after.keys()):
         yield from _feature_changes(
             key, example_specs(old, before[key]), example_specs(new, after[key])
         )
+
+
+def _reorderings(old: Signature, new: Signature) -> Iterator[Finding]:
+    """Of a Keras model, which takes and gives lists."""
+    for side, a, b in (("input", old.inputs, new.inputs), ("output", old.outputs, new.outputs)):
+        if a.keys() == b.keys() and list(a) != list(b):
+            message = f"{new.key}: the {side}s were {listed(a)}, and are now {listed(b)}."
+            yield _change("outputs-swapped" if side == "output" else "input-changed", True, message)
+
+
+def _keyed_like(meta: MetaGraph, signature: Signature, other: MetaGraph) -> Signature:
+    """Keras numbers its layers anew each time that a model is built, and callers go by position."""
+    ours, theirs, like = meta.graph.translation, other.graph.translation, other.signature()
+    assert ours and theirs
+    ends = {"input": (signature.inputs, like.inputs), "output": (signature.outputs, like.outputs)}
+    keyed = {}
+    for side, (specs, wanted) in ends.items():
+        is_free = ours.by_position[side] and theirs.by_position[side] and len(specs) == len(wanted)
+        keyed[side] = dict(zip(wanted, specs.values(), strict=True)) if is_free else specs
+    return replace(signature, inputs=keyed["input"], outputs=keyed["output"])
 
 
 def changes_across_kinds(

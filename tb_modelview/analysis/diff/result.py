@@ -85,7 +85,8 @@ def _verdict(diff: Diff) -> str:
     if not all(output.matches for output in diff.outputs or ()):
         return "Outputs differ"
     if diff.compared == "stages":
-        return "Different weights" if "changed" in diff.weight_counts else "Same weights, converted"
+        is_different = "changed" in diff.weight_counts or "moved" in diff.weight_counts
+        return "Different weights" if is_different else "Same weights, converted"
     has_warnings = any(finding.severity == "warning" for finding in diff.findings)
     return "Compatible changes, with warnings" if has_warnings else "Compatible changes"
 

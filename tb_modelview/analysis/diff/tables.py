@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from tb_modelview import limits
 from tb_modelview.analysis.weights.lookup_tables import LookupTable, all_entries, lookup_tables
 from tb_modelview.findings import Finding, Severity
 from tb_modelview.model.assets import asset_path
@@ -43,13 +44,33 @@ def asset_and_table_changes(
             yield Finding("asset-added", "info", f"{name} was added.")
         elif name not in after:
             yield Finding("asset-removed", "info", f"{name} was removed.")
+        elif name in untold and old.model.kind == new.model.kind == "keras":
+            yield _keras_asset_change(name, before[name], after[name])
         elif name in untold:
             yield Finding("asset-changed", "info", f"{name} was changed.")
 
 
 def _assets(meta: MetaGraph) -> dict[str, File]:
+    if meta.model.kind == "keras":
+        return dict(getattr(meta.model.source, "assets", {}))
     parts = meta.model.parts.items()
     return {name: file for name, file in parts if name.startswith(("assets/", "assets.extra/"))}
+
+
+def _keras_asset_change(name: str, old: File, new: File) -> Finding:
+    """A lookup layer keeps its vocabulary so, with one key on each line."""
+
+    def ids(file: File) -> dict[Any, Any] | None:
+        if file.size > limits.VOCABULARY_BYTES:
+            return None
+        lines = file.read().decode(errors="backslashreplace").splitlines()
+        return {key: place for place, key in enumerate(lines)}
+
+    found = _entry_changes(ids(old), ids(new)) if name.endswith("vocabulary.txt") else None
+    if found is None:
+        return Finding("asset-changed", "info", f"{name} was changed.")
+    step = _STEP if found[0] == "warning" else None
+    return Finding("asset-changed", found[0], f"{name} was changed: {found[1]}.", next_step=step)
 
 
 def _recipe(meta: MetaGraph, table: LookupTable) -> object:

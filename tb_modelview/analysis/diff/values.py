@@ -21,7 +21,7 @@ from tb_modelview.formats.values import Array, Values
 from tb_modelview.phrases import tensor_type
 
 Status = Literal[
-    "unchanged", "changed", "reshaped", "new", "removed", "unknown", "rounded", "unmatched"
+    "unchanged", "changed", "reshaped", "new", "removed", "unknown", "rounded", "unmatched", "moved"
 ]
 _SAFE_SQUARES = (1e-30, 1e30)  # beyond these, single precision loses them
 

@@ -97,7 +97,8 @@ def weight_names(kind: str, config: dict[str, Any] | None, count: int) -> list[s
         names = [name for name in names if config.get(_SWITCHES.get(name, ""), True)]
     if len(names) == count + 1 and names[-1] in _OPTIONAL:
         return names[:-1]
-    is_quantized = config is not None and "_from_" in str(config.get("dtype"))
+    policy = str((config or {}).get("dtype"))
+    is_quantized = "int8_from_" in policy or "'mode': 'int8'" in policy
     if is_quantized and names and len(names) == count - 1:
         return [*names, f"{names[0]}_scale"]
     return names if len(names) == count else None

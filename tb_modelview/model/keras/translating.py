@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 from collections.abc import Iterator
 
@@ -75,12 +74,6 @@ class _Translator:
                 self._store(Named(f"{layer.name}/{weight.name}", weight.dataset, role), None, None)
         for weight in self._placed.apart:
             self._store(weight, None, None)
-        digest = hashlib.sha256()
-        for name, file in sorted(self._source.assets.items()):
-            digest.update(f"{name!a} {file.size}".encode())
-            for piece in file.pieces():
-                digest.update(piece)
-        self._result.rest = digest.digest()
         self._result.weight_order = self._placed.own_order
         self._result.findings += self._findings()
         return self._result
@@ -93,12 +86,16 @@ class _Translator:
             else:
                 self._write_call(call)
         self._result.layers = wiring.layers
+        is_lone = len(wiring.inputs) == 1 and not _has_keys(model.inputs)
+        self._result.by_position = {"input": is_lone, "output": not _has_keys(model.outputs)}
         self._result.signatures[config.SIGNATURE_KEY] = Signature(
             key=config.SIGNATURE_KEY,
             method_name=None,
             inputs=_specs(model.inputs, wiring.inputs),
             outputs=_specs(model.outputs, wiring.outputs),
         )
+        signature = self._result.signatures[config.SIGNATURE_KEY]
+        self._result.rest = ascii([[*signature.inputs], [*signature.outputs]]).encode()  # in order
 
     def _write_input(self, call: LayerCall) -> None:
         stated = call.layer.config
@@ -224,6 +221,10 @@ def _is_trainable(layer: LayerSpec, weight: Named) -> bool | None:
         return None
     inner = classes.wrapped(layer.config, "layer")
     return own not in classes.UNTRAINED and not (inner and inner[1].get("trainable") is False)
+
+
+def _has_keys(structure: object) -> bool:
+    return any(path for path, _ in config.keyed_refs(structure))
 
 
 def _specs(structure: object, ports: list[Port]) -> dict[str, TensorSpec]:

@@ -18,6 +18,7 @@ from tb_modelview.analysis.diff.result import (
     counts,
 )
 from tb_modelview.analysis.diff.stages.matching import Matching, paired_by_format
+from tb_modelview.analysis.diff.stages.places import moved_kernels
 from tb_modelview.analysis.diff.stages.points import Point, grouped
 from tb_modelview.analysis.diff.stages.sentences import layer_sentences, weight_sentences
 from tb_modelview.analysis.diff.stages.units import Stage
@@ -29,7 +30,7 @@ from tb_modelview.findings import Finding, worst_first
 from tb_modelview.formats.dtypes import compatible, element_count, is_float
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.refs import parse_tensor
-from tb_modelview.model.signatures import TensorSpec
+from tb_modelview.model.signatures import Signature, TensorSpec
 from tb_modelview.shapes.engine import fact_of
 from tb_modelview.shapes.inputs import Overrides
 
@@ -39,7 +40,9 @@ def diff_stages(old: MetaGraph, new: MetaGraph, keys: tuple[str, str], shapes: O
     stages = (matching.old, matching.new)
     before, after = old.signature(keys[0]), new.signature(keys[1])
     inputs, outputs = paired_by_format((old, new), before, after)
-    weights = WeightComparison(*stages, matching.kernels)
+    weights = WeightComparison(
+        *stages, matching.kernels, moved_kernels(*stages, matching.kernels, inputs)
+    )
     layers = _layer_matches(stages, matching.points(inputs, outputs))
     sides = [Side(stage.store) for stage in stages]
     for side in sides:
@@ -56,7 +59,7 @@ def diff_stages(old: MetaGraph, new: MetaGraph, keys: tuple[str, str], shapes: O
         key
         for meta, own in zip((old, new), keys, strict=True)
         for key in meta.signatures
-        if key != own
+        if not _is_alias(meta.signatures[key], meta.signature(own))
     ]
     is_matched = all(change.status != "unmatched" for change in weights.changes)
     return Diff(
@@ -78,6 +81,11 @@ def diff_stages(old: MetaGraph, new: MetaGraph, keys: tuple[str, str], shapes: O
         weights=tuple(all_but_unchanged(weights.changes)),
         matched_layers=layers,
     )
+
+
+def _is_alias(a: Signature, b: Signature) -> bool:
+    """Keras 3 exports each model under two keys."""
+    return a.key == b.key or {a.key, b.key} == {"serve", "serving_default"}
 
 
 def _figures(
@@ -132,18 +140,15 @@ def _layer_matches(stages: Sequence[Stage], found: Sequence[list[Point]]) -> tup
         for key, group in old.items()
         if key in new
     ]
-    for own_groups, others, is_old in ((old, new, True), (new, old, False)):
-        matched = {name for match in matches for name in (match.old if is_old else match.new)}
-        busy = [
-            p
-            for key, group in own_groups.items()
-            if key not in others
-            for p in group
-            if not p.is_idle
-        ]
-        for name in (name for name in _layers(busy) if name not in matched):
-            matches.append(LayerMatch(old=(name,) * is_old, new=(name,) * (not is_old)))
+    matches += [LayerMatch(old=(name,), new=()) for name in _lone_layers(old, new)]
+    matches += [LayerMatch(old=(), new=(name,)) for name in _lone_layers(new, old)]
     return tuple(dict.fromkeys(matches))
+
+
+def _lone_layers(own: dict[object, list[Point]], others: dict[object, list[Point]]) -> list[str]:
+    matched = {name for key, group in own.items() if key in others for name in _layers(group)}
+    left = (point for key, group in own.items() if key not in others for point in group)
+    return [name for name in _layers([p for p in left if not p.is_idle]) if name not in matched]
 
 
 def _layers(group: Sequence[Point]) -> tuple[str, ...]:

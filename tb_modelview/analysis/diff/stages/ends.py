@@ -27,7 +27,9 @@ def _places(specs: Specs, is_listed: bool) -> dict[str, Hashable]:
     return {key: place for place, key in enumerate(order)}
 
 
-def paired_ends(old: Specs, new: Specs, are_listed: tuple[bool, bool]) -> dict[str, str]:
+def paired_ends(
+    old: Specs, new: Specs, are_listed: tuple[bool, bool], layers_first: bool = False
+) -> dict[str, str]:
     """Old key to new key: by name, by a shape that only one has, or by number."""
     if len(old) == len(new) == 1:
         return dict(zip(old, new, strict=True))
@@ -40,7 +42,13 @@ def paired_ends(old: Specs, new: Specs, are_listed: tuple[bool, bool]) -> dict[s
     def row_shape(specs: Specs) -> Callable[[str], Hashable]:
         return lambda key: (specs[key].shape or ())[1:]
 
-    join(_plain, _plain)
+    def by_layer(specs: Specs, is_keras: bool) -> Callable[[str], Hashable]:
+        """An export may have the names of a Keras model's layers in place of its dict's keys."""
+        return lambda key: re.split("[/:]", specs[key].name or "")[0] if is_keras else _plain(key)
+
+    namings = [(_plain, _plain), (by_layer(old, are_listed[0]), by_layer(new, are_listed[1]))]
+    for naming in reversed(namings) if layers_first else namings:
+        join(*naming)
     join(row_shape(old), row_shape(new))
     is_numbered = any(all(map(_NUMBERED.fullmatch, specs)) for specs in (old, new))
     if len(old) == len(new) and is_numbered:

@@ -12,15 +12,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from tb_modelview.analysis.diff.result import LayerError
 from tb_modelview.analysis.diff.stages.points import Point, grouped
+from tb_modelview.errors import Refused
 from tb_modelview.formats.values import Array
 
 Values = Mapping[str, Array]  # by tensor
+Pair = tuple[str, str]  # an old tensor and a new one
+_MOST_FALLBACKS = 4
 _SAMPLED = 8192
 _MOST_IN_A_GROUP = 200
 _TOO_FAR = 0.7  # to take two tensors for one by their values alone
@@ -48,8 +52,9 @@ def layer_errors(
     for sample in samples:
         own = sample.run_old({})
         if pairs is None:
+            _require_repeatable(own, sample.run_old({}))
             pairs = _tested(
-                old, _likely_pairs(old, new, own, sample.new, has_same_names), own, sample
+                old, _candidates(old, new, own, sample.new, has_same_names), own, sample
             )
         theirs = _in_our_shapes(pairs, own, sample.new)
         local = sample.run_old(theirs)
@@ -57,6 +62,14 @@ def layer_errors(
             squares = [*_squares(own[name], value), *_squares(local[name], value)]
             totals[name] = totals.get(name, 0) + np.array(squares)
     return _rows(old, new, pairs or {}, totals)
+
+
+def _require_repeatable(first: Values, second: Values) -> None:
+    if any(a.shape != second[n].shape or _error(a, second[n]) > _NOISE for n, a in first.items()):
+        reason = "It keeps state or draws random numbers"
+        raise Refused(
+            f"{reason}, so each call differs and no layer can be blamed. Leave out --layers."
+        )
 
 
 def _aligned(value: Array, like: Array) -> Array:
@@ -96,34 +109,59 @@ def _error(a: Array, b: Array) -> float:
     return _ratio(*_squares(a, b))
 
 
-def _likely_pairs(
+class _Candidates(NamedTuple):
+    likely: list[Pair]  # the most likely first
+    fallbacks: dict[Pair, list[Pair]]  # for the exits of two groups, if those prove to differ
+
+    def chosen(self, rejected: set[Pair]) -> dict[str, str]:
+        pairs: dict[str, str] = {}
+        taken: set[str] = set()
+
+        def take(pair: Pair) -> bool:
+            if pair in rejected or pair[0] in pairs or pair[1] in taken:
+                return False
+            pairs[pair[0]] = pair[1]
+            taken.add(pair[1])
+            return True
+
+        for pair in self.likely:
+            take(pair)
+        for (a, b), others in self.fallbacks.items():
+            if a not in pairs and b not in taken:
+                any(map(take, others))
+        return pairs
+
+
+def _candidates(
     old: Sequence[Point], new: Sequence[Point], ours: Values, theirs: Values, has_same_names: bool
-) -> dict[str, str]:
+) -> _Candidates:
     before = grouped(old, {name: value.size for name, value in ours.items()})
     after = grouped(new, {name: value.size for name, value in theirs.items()})
     outputs = {key: point for point in new for key in point.outputs if point.tensor in theirs}
     found = [
         (a, outputs[key]) for a in old for key in a.outputs if key in outputs and a.tensor in ours
     ]
-    our_exits, their_exits = _exits(before), _exits(after)
+    our_exits, their_exits, fallbacks = _exits(before), _exits(after), {}
     for key in (key for key in before if key in after):
         if has_same_names:
             found += _namesakes(before[key], after[key])
         if len(our_exits[key]) == len(their_exits[key]) == 1:
             found.append((our_exits[key][0], their_exits[key][0]))
+            a, b = our_exits[key][0].tensor, their_exits[key][0].tensor
+            others = [(point.tensor, b) for point in before[key][-_MOST_FALLBACKS:]]
+            others += [(a, point.tensor) for point in after[key][-_MOST_FALLBACKS:]]
+            fallbacks[a, b] = sorted(others, key=partial(_distance, ours, theirs))
         found += _closest(before[key], after[key], ours, theirs)
         found.append((before[key][-1], after[key][-1]))
-    pairs: dict[str, str] = {}
-    taken = set()
-    for a, b in found:
-        if (
-            a.tensor not in pairs
-            and b.tensor not in taken
-            and ours[a.tensor].size == theirs[b.tensor].size
-        ):
-            pairs[a.tensor] = b.tensor
-            taken.add(b.tensor)
-    return pairs
+    likely = [
+        (a.tensor, b.tensor) for a, b in found if ours[a.tensor].size == theirs[b.tensor].size
+    ]
+    return _Candidates(likely, fallbacks)
+
+
+def _distance(ours: Values, theirs: Values, pair: Pair) -> float:
+    a = ours[pair[0]]
+    return _error(a.reshape(-1)[:_SAMPLED], _aligned(theirs[pair[1]], a).reshape(-1)[:_SAMPLED])
 
 
 def _exits(groups: dict[object, list[Point]]) -> dict[object, list[Point]]:
@@ -186,7 +224,7 @@ def _spans(
 
 
 def _tested(
-    old: Sequence[Point], pairs: dict[str, str], own: Values, sample: Sample
+    old: Sequence[Point], candidates: _Candidates, own: Values, sample: Sample
 ) -> dict[str, str]:
     """Without the pairs that prove false. A false one spoils the layers after it as well."""
 
@@ -195,7 +233,9 @@ def _tested(
         local = sample.run_old(theirs)
         return {name: _error(local[name], value) for name, value in theirs.items()}
 
-    errors, cleared = added(pairs), {point.tensor for point in old if point.outputs}
+    rejected: set[Pair] = set()
+    pairs, ends = candidates.chosen(rejected), {point.tensor for point in old if point.outputs}
+    errors, cleared = added(pairs), {pair for pair in pairs.items() if pair[0] in ends}
     for _ in range(_MOST_DOUBTS):
         users: dict[str, list[str]] = {}
         for name, (_, starts) in _spans(old, pairs).items():
@@ -204,16 +244,20 @@ def _tested(
         usual = max(3 * float(np.median([*errors.values(), 0])), _NOISE)
         after = {name: max(errors[user] for user in found) for name, found in users.items()}
         doubted = [
-            n for n in after if n not in cleared and min(errors[n], after[n]) > min(usual, 0.05)
+            n
+            for n in after
+            if (n, pairs[n]) not in cleared and min(errors[n], after[n]) > min(usual, 0.05)
         ]
         if not doubted:
             break
         worst = max(doubted, key=errors.__getitem__)
         without = {name: other for name, other in pairs.items() if name != worst}
         then = added(without)
+        cleared.add((worst, pairs[worst]))
         if max(then[user] for user in users[worst]) < 0.75 * after[worst]:
-            pairs, errors = without, then
-        cleared.add(worst)
+            rejected.add((worst, pairs[worst]))
+            pairs = candidates.chosen(rejected)
+            errors = then if pairs == without else added(pairs)
     return pairs
 
 

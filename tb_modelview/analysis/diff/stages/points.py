@@ -117,6 +117,8 @@ def _chosen(stage: Stage, of_every_op: bool) -> dict[Tensor, tuple[str, list[Nod
         node, dtype = stage.flow.body.nodes[tensor[0]], fact_of(stage.facts, tensor).dtype
         if tensor[0] not in running or (graph.translation and node.function):
             return False
+        if node.op == "SPACE_TO_BATCH_ND":  # the same values as before it, but shuffled
+            return False
         if graph.translation and graph.translation.kind == "keras":
             return dtype is None or is_float(dtype)
         return is_float(dtype) or bool(

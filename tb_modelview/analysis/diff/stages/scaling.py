@@ -13,9 +13,14 @@ from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Node
 from tb_modelview.model.graph import Graph
 from tb_modelview.model.keras.classes import IDLE
+from tb_modelview.model.keras.config import Ref
 from tb_modelview.model.programs.counterparts import counterpart
 
 _KEEPING = groups.PASSING.union(RESHAPING, RETYPING, groups.ops("BatchToSpaceND BATCH_TO_SPACE_ND"))
+# Of Keras 3's operations, and of the functions in Keras 2's TFOpLambda.
+_ARITHMETIC = {"add": "Add", "subtract": "Sub", "multiply": "Mul"} | dict.fromkeys(
+    ("divide", "truedivide", "truediv"), "RealDiv"
+)
 _LEAST_DEVIATION = 1e-7  # of Keras's Normalization
 
 
@@ -75,6 +80,17 @@ def scaling_of(graph: Graph, operands: Operands, node: Node) -> Scaling | None:
     return Scaling(*(part.arranged(np.ravel) for part in found))
 
 
+def last_shift(graph: Graph, operands: Operands, node: Node) -> Scaling | None:
+    """Of a node that does more. A converter may move that into the bias of the next kernel."""
+    if graph.translation and graph.translation.kind == "keras":
+        named = keras_weights(graph, node)
+        tensor = named.get("bias") or named.get("beta")
+    else:
+        tensor = next(iter(graph.named_inputs(node).get("bias", ())), None)
+    shift = tensor and operands.value(tensor)
+    return Scaling(exact(1), shift.arranged(np.ravel)) if shift and shift.values.size else None
+
+
 def _normalizing(named: dict[str, Operand], deviation: Array) -> Scaling:
     gamma, beta = named.get("gamma", exact(1)).values, named.get("beta", exact(0)).values
     weights = tuple(weight for operand in named.values() for weight in operand.weights)
@@ -89,7 +105,15 @@ def _setting(value: Any) -> Operand:
 
 def _of_layer(graph: Graph, operands: Operands, node: Node) -> Scaling | None:
     assert graph.translation is not None
-    config = graph.translation.records[node.origin].layer.config
+    call = graph.translation.records[node.origin]
+    config = call.layer.config
+    name = str(config.get("function") or node.op).rpartition(".")[2].lower().replace("_", "")
+    if name in _ARITHMETIC and not graph.is_custom(node.op):
+        first, second = [*call.arguments.args, *call.arguments.kwargs.values()][:2]
+        is_first = isinstance(second, Ref)
+        number = first if is_first else second
+        is_number = type(number) in (int, float)
+        return _arithmetic(_ARITHMETIC[name], exact(number), is_first) if is_number else None
     if node.op == "Rescaling":
         return Scaling(_setting(config["scale"]), _setting(config.get("offset", 0)))
     if node.op not in ("BatchNormalization", "Normalization") or graph.attr(node, "invert"):
@@ -117,6 +141,10 @@ def _of_op(graph: Graph, operands: Operands, node: Node) -> Scaling | None:
     other = operands.value(node.inputs[0 if is_first else 1])
     if other is None or (is_first and operands.is_stored(node.inputs[1])):
         return None
+    return _arithmetic(op, other, is_first)
+
+
+def _arithmetic(op: str, other: Operand, is_first: bool) -> Scaling | None:
     if op == "Mul":
         return Scaling(other, exact(0))
     if op == "RealDiv":

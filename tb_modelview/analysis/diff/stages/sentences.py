@@ -7,14 +7,18 @@ from tb_modelview.analysis.diff.stages.weights import WeightComparison
 from tb_modelview.analysis.diff.values import WeightChange
 from tb_modelview.phrases import counted, listed
 
-NOT_COMPARED = "Settings such as strides are not compared across formats. Running both shows them."
+NOT_COMPARED = (
+    "Vocabularies and settings such as strides are not compared. Running both shows them."
+)
 
 
 def _largest(changes: Sequence[WeightChange]) -> str:
     """A kernel says more than a bias, whose norm may be near zero."""
     most = max(changes, key=lambda c: ("," in (c.before or ""), c.relative_difference or 0))
-    share = most.relative_difference
-    text = (most.old_name or most.name) + (f" ({share * 100:,.3g}% of its norm)" if share else "")
+    share = most.relative_difference or 0
+    text = (most.old_name or most.name) + (
+        f" ({share * 100:,.3g}% of its norm)" if 0 < share < 10 else ""
+    )
     return f"such as {text}" if len(changes) > 1 else text
 
 
@@ -25,6 +29,9 @@ def weight_sentences(weights: WeightComparison) -> Iterator[str]:
     if changed := by_status.get("changed"):
         count = counted(len(changed), "weight")
         yield f"{count} changed by more than conversion explains, {_largest(changed)}."
+    if moved := by_status.get("moved"):
+        names = listed(weight.old_name or weight.name for weight in moved)
+        yield f"{counted(len(moved), 'weight')} kept the values but changed place: {names}."
     if unmatched := by_status.get("unmatched"):
         names = listed(weight.name for weight in unmatched)
         yield f"{counted(len(unmatched), 'weight')} could not be matched: {names}."
@@ -47,5 +54,5 @@ def layer_sentences(layers: Sequence[LayerMatch], other_signatures: list[str]) -
             count = counted(len(names), "layer")
             yield f"No counterpart was found for {count} of the {which} model: {listed(names)}."
     if others := listed(dict.fromkeys(other_signatures)):
-        yield f"One signature is compared. Name another with --signature: {others}."
+        yield f"One signature is compared, and not {others}."
     yield NOT_COMPARED

@@ -22,6 +22,7 @@ from tb_modelview.analysis.diff.stages.scaling import (
     UNSCALED,
     Scaling,
     is_activated,
+    last_shift,
     scaling_of,
     times,
 )
@@ -46,9 +47,10 @@ class Unit:
     sample: Array
     kernel: tuple[Weight, ...]
     folded: tuple[Weight, ...]  # those of its bias and scaling
-    # It is read again when it is compared, so that only one is in memory. A later form has what
-    # comes before it folded in too, which converters do for single numbers.
-    forms: Callable[[], list[Form]] = field(repr=False)
+    # It is read again when it is compared, so that only one is in memory. The first form has all
+    # that follows it folded in. Others have less, or also what comes before it.
+    forms: Callable[[], Iterator[Form]] = field(repr=False)
+    is_beside_unknown: bool = False  # a custom layer, of which a converter may have folded a part
 
 
 class Stage:
@@ -91,13 +93,12 @@ class Stage:
             )
             own = scaling_of(self._graph, self._operands, node) if is_free else None
             if own is not None and own is not UNSCALED and own.size > 1:
-                whole = (
-                    own
-                    if is_activated(self._graph, node)
-                    else own.then(self._following(node, own.size))
+                after = (
+                    [] if is_activated(self._graph, node) else self._following(node, own.size)[0]
                 )
+                whole = own.then(after[-1]) if after else own
                 form = _scaled(exact(np.ones((1, own.size))), exact(0), whole)
-                found.append(_described(node, form, partial(list, [form])))
+                found.append(_described(node, form, partial(iter, [form])))
         return [unit for unit in found if unit.folded or self.meta.model.kind == "keras"]
 
     def _unit(self, node: Node, site: Site) -> Unit | None:
@@ -111,49 +112,58 @@ class Stage:
         bias = bias if bias and bias.values.size == width else exact(0)
         is_open = site.is_last and not is_activated(self._graph, node)
         is_looped = node.name in self.flow.branch_of
-        after = self._following(node, width) if is_open and not is_looped else UNSCALED
-        before = self._preceding(node)
+        after, following = self._following(node, width) if is_open and not is_looped else ([], None)
+        before, preceding = self._preceding(node, len(kernel.values))
+        after = [*reversed(after), UNSCALED]
+        if site.factor != 1:
+            after.append(after[0].then(Scaling(exact(site.factor), exact(0))))
 
-        def forms() -> list[Form]:
+        def forms() -> Iterator[Form]:
             matrix = site.read(self._operands) or exact(np.nan)
-            found = [_scaled(matrix, bias, after)]
-            if site.factor != 1:
-                found.append(
-                    _scaled(matrix, bias, after.then(Scaling(exact(site.factor), exact(0))))
-                )
-            if before is not UNSCALED:
-                moved = bias.values + before.shift.values * matrix.values.sum(0)
-                for each in (bias, bias._replace(values=moved)):
-                    found.append(_scaled(times(matrix, before.scale), each, after))
-            return found
+            for folded in _with_each(before, matrix, bias):
+                yield from (_scaled(*folded, scaling) for scaling in after)
 
-        return _described(node, _scaled(kernel, bias, after), forms, kernel.weights)
+        unit = _described(node, _scaled(kernel, bias, after[0]), forms, kernel.weights)
+        is_keras = self.meta.model.kind == "keras"
+        unit.is_beside_unknown = is_keras and any(
+            each and (self._graph.is_custom(each.op) or each.op == "Lambda")
+            for each in (preceding, following)
+        )
+        return unit
 
-    def _following(self, node: Node, width: int) -> Scaling:
-        total, ends = UNSCALED, {name for name, _ in self.flow.outputs.values()}
+    def _following(self, node: Node, width: int) -> tuple[list[Scaling], Node | None]:
+        """Its scaling up to each step, and the one node that comes after those."""
+        totals: list[Scaling] = []
+        ends = {name for name, _ in self.flow.outputs.values()}
         for _ in range(_LONGEST_CHAIN):
-            users = [
-                u
-                for u in self.tree.members.users.get(node.name, ())
-                if u.op not in groups.MEASURING
-            ]
-            step = scaling_of(self._graph, self._operands, users[0]) if len(users) == 1 else None
-            if step is None or step.size not in (1, width) or node.name in ends:
+            users = self.tree.members.users.get(node.name, ())
+            users = [user for user in users if user.op not in groups.MEASURING]
+            if len(users) != 1 or node.name in ends:
                 break
-            node, total = users[0], total if step is UNSCALED else total.then(step)
+            node, step = users[0], scaling_of(self._graph, self._operands, users[0])
+            if step is None or step.size not in (1, width):
+                return totals, node
+            if step is not UNSCALED:
+                totals.append(totals[-1].then(step) if totals else step)
             self._chained.add(node.name)
             if is_activated(self._graph, node):
                 break
-        return total
+        return totals, None
 
-    def _preceding(self, node: Node) -> Scaling:
-        total = UNSCALED
+    def _preceding(self, node: Node, height: int) -> tuple[list[Scaling], Node | None]:
+        """The scaling of its input from each step on, and the node that comes before those."""
+        totals: list[Scaling] = []
         for earlier in self._sources(node):
-            step = scaling_of(self._graph, self._operands, earlier)
-            if step is None or step.size > 1 or is_activated(self._graph, earlier):
+            if is_activated(self._graph, earlier):
                 break
-            total = total if step is UNSCALED else step.then(total)
-        return total
+            step = scaling_of(self._graph, self._operands, earlier)
+            last = step or last_shift(self._graph, self._operands, earlier)
+            if last and last is not UNSCALED and height % last.size == 0:
+                last = Scaling(*(_repeated(part, height) for part in last))
+                totals.append(last.then(totals[-1]) if totals else last)
+            if step is None or height % step.size:
+                return totals, earlier
+        return totals, None
 
     def _sources(self, node: Node) -> Iterator[Node]:
         for _ in range(_LONGEST_CHAIN):
@@ -161,6 +171,28 @@ class Stage:
             if not data or data[0][0] not in self.flow.body.nodes:
                 return
             yield (node := self.flow.body.nodes[data[0][0]])
+
+
+def _repeated(operand: Operand, height: int) -> Operand:
+    """For each row of a kernel, in which the channels come round once for each place."""
+    return operand.arranged(lambda values: np.resize(values, height))
+
+
+def _with_each(before: list[Scaling], matrix: Operand, bias: Operand) -> Iterator[Form]:
+    yield matrix, bias
+    for scale, shift in before:
+        with np.errstate(all="ignore"):
+            moved = Operand(
+                bias.values + shift.values @ matrix.values,
+                bias.slack + shift.slack @ np.abs(matrix.values)
+                if shift.slack.ndim
+                else bias.slack,
+                bias.weights + shift.weights,
+            )
+            scaled = times(matrix, scale.arranged(lambda values: values[:, None]))
+        yield scaled, moved
+        if shift.values.any() and not shift.weights:
+            yield scaled, bias
 
 
 def _scaled(matrix: Operand, bias: Operand, scaling: Scaling) -> Form:
@@ -171,19 +203,23 @@ def _scaled(matrix: Operand, bias: Operand, scaling: Scaling) -> Form:
         return scaled, shifted._replace(values=shifted.values + width)
 
 
-def _described(
-    node: Node, form: Form, forms: Callable[[], list[Form]], kernel: tuple[Weight, ...] = ()
-) -> Unit:
+def folded_into(form: Form, kernel: tuple[Weight, ...]) -> tuple[Weight, ...]:
     matrix, bias = form
+    return tuple({w.key: w for w in (*bias.weights, *matrix.weights) if w not in kernel}.values())
+
+
+def _described(
+    node: Node, form: Form, forms: Callable[[], Iterator[Form]], kernel: tuple[Weight, ...] = ()
+) -> Unit:
+    matrix = form[0]
     places = np.linspace(0, matrix.values.size - 1, min(matrix.values.size, _SAMPLED)).astype(
         np.intp
     )
-    others = {w.key: w for w in (*bias.weights, *matrix.weights) if w not in kernel}
     return Unit(
         nodes=[node],
         shape=matrix.values.shape,
         sample=matrix.values[np.unravel_index(places, matrix.values.shape)],
         kernel=kernel,
-        folded=tuple(others.values()),
+        folded=folded_into(form, kernel),
         forms=forms,
     )

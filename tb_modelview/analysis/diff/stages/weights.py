@@ -10,7 +10,7 @@ import numpy as np
 
 from tb_modelview.analysis.diff.stages.operands import Operand, read_weight
 from tb_modelview.analysis.diff.stages.unit_pairs import paired_units
-from tb_modelview.analysis.diff.stages.units import Form, Stage, Unit
+from tb_modelview.analysis.diff.stages.units import Stage, Unit, folded_into
 from tb_modelview.analysis.diff.values import Status, WeightChange
 from tb_modelview.analysis.diff.weight_pairs import grouped_by
 from tb_modelview.analysis.weights.listing import Weight
@@ -45,10 +45,25 @@ def gap(a: Operand, b: Operand) -> Gap:
         return Gap(status, float(gaps.max(initial=0)), relative)
 
 
-def _closest(ours: list[Form], theirs: list[Form]) -> tuple[Gap, Gap]:
-    """Of the matrices and of the biases, in the forms that agree best."""
-    found = ((gap(a[0], b[0]), gap(a[1], b[1])) for a in ours for b in theirs)
-    return min(found, key=lambda gaps: [_RANK[each.status] for each in gaps])
+class Fit(NamedTuple):
+    """Of two units, in one form of each."""
+
+    gaps: tuple[Gap, Gap]  # of the matrices and of the biases
+    folded: tuple[tuple[Weight, ...], tuple[Weight, ...]]  # on each side
+
+
+def _closest(a: Unit, b: Unit) -> Fit:
+    best: tuple[list[bool], Fit] | None = None
+    for ours in a.forms():
+        for theirs in b.forms():
+            gaps = gap(ours[0], theirs[0]), gap(ours[1], theirs[1])
+            fit = Fit(gaps, (folded_into(ours, a.kernel), folded_into(theirs, b.kernel)))
+            if _is_close(gaps):
+                return fit
+            ranks = [each.status == "changed" for each in gaps]
+            best = (ranks, fit) if best is None or ranks < best[0] else best
+    assert best is not None
+    return best[1]
 
 
 class _Left:
@@ -74,6 +89,11 @@ class _Left:
     def has_any(self, weights: Iterable[Weight]) -> bool:
         return any(weight.key in self.weights for weight in weights)
 
+    def is_open(self, scaling: Unit) -> bool:
+        """Not found folded into a kernel. A Keras layer has its constants among its settings."""
+        has_constant = not scaling.folded or any(w.role == "constant" for w in scaling.folded)
+        return has_constant or self.has_any(scaling.folded)
+
     def loose_pieces(self) -> list[Operand]:
         kernels = {weight.key for unit in self.stage.kernels for weight in unit.kernel}
         return [p for p in self.pieces() if p.weights[0].key not in kernels and not _is_neutral(p)]
@@ -90,20 +110,20 @@ class _Left:
 
 
 class WeightComparison:
-    def __init__(self, old: Stage, new: Stage, kernels: dict[Unit, Unit]) -> None:
+    def __init__(self, old: Stage, new: Stage, kernels: dict[Unit, Unit], moved: set[Unit]) -> None:
         self._old, self._new = _Left(old), _Left(new)
         self.changes: list[WeightChange] = []
         self.folded_count = 0  # of the kernels into which only one side has folded other weights
-        for a, b in kernels.items():
-            self._compare_kernels(a, b)
-        scalings = {
-            pair: _closest(*(u.forms() for u in pair))
-            for pair in paired_units(old.scalings, new.scalings).items()
-        }
+        fits = {pair: _closest(*pair) for pair in kernels.items()}
+        # First those that fit, since one may have taken over the bias of another.
+        for (a, b), fit in sorted(fits.items(), key=lambda item: not _is_close(item[1].gaps)):
+            self._compare_kernels(a, b, fit, a in moved)
+        ours, theirs = ([*filter(s.is_open, s.stage.scalings)] for s in (self._old, self._new))
+        scalings = {pair: _closest(*pair).gaps for pair in paired_units(ours, theirs).items()}
         self._add_scalings({pair: gaps for pair, gaps in scalings.items() if _is_close(gaps)})
         self._compare_close_pieces()
         self._compare_gates()
-        self._add_scalings(scalings)
+        self._add_scalings({pair: gaps for pair, gaps in scalings.items() if not _is_close(gaps)})
         self._compare_changed_pieces()
         self.changes += self._unmatched()
 
@@ -126,26 +146,33 @@ class WeightComparison:
             )
         )
 
-    def _compare_kernels(self, a: Unit, b: Unit) -> None:
-        of_kernels, of_biases = _closest(a.forms(), b.forms())
+    def _compare_kernels(self, a: Unit, b: Unit, fit: Fit, is_moved: bool) -> None:
+        (of_kernels, of_biases), (ours, theirs) = fit
+        is_doubtful = a.is_beside_unknown != b.is_beside_unknown
+        if is_doubtful and of_kernels.status == "changed":
+            return
+        if is_moved and of_kernels.status != "changed":
+            of_kernels = of_kernels._replace(status="moved")
         layer = self._new.stage.layer_of(b.nodes[0])
         self._add(a.kernel[0], b.kernel[0], of_kernels, layer)
         self._old.take(a.kernel)
         self._new.take(b.kernel)
         # Such as a recurrent layer's, which the other side adds further on.
-        if of_biases.status == "changed" and not (a.folded and b.folded):
+        has_both = self._old.has_any(ours) and self._new.has_any(theirs)
+        if of_biases.status == "changed" and (is_doubtful or not has_both):
             return
-        if a.folded or b.folded:
-            self._add(_bias_of(a), _bias_of(b), of_biases, layer)
-        self.folded_count += max(len(a.folded), 1) != max(len(b.folded), 1)
-        self._old.take(a.folded)
-        self._new.take(b.folded)
+        if ours or theirs:
+            self._add(_first(ours), _first(theirs), of_biases, layer)
+        self.folded_count += max(len(ours), 1) != max(len(theirs), 1)
+        self._old.take(ours)
+        self._new.take(theirs)
 
     def _add_scalings(self, pairs: dict[tuple[Unit, Unit], tuple[Gap, Gap]]) -> None:
         for (a, b), gaps in pairs.items():
-            left = self._old.has_any(a.folded), self._new.has_any(b.folded)
-            if any(left) and (left[0] or _has_constant(a)) and (left[1] or _has_constant(b)):
-                self._add(_bias_of(a), _bias_of(b), _worst(gaps))
+            has_weights = self._old.has_any(a.folded) or self._new.has_any(b.folded)
+            is_worth_telling = has_weights or ((a.folded or b.folded) and not _is_close(gaps))
+            if is_worth_telling and self._old.is_open(a) and self._new.is_open(b):
+                self._add(_first(a.folded), _first(b.folded), _worst(gaps))
                 self._old.take(a.folded)
                 self._new.take(b.folded)
 
@@ -205,17 +232,12 @@ class WeightComparison:
                 )
 
 
-def _bias_of(unit: Unit) -> Weight | None:
-    return next(iter(unit.folded), None)
+def _first(weights: tuple[Weight, ...]) -> Weight | None:
+    return next(iter(weights), None)
 
 
 def _is_close(gaps: tuple[Gap, Gap]) -> bool:
     return all(each.status != "changed" for each in gaps)
-
-
-def _has_constant(unit: Unit) -> bool:
-    """A Keras layer has its constants among its settings."""
-    return not unit.folded or any(weight.role == "constant" for weight in unit.folded)
 
 
 def _worst(gaps: Iterable[Gap]) -> Gap:
