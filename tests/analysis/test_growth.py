@@ -160,11 +160,12 @@ def test_run_refuses_to_fill_in_a_huge_constant(tmp_path, cli):
 
 def test_run_refuses_outputs_past_the_limit(tmp_path, monkeypatch):
     from tb_modelview.operations import run
-    from tb_modelview.runtime import running
+    from tb_modelview.runtime import feeding, running
 
     def in_this_process(meta, job, scratch, *_):
         monkeypatch.chdir(scratch)
-        return running.run(meta, replace(job, options=to_json(job.options)))
+        job = replace(job, options=to_json(job.options))
+        return feeding.run(running.TensorFlowCaller(meta, job), job)
 
     nodes = repeated("w", 20, float_val=[1]), node("y", "Pack", "w", "w", T=FLOAT, N={"i": 2})
     model = tb_modelview.open(write_graph(tmp_path / "graph.pb", *nodes))

@@ -46,4 +46,4 @@ def code_patterns():
         tree = ast.parse(path.read_text())
         if any(isinstance(node, ast.Name) and node.id in MAKERS for node in ast.walk(tree)):
             patterns.update(patterns_in(tree))
-    return patterns - {""}
+    return patterns - {"", "built-in"}  # where an op comes from, in an op list

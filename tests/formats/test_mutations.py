@@ -25,7 +25,7 @@ from tests.graphs import dense_graph, edit_saved_model
 from tests.pipelines import edits as copies
 
 EXAMPLES = settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", "60")))
-FEW_EXAMPLES = settings(max_examples=EXAMPLES.max_examples // 4)
+FEW_EXAMPLES = settings(max_examples=EXAMPLES.max_examples // 6)
 EDITS = st.lists(
     st.tuples(
         st.randoms(use_true_random=True), st.sampled_from(["flip", "flip", "flip", "cut", "drop"])

@@ -17,7 +17,7 @@ X = np.random.default_rng(0).normal(size=(300, 3)).astype("float32")
 
 def compared(old, new, progress=lambda _: None, **options):
     metas = (open_model(locate(path)).select() for path in (old, new))
-    return run_both(*metas, RunOptions(**options), Tolerance(), progress)
+    return run_both(*metas, RunOptions(**options), Tolerance(), progress).outputs
 
 
 def lines(path, rows):

@@ -92,7 +92,7 @@ def stop(_task):
 @pytest.mark.parametrize("path", [*(f"seed{seed}" for seed in SEEDS), *ZOO_MODELS, "frozen.pb"])
 def test_every_printed_name_is_taken_everywhere(path, logdir, routes, tmp_path, monkeypatch):
     monkeypatch.setattr(freeze, "require_tensorflow", stop)
-    monkeypatch.setattr(run, "require_tensorflow", stop)
+    monkeypatch.setattr(run, "runtime_for", stop)
     model, out = tb_modelview.open(logdir / path), tmp_path / "out.pb"
     takers = [
         lambda name: model.extract(out, outputs=[name], force=True),

@@ -68,7 +68,7 @@ def _require_repeatable(first: Values, second: Values) -> None:
     if any(a.shape != second[n].shape or _error(a, second[n]) > _NOISE for n, a in first.items()):
         reason = "It keeps state or draws random numbers"
         raise Refused(
-            f"{reason}, so each call differs and no layer can be blamed. Leave out --layers."
+            f"{reason}, so each call differs and no layer can be blamed. Compare its outputs alone."
         )
 
 
