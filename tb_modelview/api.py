@@ -415,6 +415,9 @@ class Model:
         outputs: Sequence[str] = (),
         input_shapes: InputShapes = None,
         bind: Mapping[str, Any] | None = None,
+        checkpoint: PathLike | None = None,
+        pass_state: bool = False,
+        optimize: bool = False,
         verify: bool = True,
         sample: Inputs | None = None,
         seed: int = 0,
@@ -425,7 +428,8 @@ class Model:
         progress: Progress = silent,
     ) -> Frozen:
         """Writes one GraphDef with the variables as constants, and verifies it."""
-        from tb_modelview.operations.freeze import FreezeOptions, freeze
+        from tb_modelview.operations.freeze import freeze
+        from tb_modelview.operations.freeze_plan import FreezeOptions
 
         options = FreezeOptions(
             signature=signature,
@@ -433,6 +437,9 @@ class Model:
             outputs=outputs,
             shapes=overrides(input_shapes),
             bind=bind or {},
+            checkpoint=checkpoint,
+            pass_state=pass_state,
+            optimize=optimize,
             verify=verify,
             sample=sample,
             seed=seed,

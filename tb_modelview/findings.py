@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from tb_modelview.results import OPTIONAL
 
@@ -23,6 +23,11 @@ class Finding:
     # Of a check: the signatures that it holds for, and the calls that lead to its first node.
     signatures: tuple[str, ...] | None = field(default=None, metadata=OPTIONAL)
     calls: tuple[str, ...] | None = field(default=None, metadata=OPTIONAL)
+
+
+def finding_from(fields: dict[str, Any]) -> Finding:
+    """From its JSON."""
+    return Finding(**{**fields, "nodes": tuple(fields["nodes"])})
 
 
 F = TypeVar("F", bound=Finding)

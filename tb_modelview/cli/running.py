@@ -18,11 +18,12 @@ from tb_modelview.cli.arguments import (
     pairs,
 )
 from tb_modelview.cli.console import emit, note, say, table
-from tb_modelview.phrases import counted, listed, tensor_type
+from tb_modelview.phrases import counted, listed, shape_text, tensor_type
 
 if TYPE_CHECKING:
     from tb_modelview.operations.freeze import Frozen
     from tb_modelview.operations.run import Run
+    from tb_modelview.transforms.optimize.passes import PassReport
 
 
 def register(commands: Any) -> None:
@@ -37,8 +38,21 @@ def register(commands: Any) -> None:
         metavar="NAME=VALUE",
         help="fix an input to a JSON value",
     )
+    parser.add_argument(
+        "--checkpoint", metavar="PREFIX", help="take the values from this one, or a folder's newest"
+    )
+    parser.add_argument(
+        "--pass-state", action="store_true", help="make written variables inputs and outputs"
+    )
+    parser.add_argument(
+        "--optimize", action="store_true", help="fold constants and batch norm, as OpenCV needs"
+    )
     parser.add_argument("--sample", metavar="FILE", help="inputs to verify with (default: made up)")
-    parser.add_argument("--no-verify", action="store_true", help="do not compare with the original")
+    parser.add_argument(
+        "--no-verify",
+        action="store_true",
+        help="do not compare with the original, which needs TensorFlow",
+    )
     parser = command(commands, "run", run, f"{MODEL} signature shapes force {EXECUTION}")
     parser.add_argument(
         "--inputs",
@@ -69,6 +83,9 @@ def freeze(arguments: Arguments) -> int:
         inputs=names(arguments.inputs),
         outputs=names(arguments.outputs),
         bind={name: _value(text) for name, text in pairs(arguments.bind).items()},
+        checkpoint=arguments.checkpoint,
+        pass_state=arguments.pass_state,
+        optimize=arguments.optimize,
         verify=not arguments.no_verify,
         sample=arguments.sample,
         force=arguments.force,
@@ -76,6 +93,7 @@ def freeze(arguments: Arguments) -> int:
         **execution_of(arguments),
     )
     emit(arguments.json, result, _show_frozen)
+    console.findings(result.findings, note)
     if result.reason:
         note(
             f"{'Not verified' if result.path else 'Verification failed, and nothing was written'}: "
@@ -87,17 +105,40 @@ def freeze(arguments: Arguments) -> int:
 def _show_frozen(result: Frozen) -> None:
     if result.path:
         say(f"Wrote {result.path} ({counted(result.node_count, 'node')})")
+    if result.checkpoint:
+        say(f"  from the checkpoint {result.checkpoint}")
     sides = (("in", result.inputs), ("out", result.outputs))
     table(
         ("", "Key", "Tensor"),
         ((side, *pair) for side, ends in sides for pair in ends.items()),
         "  ",
     )
+    for state in result.state:
+        say(f"Feed {state.input} with {state.start or 'zeros'} first, then with {state.output}.")
+    if result.passes:
+        table(("Pass", "Result"), ((each.name, _pass_text(each)) for each in result.passes))
     if result.largest_difference is not None:
+        shapes = (f"{key} {shape_text(s)}" for key, s in (result.verified_shapes or {}).items())
+        on = f" on {listed(shapes, 3)}" if result.verified_shapes else ""
         say(
-            f"{'Verified' if result.verified else 'Differs'}: "
+            f"{'Verified' if result.verified else 'Differs'}{on}: "
             f"the largest difference is {result.largest_difference:.3g}."
         )
+
+
+def _pass_text(report: PassReport) -> str:
+    removed, added = (
+        [f"{count:,} {op}" for op, count in counts.items()]
+        for counts in (report.removed, report.added)
+    )
+    removed += [counted(report.control_edges, "control edge")] if report.control_edges else []
+    added += [counted(report.attributes, "attribute")] if report.attributes else []
+    parts = [
+        f"{verb} {listed(items, 6)}"
+        for verb, items in (("removed", removed), ("added", added))
+        if items
+    ]
+    return "; ".join(parts) or "nothing to do"
 
 
 def run(arguments: Arguments) -> int:

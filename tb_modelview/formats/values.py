@@ -171,6 +171,10 @@ class SlicedValues(Values):
             yield from part.runs()
 
 
+def array_values(array: Array, dtype: str) -> Values:
+    return ListedValues(dtype, array.shape, lambda _: array.reshape(-1))
+
+
 def strings_array(strings: Sequence[bytes]) -> Array:
     return np.array(list(strings), object)
 

@@ -64,8 +64,12 @@ def varint(value: int) -> bytes:
     return bytes([*out, value])
 
 
+def length_header(number: int, size: int) -> bytes:
+    return varint(number << 3 | LENGTH) + varint(size)
+
+
 def length_field(number: int, value: bytes) -> bytes:
-    return varint(number << 3 | LENGTH) + varint(len(value)) + value
+    return length_header(number, len(value)) + value
 
 
 def fields(

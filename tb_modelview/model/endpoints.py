@@ -1,5 +1,6 @@
 """Where a graph without signatures begins and ends, and which of its nodes are housekeeping."""
 
+import re
 from collections.abc import Iterable
 
 from tb_modelview.formats.dtypes import Shape, shape_of
@@ -7,8 +8,11 @@ from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Body, Node
 from tb_modelview.model.frames import framed_nodes
 from tb_modelview.model.graph import Graph
+from tb_modelview.model.pipelines import drawn_tensors
+from tb_modelview.model.refs import Tensor, input_name
 from tb_modelview.model.signatures import Signature, TensorSpec
 from tb_modelview.model.tracing import Tracer
+from tb_modelview.model.training import SUMMARY_OP, gradients_in, trains
 
 INFERRED_KEY = "inferred"
 _SETUP = groups.TABLE_INITIALIZERS | groups.ops("VarIsInitializedOp IsVariableInitialized")
@@ -20,6 +24,9 @@ NOT_RESULTS = groups.PLACEHOLDERS | groups.ops("""
 _INPUTS = groups.PLACEHOLDERS | groups.ops("_Arg _DeviceArg")
 _RETURNS = groups.ops("_Retval _DeviceRetval")
 _STATING_SHAPES = groups.CONSTANTS | groups.PLACEHOLDERS | groups.REF_VARIABLES
+_PIPELINE_OP = re.compile(
+    r"Queue(Enqueue|Close|Size|IsClosed)\w*|MakeIterator|IteratorToStringHandle"
+)
 _MOST_OUTPUTS_PER_NODE = 64
 _SCALAR_SHAPE_MEANT_UNKNOWN = 21  # the last GraphDef version in which it did
 
@@ -92,30 +99,61 @@ def active_ends(body: Body) -> list[Node]:
 
 
 def infer_signature(graph: Graph, sinks: list[Node]) -> Signature:
-    """Inputs are placeholders; outputs are the sinks, and if possible those that use an input."""
+    """Inputs are placeholders, and what an iterator or queue gives. Outputs are the sinks, and if
+    possible those that use an input; of a training graph, its predictions."""
     body = graph.main
     results = [n for n in sinks if n.op not in NOT_RESULTS and not is_branch_marker(n, body)]
     if any(node.op in groups.EXITS for node in results):
         idle = _idle_exits(body)
         results = [node for node in results if node.name not in idle] or results
+    results = _without_training(graph, results)
     results = results or [node for node in sinks if node.op in groups.MERGES]
     results = results or [node for node in sinks if node.op in groups.CONSTANTS]
     results += [body.nodes[n.inputs[0][0]] for n in sinks if _returns(n, body)]
     fed = [node for node in body.nodes.values() if node.op in _INPUTS]
-    if len(results) != 1 or len(fed) > 1:
-        driven = body.downstream(node.name for node in fed)
+    drawn = drawn_tensors(body, (node.name for node in results))
+    if len(results) != 1 or len(fed) > 1 or drawn:
+        driven = body.downstream([name for name, _ in drawn] or (node.name for node in fed))
+        driven |= _fed_beside(body, fed, drawn)
         results = [node for node in results if node.name in driven] or results
-        needed = body.upstream(node.name for node in results)
+        drawn = drawn and drawn_tensors(body, (node.name for node in results))
+        needed = body.upstream((node.name for node in results), set(drawn))
         fed = [node for node in fed if node.name in needed]
     outputs = {}
     for node in results:
         count = 1 if node.op in groups.MERGES else graph.output_count(node)
         for port in range(min(1 if count is None else count, _MOST_OUTPUTS_PER_NODE)):
-            outputs[f"{node.name}:{port}" if port else node.name] = tensor_spec(graph, node, port)
+            outputs[input_name((node.name, port))] = tensor_spec(graph, node, port)
     inputs = {node.name: tensor_spec(graph, node, 0) for node in fed}
+    inputs |= {input_name(t): tensor_spec(graph, body.nodes[t[0]], t[1]) for t in drawn}
     return Signature(
         key=INFERRED_KEY, method_name=None, inputs=inputs, outputs=outputs, inferred=True
     )
+
+
+def _without_training(graph: Graph, results: list[Node]) -> list[Node]:
+    body = graph.main
+    results = [node for node in results if not _is_a_chore(node)] or results
+    if not trains(body):
+        return results
+    from tb_modelview.model.predictions import predictions
+
+    gradients = gradients_in(body)
+    backward = body.downstream(gradients.nodes)
+    forward = [node for node in results if node.name not in backward]
+    return (predictions(graph, gradients, results) if gradients.of else []) or forward or results
+
+
+def _is_a_chore(node: Node) -> bool:
+    return bool(SUMMARY_OP.fullmatch(node.op) or _PIPELINE_OP.fullmatch(node.op))
+
+
+def _fed_beside(body: Body, fed: list[Node], drawn: list[Tensor]) -> set[str]:
+    """What depends on the placeholders that do not fill a pipeline."""
+    if not drawn:
+        return set()
+    filling = body.upstream(node.name for node in body.listed if _PIPELINE_OP.fullmatch(node.op))
+    return body.downstream(node.name for node in fed if node.name not in filling)
 
 
 def _idle_exits(body: Body) -> set[str]:

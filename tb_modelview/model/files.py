@@ -27,8 +27,16 @@ class ModelFiles:
     Every later read is checked against that note, so no answer can mix two states of the model.
     """
 
-    def __init__(self, source: Source, decoder: Decoder | None = None) -> None:
+    def __init__(
+        self,
+        source: Source,
+        decoder: Decoder | None = None,
+        checkpoint: CheckpointFiles | None = None,
+    ) -> None:
+        """`checkpoint` takes the place of any that the model has."""
         self.source = source
+        self.decoder = decoder
+        self._given = checkpoint
         self.payloads = Payloads(decoder)
         self.file = source.file
         self.kind = source.kind
@@ -40,6 +48,7 @@ class ModelFiles:
         self.location = (
             source.location if isinstance(source, ForeignSource) else self.folder or location
         )
+        self.opened_as = self.location  # or the training folder that it stands for
 
     def __str__(self) -> str:
         return str(self.location)
@@ -59,6 +68,11 @@ class ModelFiles:
             is_saver = self.kind == "meta_graph"
             checkpoint = layout.checkpoint_beside(self.location) if is_saver else None
             files = checkpoint.by_name() if checkpoint else {}
+        if self._given:
+            own = set(checkpoint.by_name().values()) if checkpoint else set()
+            checkpoint, within = self._given, "variables/" if self.folder else ""
+            files = {path: file for path, file in files.items() if file not in own}
+            files |= {within + name: file for name, file in checkpoint.by_name().items()}
         declared = {asset.filename for part in self.source.parts for asset in assets_of(part.head)}
         for filename in declared:
             if (path := asset_path(filename)) not in files:

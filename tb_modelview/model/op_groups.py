@@ -68,6 +68,11 @@ WIRING = frozenset().union(
     ops("NoOp _Arg _Retval Reshape ExpandDims Squeeze RESHAPE EXPAND_DIMS SQUEEZE LoopCond Assert"),
 )  # fmt: skip
 
+# Each call gives the next batch of an iterator or queue.
+DRAWS = ops("""
+    IteratorGetNext IteratorGetNextSync MultiDeviceIteratorGetNextFromShard Unstage QueueDequeue
+    QueueDequeueV2 QueueDequeueMany QueueDequeueManyV2 QueueDequeueUpTo QueueDequeueUpToV2
+""")
 DATASET_RUNNERS = ops("ReduceDataset DatasetToSingleElement SaveDataset SaveDatasetV2")
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from tb_modelview.errors import NotFound
+from tb_modelview.formats.checkpoint.files import CheckpointFiles
 from tb_modelview.formats.foreign import ForeignSource
 from tb_modelview.formats.source import Source
 from tb_modelview.formats.stablehlo.program import Decoder
@@ -25,9 +26,13 @@ def tag_set(tags: str | Iterable[str]) -> set[str]:
 
 class StoredModel(ModelFiles):
     def __init__(
-        self, source: Source, decoder: Decoder | None = None, complete: Completer | None = None
+        self,
+        source: Source,
+        decoder: Decoder | None = None,
+        complete: Completer | None = None,
+        checkpoint: CheckpointFiles | None = None,
     ) -> None:
-        super().__init__(source, decoder)
+        super().__init__(source, decoder, checkpoint)
         self.meta_graphs: list[MetaGraph] = []
         if isinstance(source, ForeignSource):
             from tb_modelview.model.foreign import ForeignMetaGraph
@@ -35,6 +40,10 @@ class StoredModel(ModelFiles):
             self.meta_graphs.append(ForeignMetaGraph(self, self.meta_graphs, complete))
         for index, part in enumerate(source.parts):
             self.meta_graphs.append(MetaGraph(self, part, index, self.meta_graphs))
+
+    @staticmethod
+    def with_checkpoint(model: ModelFiles, checkpoint: CheckpointFiles) -> StoredModel:
+        return StoredModel(model.source, model.decoder, checkpoint=checkpoint)
 
     def select(self, tags: Tags = None, index: int | None = None) -> MetaGraph:
         """By position, by tags, or else the one for serving; of an event file, the last."""

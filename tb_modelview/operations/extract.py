@@ -14,6 +14,7 @@ from tb_modelview.model.questions import require_answer
 from tb_modelview.model.refs import Tensor, input_name, parse_tensor
 from tb_modelview.model.signatures import TensorSpec, dense_parts
 from tb_modelview.operations.convert import Conversion
+from tb_modelview.operations.freeze_plan import FreezeOptions, freeze_command
 from tb_modelview.operations.outputs import FileOutput
 from tb_modelview.operations.writing import encoded, file_encoding
 from tb_modelview.phrases import counted, listed
@@ -49,10 +50,12 @@ def extract(
     if variables := tuple(node.name for node in flow.body.listed if node.op in groups.VARIABLES):
         count = counted(len(variables), "variable")
         message = f"The subgraph reads {count} without holding the values."
+        same = FreezeOptions(signature=signature, inputs=inputs, outputs=outputs)
+        step = f"For one that holds them: `{freeze_command(meta, 'frozen.pb', same)}`."
+        if meta.model.checkpoint_files is None:
+            step += " Add --checkpoint to that."
         findings.append(
-            Finding(
-                "state-left-behind", "warning", message, nodes=variables, next_step="Use `freeze`."
-            )
+            Finding("state-left-behind", "warning", message, nodes=variables, next_step=step)
         )
     fed = _spelled(dense_parts(ends.inputs), flow.inputs) or "nothing"
     given = _spelled(dense_parts(ends.outputs), flow.outputs)

@@ -1,52 +1,33 @@
-"""Freezing a model into one GraphDef that is checked against the original."""
+"""Freezing a model into one GraphDef that is checked against the original.
 
-import contextlib
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+Values that the files tell are frozen here. The child is for the others, and for verifying.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
-from tb_modelview import limits
-from tb_modelview.analysis.calling.features import example_specs
-from tb_modelview.analysis.calling.sample_inputs import sample_inputs
-from tb_modelview.analysis.dataflow.flows import with_inferred_shapes
-from tb_modelview.analysis.freezing.steps import prepare
-from tb_modelview.analysis.naming.ends import Chosen, chosen_ends, input_named, keyed_shapes
-from tb_modelview.analysis.weights.variables import never_restored
-from tb_modelview.errors import NotFound, Refused, unknown
+from tb_modelview.analysis.freezing.steps import Finishing, Made, PassedState, finish, made_from
+from tb_modelview.analysis.freezing.stored_state import Stored, restores, stored_state
+from tb_modelview.errors import Refused
+from tb_modelview.findings import Finding
 from tb_modelview.formats import schema
+from tb_modelview.formats.held import Held
 from tb_modelview.formats.values import Array
-from tb_modelview.model import op_groups as groups
-from tb_modelview.model.endpoints import tensor_spec
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.questions import require_answer
-from tb_modelview.model.signatures import Signature, TensorSpec, dense_parts
-from tb_modelview.operations.input_files import read_inputs
-from tb_modelview.operations.input_formats import Inputs, input_file
-from tb_modelview.operations.input_values import fitted
-from tb_modelview.operations.intake import optional_inputs
+from tb_modelview.model.signatures import dense_parts
+from tb_modelview.operations.freeze_plan import FreezeOptions, Plan, plan_for
+from tb_modelview.operations.input_formats import input_file
 from tb_modelview.operations.outputs import FileOutput
-from tb_modelview.operations.staging import execute, require_runnable, stage
+from tb_modelview.operations.staging import execute, require_runnable, require_whole, stage
 from tb_modelview.operations.writing import Progress, encoded, file_encoding
 from tb_modelview.runtime.exchange import FROZEN, save_arrays
 from tb_modelview.runtime.launcher import require_tensorflow
-from tb_modelview.shapes.inputs import Overrides, with_shapes
 from tb_modelview.storage.locate import PathLike, locate
 from tb_modelview.storage.scratch import scratch_folder
-
-
-@dataclass(frozen=True, kw_only=True)
-class FreezeOptions:
-    signature: str | None = None
-    inputs: Sequence[str] = ()
-    outputs: Sequence[str] = ()
-    shapes: Overrides = ()
-    bind: Mapping[str, Any] = field(default_factory=dict)
-    verify: bool = True
-    sample: Inputs | None = None
-    seed: int = 0
-    trust: bool = False
-    imports: Sequence[str] = ()
-    timeout: float = limits.JOB_SECONDS
+from tb_modelview.transforms.optimize.passes import PassReport
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +39,11 @@ class Frozen:
     largest_difference: float | None
     reason: str | None  # why it is not verified
     node_count: int
+    checkpoint: str | None = None  # unless it is a SavedModel's own
+    verified_shapes: dict[str, tuple[int, ...]] | None = None  # of the inputs
+    state: tuple[PassedState, ...] = ()
+    passes: tuple[PassReport, ...] = ()
+    findings: tuple[Finding, ...] = ()
 
 
 def freeze(
@@ -67,99 +53,142 @@ def freeze(
     encoding = file_encoding(out)
     if encoding is None:
         raise Refused(f"A frozen graph is one file: end {out} in .pb or .pbtxt.")
-    output = FileOutput(out, force, [*meta.model.parts.values(), input_file(options.sample)])
-    chosen = chosen_ends(meta, options.signature, options.inputs, options.outputs)
-    inlined = None if chosen.meta is meta else chosen.resolver.key
-    meta = chosen.meta
-    declared, bound = _with_bindings(chosen, options.bind)
-    options = replace(options, shapes=keyed_shapes(chosen.resolver, declared, options.shapes))
-    if not declared.outputs:
-        raise Refused(f"No output of {meta} can be told. Name some with --outputs.")
-    signature = with_shapes(declared, options.shapes)
-    require_runnable(meta, signature, options.trust, options.imports)
-    flow = prepare(meta, replace(signature, outputs=dense_parts(signature.outputs)), bound)
-    for finding in never_restored(meta):
-        if any(name in flow.body.nodes for name in finding.nodes):
-            raise Refused(f"{finding.message} {finding.next_step}")
-    inputs, reason = _verification_inputs(meta, declared, bound, options)
-    require_tensorflow("freeze")
-    with scratch_folder() as scratch:
-        job = stage(
-            "freeze",
-            meta,
-            signature,
-            scratch,
-            imports=options.imports,
-            inlined=inlined,
-            verify=reason is None,
-            unnamed_inputs=chosen.unnamed_inputs,
-        )
-        save_arrays(scratch / "inputs", inputs)
-        save_arrays(scratch / "bound", bound)
-        answer = execute(meta, job, scratch, options.timeout, progress)
-        differences = answer.get("differences")
-        wrong = [difference["key"] for difference in differences or () if not difference["matches"]]
-        reason = answer.get("reason", reason)
-        if wrong:
-            reason = f'the output "{wrong[0]}" differs from the original.'
-        if not wrong:
-            progress("writing")
-            file = locate(scratch / FROZEN).open()
-            if encoding == "text":
-                output.write(encoded(schema.GraphDef.FromString(file.read()), encoding))
-            else:
-                output.write(file.pieces())
+    plan = plan_for(meta, out, options)
+    model = plan.meta.model
+    reading = [*meta.model.parts.values(), *model.parts.values(), input_file(options.sample)]
+    output = FileOutput(out, force, reading)
+    require_whole(plan.meta, plan.signature)
+    stored = stored_state(plan.meta, plan.flow.holders)
+    inputs, reason = _verification_inputs(plan, options)
+    answer: dict[str, Any] = {}
+    if reason and not stored.computed and _knows_every_op(plan):
+        progress("freezing")
+        held = Held(model.source)
+        graph, made = _finished(plan, stored, held, options)
+        output.write(held.graph_pieces(graph) if encoding == "binary" else _text(graph, held))
+    else:
+        with scratch_folder() as scratch:
+            made, answer = _with_tensorflow(plan, stored, inputs, options, scratch, progress)
+            if all(difference["matches"] for difference in answer.get("differences", ())):
+                progress("writing")
+                output.write(_copy(scratch / FROZEN, encoding))
+    differences = answer.get("differences")
+    wrong = [difference["key"] for difference in differences or () if not difference["matches"]]
+    reason = answer.get("reason", reason)
+    if wrong:
+        reason = f'the output "{wrong[0]}" differs from the original.'
     largest = None
     if differences is not None:
         largest = max((float(difference["largest"]) for difference in differences), default=0.0)
+    is_own = model.kind == "saved_model" and options.checkpoint is None
     return Frozen(
         path=None if wrong else str(out),
-        inputs=answer["inputs"],
-        outputs=answer["outputs"],
         verified=reason is None,
         largest_difference=largest,
         reason=reason,
-        node_count=answer["node_count"],
+        checkpoint=None
+        if is_own or not model.checkpoint_files
+        else str(model.checkpoint_files.prefix),
+        verified_shapes=None if reason else {k: array.shape for k, array in (inputs or {}).items()},
+        **vars(made),
     )
 
 
-def _with_bindings(chosen: Chosen, bind: Mapping[str, Any]) -> tuple[Signature, dict[str, Array]]:
-    """A bound name is an input of the signature, or any placeholder."""
-    meta, signature = chosen.meta, chosen.signature
-    inputs, bound = dict(signature.inputs), {}
-    for name, value in bind.items():
-        key = input_named(chosen.resolver, signature, name)
-        if key not in inputs:
-            key, inputs[name] = name, _placeholder(chosen, name)
-        bound[key] = fitted(key, value, inputs[key])
-    signature = replace(signature, inputs=inputs)
-    declared = meta.signatures.get(signature.key)
-    if declared is None or (inputs, signature.outputs) != (declared.inputs, declared.outputs):
-        signature = with_inferred_shapes(meta.graph, signature)
-    return signature, bound
+def _knows_every_op(plan: Plan) -> bool:
+    return all(map(plan.meta.graph.op_def, plan.meta.graph.op_counts))
 
 
-def _placeholder(chosen: Chosen, name: str) -> TensorSpec:
-    meta, nodes = chosen.meta, chosen.meta.graph.main.nodes
-    placeholders = {name for name, node in nodes.items() if node.op in groups.PLACEHOLDERS}
-    with contextlib.suppress(NotFound, Refused):
-        found, port = chosen.resolver.tensor(name)
-        if found in placeholders:
-            return tensor_spec(meta.graph, nodes[found], port)
-    choices = {*chosen.signature.inputs, *placeholders} - set(meta.housekeeping_nodes())
-    raise unknown("input", name, str(meta), choices)
+def _finishing(plan: Plan, options: FreezeOptions) -> Finishing:
+    return Finishing(
+        unnamed_inputs=plan.unnamed_inputs,
+        optimize=options.optimize,
+        is_resized=bool(plan.trial_shapes),
+    )
+
+
+def _finished(
+    plan: Plan, stored: Stored, held: Held, options: FreezeOptions
+) -> tuple[schema.GraphDef, Made]:
+    how = _finishing(plan, options)
+    return finish(plan.meta, plan.flow, plan.signature, stored.state, held, how)
+
+
+def _text(graph: schema.GraphDef, held: Held) -> Iterator[bytes]:
+    held.restore(graph)
+    return encoded(graph, "text")
+
+
+def _copy(path: Path, encoding: str) -> Iterator[bytes]:
+    file = locate(path).open()
+    if encoding == "text":
+        return encoded(schema.GraphDef.FromString(file.read()), encoding)
+    return file.pieces()
+
+
+def _with_tensorflow(
+    plan: Plan,
+    stored: Stored,
+    inputs: dict[str, Array] | None,
+    options: FreezeOptions,
+    scratch: Path,
+    progress: Progress,
+) -> tuple[Made, dict[str, Any]]:
+    """Leaves the frozen graph in the scratch folder."""
+    meta, made = plan.meta, None
+    require_runnable(meta, plan.signature, options.trust, options.imports)
+    if stored.computed:
+        require_tensorflow(
+            "freeze", f'Only loading the model gives "{stored.computed[0]}" its values.'
+        )
+    else:
+        require_tensorflow("freeze", "Or pass --no-verify.")
+        progress("freezing")
+        held = Held(meta.model.source)
+        graph, made = _finished(plan, stored, held, options)
+        with open(scratch / FROZEN, "wb") as file:
+            file.writelines(held.graph_pieces(graph))
+        del held
+    job = stage(
+        "freeze",
+        meta,
+        plan.signature,
+        scratch,
+        imports=options.imports,
+        inlined=plan.inlined,
+        verify=inputs is not None,
+        made=made,
+        finishing=_finishing(plan, options),
+        pass_state=options.pass_state,
+        restores=restores(meta, stored),
+    )
+    save_arrays(scratch / "inputs", inputs or {})
+    save_arrays(scratch / "bound", plan.bound)
+    answer = execute(meta, job, scratch, options.timeout, progress)
+    return made or made_from(answer["made"]), answer
 
 
 def _verification_inputs(
-    meta: MetaGraph, signature: Signature, bound: dict[str, Array], options: FreezeOptions
-) -> tuple[dict[str, Array], str | None]:
+    plan: Plan, options: FreezeOptions
+) -> tuple[dict[str, Array] | None, str | None]:
+    """Or why there are none."""
     if not options.verify:
-        return {}, "verification was turned off."
+        return None, "verification was turned off."
+    from tb_modelview.analysis.calling.features import example_specs
+    from tb_modelview.analysis.calling.sample_inputs import sample_inputs
+    from tb_modelview.operations.input_files import read_inputs
+    from tb_modelview.operations.intake import optional_inputs
+
+    meta, declared = plan.meta, plan.declared
     if options.sample is not None:
-        optional = optional_inputs(meta, signature) | bound.keys()
-        shaped, examples = with_shapes(signature, options.shapes), example_specs(meta, signature)
-        return read_inputs(options.sample, shaped, examples, optional), None
+        optional = optional_inputs(meta, declared) | plan.bound.keys()
+        examples = example_specs(meta, declared)
+        return read_inputs(options.sample, plan.signature, examples, optional), None
+    if plan.trial_shapes:
+        specs = dense_parts(declared.inputs)
+        tried = {key: replace(specs[key], shape=shape) for key, shape in plan.trial_shapes.items()}
+        declared = replace(declared, inputs=specs | tried)
+    shapes = tuple((dict(plan.shapes) | plan.trial_shapes).items())
     try:
-        return sample_inputs(meta, signature, options.seed, shapes=options.shapes), None
+        return sample_inputs(meta, declared, options.seed, shapes=shapes), None
     except Refused as error:
-        return {}, f"{error} Give inputs with --sample."
+        return None, f"{error} Give inputs with --sample."

@@ -1,7 +1,6 @@
 """From a location to the one model that it means."""
 
 import posixpath
-import re
 
 from tb_modelview.errors import NotFound
 from tb_modelview.formats.checkpoint.files import CheckpointFiles, find_checkpoint
@@ -11,13 +10,16 @@ from tb_modelview.formats.others import recognize_archive
 from tb_modelview.formats.readers import HEAD
 from tb_modelview.model.layout import graph_name
 from tb_modelview.model.stored import StoredModel
+from tb_modelview.operations.checkpoints import newest_checkpoint
 from tb_modelview.operations.reading import identified, read_model
 from tb_modelview.phrases import listed
-from tb_modelview.storage.location import File, Location, Stat
+from tb_modelview.storage.location import File, Location
+
+_TRAINING_GRAPHS = ("graph.pbtxt", "graph.pb")
 
 
 def open_model(location: Location) -> StoredModel:
-    """A model's file or folder, or a folder or archive that holds exactly one model."""
+    """A model's file or folder, a training folder, or a folder or archive with just one model."""
     stat = location.stat()
     if stat is None:
         return _open_missing(location)
@@ -52,6 +54,9 @@ def _open_folder(folder: Location) -> StoredModel:
         return open_model(folder / name)
     if keras_files.is_folder(children):
         return open_model(folder / keras_files.CONFIG)
+    checkpoint = newest_checkpoint(folder, children)
+    if checkpoint and (model := _open_training(folder, checkpoint)):
+        return model
     from tb_modelview.operations.discover import discover
 
     found = list(discover(folder))
@@ -60,20 +65,18 @@ def _open_folder(folder: Location) -> StoredModel:
     if found:
         paths = listed(sorted(entry.summary.path for entry in found), 8)
         raise NotFound(f"{folder} holds {len(found):,} models. Name one of them: {paths}.")
-    if checkpoint := _latest_checkpoint(folder, children):
+    if checkpoint:
         raise BareCheckpoint(checkpoint.tables[0])
     raise NotFound(f"{folder} holds no SavedModel, MetaGraphDef, GraphDef, Keras or TFLite model.")
 
 
-def _latest_checkpoint(folder: Location, children: dict[str, Stat]) -> CheckpointFiles | None:
-    if state := (folder / "checkpoint").file():
-        pattern = rb'model_checkpoint_path: "(?:[^"]*[/\\])?([^"]+)"'
-        if named := re.search(pattern, state.read(0, 4096)):
-            prefix = folder / named[1].decode(errors="replace")
-            if checkpoint := find_checkpoint(prefix, children):
-                return checkpoint
-    names = [name for name in children if name.endswith(".index")]
-    if not names:
-        return None
-    newest = max(names, key=lambda name: children[name].modified or 0)
-    return find_checkpoint(folder / newest.removesuffix(".index"), children)
+def _open_training(folder: Location, checkpoint: CheckpointFiles) -> StoredModel | None:
+    """The graph that was saved with the checkpoint, or else the one written for the whole run."""
+    for name in (f"{checkpoint.prefix.name}.meta", *_TRAINING_GRAPHS):
+        if file := (folder / name).file():
+            model = read_model(*identified(file))
+            if model.checkpoint_files is None:
+                model = StoredModel.with_checkpoint(model, checkpoint)
+            model.opened_as = folder
+            return model
+    return None

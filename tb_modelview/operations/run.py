@@ -13,9 +13,9 @@ from tb_modelview.analysis.weights.statistics import Statistics, statistics
 from tb_modelview.analysis.weights.tensor_values import npy_pieces
 from tb_modelview.analysis.weights.variables import uninitialized_tables
 from tb_modelview.errors import NotFound, Refused
-from tb_modelview.findings import Finding
+from tb_modelview.findings import Finding, finding_from
 from tb_modelview.formats.quantization import Quantization
-from tb_modelview.formats.values import Array, ListedValues, Values, plain
+from tb_modelview.formats.values import Array, Values, array_values, plain
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.refs import Tensor, parse_tensor, tensor_name
 from tb_modelview.model.signatures import Signature, TensorSpec, dense_parts
@@ -218,7 +218,7 @@ def run(
 
 
 def findings_in(answer: dict[str, Any]) -> list[Finding]:
-    return [Finding(**{**found, "nodes": tuple(found["nodes"])}) for found in answer["findings"]]
+    return list(map(finding_from, answer["findings"]))
 
 
 def _labelled(signature: Signature, fetched: dict[str, Tensor]) -> dict[str, Tensor]:
@@ -245,7 +245,7 @@ def _fetchable(resolver: Resolver, name: str) -> Tensor:
 
 
 def _values(array: Array) -> Values:
-    return ListedValues(dtype_of(array), array.shape, lambda _: array.reshape(-1))
+    return array_values(array, dtype_of(array))
 
 
 def _summary(array: Array, quantization: Quantization | None) -> Output:

@@ -48,6 +48,11 @@ def require_runnable(
         if finding.code in ("custom-op", "unknown-op") and not imports:
             step = f"{finding.next_step} Name its module with --import."
             raise Refused(f"{finding.message} It is used at {finding.nodes[0]}. {step}")
+    require_whole(meta, signature)
+
+
+def require_whole(meta: MetaGraph, signature: Signature) -> None:
+    """That the weights which the signature needs are there."""
     for finding in variable_findings(meta):
         raise Refused(f"The variables are missing or unreadable. {finding.message}")
     needed = [n.name for n in meta.signature_reach(signature)[None] if n.op in groups.VARIABLES]

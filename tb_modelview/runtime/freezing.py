@@ -1,57 +1,76 @@
-"""The child's `freeze` task: read the state that loading gives, freeze it in, and verify."""
+"""The child's `freeze` task: freeze in the state that only loading gives, and verify."""
 
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
-from tb_modelview import limits
-from tb_modelview.analysis.calling.comparison import compare_outputs
-from tb_modelview.analysis.freezing.steps import finish, prepare
+from tb_modelview.analysis.calling.comparison import OutputDifference, compare_outputs
+from tb_modelview.analysis.freezing.steps import Finishing, Made, finish, made_from, prepare
+from tb_modelview.analysis.freezing.stored_state import State
 from tb_modelview.errors import Refused
 from tb_modelview.formats import schema
-from tb_modelview.formats.dtypes import dtype_number
-from tb_modelview.formats.values import Array, tensor_proto
+from tb_modelview.formats.dtypes import dtype_number, numpy_dtype
+from tb_modelview.formats.held import Held
+from tb_modelview.formats.values import Array, array_values
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Node
 from tb_modelview.model.meta_graph import MetaGraph
-from tb_modelview.model.refs import parse_tensor, tensor_name
+from tb_modelview.model.refs import parse_tensor
 from tb_modelview.runtime.bounds import require_small_constants
 from tb_modelview.runtime.exchange import FROZEN, Job, load_arrays, report
 from tb_modelview.runtime.session import Loaded, explained, load
+from tb_modelview.transforms.attributes import forget_shapes, reroute
 from tb_modelview.transforms.exposing import with_shared_name
-from tb_modelview.transforms.extract import Flow
+from tb_modelview.transforms.extract import placeholder
+
+Arrays = dict[str, Array]
+_CALLS_WITH_STATE = 3
 
 
 def freeze(meta: MetaGraph, job: Job) -> dict[str, Any]:
     if job.options["verify"]:
         require_small_constants(meta, job)
-    bound = load_arrays(Path("bound"))
-    flow = prepare(meta, job.signature, bound)
-    original = load(meta, job)
-    nodes = flow.body.listed
+    bound, how = load_arrays(Path("bound")), Finishing(**job.options["finishing"])
+    original = load(meta, job, _resized(meta, job) if how.is_resized else None)
+    stated = job.options["made"]
+    made = made_from(stated) if stated else _build(meta, job, original, bound, how)
+    if not job.options["verify"]:
+        return {"made": made}
+    return {"made": made, **_verify(meta, job, original, made, bound)}
+
+
+def _resized(meta: MetaGraph, job: Job) -> schema.GraphDef:
+    """The original, with a placeholder of the shape that was asked for in place of each input."""
+    graph, specs = meta.part.whole().graph_def, job.signature.inputs
+    forget_shapes(graph)
+    stand_ins = {parse_tensor(spec.name or ""): _stand_in(key) for key, spec in specs.items()}
+    reroute(graph, stand_ins)
+    graph.node.extend(placeholder(_stand_in(key), spec).proto for key, spec in specs.items())
+    return graph
+
+
+def _stand_in(key: str) -> str:
+    return f"modelview_input_{key.encode().hex()}"
+
+
+def _build(meta: MetaGraph, job: Job, original: Loaded, bound: Arrays, how: Finishing) -> Made:
+    flow = prepare(meta, job.signature, bound, job.options["pass_state"])
+    holders = flow.holders
     with explained("reading the variables and tables"), original.graph.as_default():
-        values = _variables(meta, original, [node for node in nodes if node.op in groups.VARIABLES])
-        tables = {
-            node.name: _table(meta, original, node) for node in nodes if node.op in groups.TABLES
-        }
+        reads = {n.name: _read(meta, original, n) for n in holders if n.op in groups.VARIABLES}
+        dtypes = {node.name: meta.graph.attr(node, "dtype") for node in holders}
+        state = State(
+            variables={n: array_values(a, dtypes[n]) for n, a in original.run(reads, {}).items()},
+            tables={n.name: _table(meta, original, n) for n in holders if n.op in groups.TABLES},
+        )
     report("freezing")
-    limits.require(
-        sum(value.ByteSize() for value in values.values()),
-        limits.PROTO_BYTES,
-        "Bytes of weights for one GraphDef",
-    )
-    proto, frozen = finish(meta, flow, job.signature, values, tables, job.options["unnamed_inputs"])
-    values.clear()
-    Path(FROZEN).write_bytes(proto.SerializeToString(deterministic=True))
-    answer: dict[str, Any] = {
-        "inputs": {key: tensor_name(tensor) for key, tensor in frozen.inputs.items()},
-        "outputs": {key: tensor_name(tensor) for key, tensor in frozen.outputs.items()},
-        "node_count": len(proto.node),
-    }
-    if job.options["verify"]:
-        answer.update(_verify(original, proto, frozen, job, bound))
-    return answer
+    held = Held(meta.model.source)
+    graph, made = finish(meta, flow, job.signature, state, held, how)
+    with open(FROZEN, "wb") as file:
+        file.writelines(held.graph_pieces(graph))
+    return made
 
 
 def _handle(meta: MetaGraph, loaded: Loaded, node: Node) -> Any:
@@ -64,56 +83,79 @@ def _handle(meta: MetaGraph, loaded: Loaded, node: Node) -> Any:
     return tf.import_graph_def(twin, return_elements=[f"{node.proto.name}:0"])[0]
 
 
-def _variables(meta: MetaGraph, loaded: Loaded, nodes: list[Node]) -> dict[str, schema.TensorProto]:
-    dtypes = {node.name: meta.graph.attr(node, "dtype") for node in nodes}
-    reads = {node.name: _handle(meta, loaded, node) for node in nodes}
-    for node in nodes:
-        if node.op == "VarHandleOp":
-            dtype = tf.as_dtype(dtype_number(dtypes[node.name]))
-            reads[node.name] = tf.raw_ops.ReadVariableOp(resource=reads[node.name], dtype=dtype)
-    return {
-        name: tensor_proto(array, dtypes[name]) for name, array in loaded.run(reads, {}).items()
-    }
-
-
-def _table(
-    meta: MetaGraph, loaded: Loaded, node: Node
-) -> tuple[schema.TensorProto, schema.TensorProto]:
-    key_type, value_type = (meta.graph.attr(node, name) for name in ("key_dtype", "value_dtype"))
+def _read(meta: MetaGraph, loaded: Loaded, node: Node) -> Any:
     handle = _handle(meta, loaded, node)
+    if node.op != "VarHandleOp":
+        return handle
+    dtype = tf.as_dtype(dtype_number(meta.graph.attr(node, "dtype")))
+    return tf.raw_ops.ReadVariableOp(resource=handle, dtype=dtype)
+
+
+def _table(meta: MetaGraph, loaded: Loaded, node: Node) -> tuple[Array, Array]:
+    key_type, value_type = (meta.graph.attr(node, name) for name in ("key_dtype", "value_dtype"))
     keys, values = tf.raw_ops.LookupTableExportV2(
-        table_handle=handle, Tkeys=key_type, Tvalues=value_type
+        table_handle=_handle(meta, loaded, node), Tkeys=key_type, Tvalues=value_type
     )
     found = loaded.run({"keys": keys, "values": values}, {})
-    # A hash table's order varies from run to run; the output should not.
-    order = found["keys"].argsort() if found["keys"].ndim == 1 else slice(None)
-    sorted_keys = tensor_proto(found["keys"][order], key_type)
-    return sorted_keys, tensor_proto(found["values"][order], value_type)
+    return found["keys"], found["values"]
 
 
 def _verify(
-    original: Loaded, proto: schema.GraphDef, frozen: Flow, job: Job, bound: dict[str, Array]
+    meta: MetaGraph, job: Job, original: Loaded, made: Made, bound: Arrays
 ) -> dict[str, Any]:
-    """The frozen graph runs in a Session of its own, which shares no state with the original's."""
+    """The frozen graph runs from its file, in a Session that shares no state with the original's.
+
+    With state, both are called several times, so that a wrong state shows in a later output.
+    """
     signature, inputs = job.signature, load_arrays(Path("inputs"))
     fetches = {key: parse_tensor(spec.name or "") for key, spec in signature.outputs.items()}
-    feeds = {
-        parse_tensor(signature.inputs[key].name or ""): value
-        for key, value in {**inputs, **bound}.items()
-    }
+    fed = {key: parse_tensor(spec.name or "") for key, spec in signature.inputs.items()}
+    if job.options["finishing"]["is_resized"]:
+        stand_ins = {tensor: (_stand_in(key), 0) for key, tensor in fed.items()}
+        fed, fetches = ({k: stand_ins.get(t, t) for k, t in e.items()} for e in (fed, fetches))
+    feeds = {fed[key]: value for key, value in {**inputs, **bound}.items()}
+    calls = _CALLS_WITH_STATE if made.state else 1
+
+    def of_the_original() -> list[Arrays]:
+        return [original.run(fetches, feeds) for _ in range(calls)]
+
     try:
         with explained("running the original"):
-            expected = original.run(fetches, feeds)
+            expected = of_the_original()
     except Refused as failure:
         return {"reason": f"the original does not run on these inputs. {failure}"}
     with explained("verifying the frozen graph"):
-        frozen_feeds = {
-            tensor: inputs[key] for key, tensor in frozen.inputs.items() if key in inputs
-        }
-        differences = compare_outputs(expected, Loaded(proto).run(frozen.outputs, frozen_feeds))
-        is_equal = all(difference.matches for difference in differences)
-        if not is_equal and not all(
-            d.matches for d in compare_outputs(expected, original.run(fetches, feeds))
-        ):
-            return {"reason": "the original gives other outputs on each run."}
+        differences = _worst(expected, _of_the_frozen(made, inputs, list(fetches), calls))
+        if not all(difference.matches for difference in differences):
+            if made.state:
+                original.restore(meta, job)
+            if not all(each.matches for each in _worst(expected, of_the_original())):
+                return {"reason": "the original gives other outputs on each run."}
     return {"differences": differences}
+
+
+def _of_the_frozen(made: Made, inputs: Arrays, keys: list[str], calls: int) -> list[Arrays]:
+    frozen, results = Loaded(Path(FROZEN)), []
+    fetches = {key: parse_tensor(name) for key, name in made.outputs.items()}
+    feeds = {parse_tensor(name): inputs[key] for key, name in made.inputs.items() if key in inputs}
+    for state in made.state:
+        tensor = frozen.element(parse_tensor(state.input))
+        start = np.zeros(tensor.shape, numpy_dtype(tensor.dtype.name))
+        if state.start:
+            start = frozen.run({"start": parse_tensor(state.start)}, {})["start"]
+        feeds[parse_tensor(state.input)] = start
+    for _ in range(calls):
+        found = frozen.run(fetches, feeds)
+        results.append({key: found[key] for key in keys if key in found})
+        by_tensor = {made.outputs[key]: value for key, value in found.items()}
+        feeds |= {parse_tensor(state.input): by_tensor[state.output] for state in made.state}
+    return results
+
+
+def _worst(expected: list[Arrays], found: list[Arrays]) -> list[OutputDifference]:
+    """For each output, over the calls."""
+    of_calls = map(compare_outputs, expected, found)
+    return [
+        max(differences, key=lambda each: (not each.matches, each.largest))
+        for differences in zip(*of_calls, strict=True)
+    ]

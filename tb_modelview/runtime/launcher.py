@@ -29,10 +29,10 @@ def has_tensorflow() -> bool:
     return importlib.util.find_spec("tensorflow") is not None
 
 
-def require_tensorflow(task: str) -> None:
+def require_tensorflow(task: str, note: str = "") -> None:
     if not has_tensorflow():
         step = "Install it with `pip install tensorflow`, or tb-modelview's [tensorflow] extra."
-        raise Refused(f"`{task}` needs TensorFlow. {step}")
+        raise Refused(f"`{task}` needs TensorFlow. {step} {note}".strip())
 
 
 def launch(job: Job, scratch: Path, timeout: float, progress: Callable[[str], None]) -> Any:

@@ -20,6 +20,7 @@ from tb_modelview.runtime.exchange import Job, report
 from tb_modelview.runtime.feeding import RUNNING, Arrays, Caller
 from tb_modelview.runtime.session import Loaded, as_array, explained, load
 from tb_modelview.runtime.splitting import Call
+from tb_modelview.transforms.attributes import reroute
 from tb_modelview.transforms.inline import has_effects
 
 
@@ -115,10 +116,7 @@ def _tap(tensor: Tensor) -> str:
 def _with_taps(meta: MetaGraph, names: Sequence[str]) -> schema.GraphDef:
     """With a copy after each tensor, which can be fed while the tensor itself is still fetched."""
     graph, tensors = meta.part.whole().graph_def, set(map(parse_tensor, names))
-    for node in graph.node:
-        for place, text in enumerate(node.input):
-            if not text.startswith("^") and parse_tensor(text) in tensors:
-                node.input[place] = _tap(parse_tensor(text))
+    reroute(graph, {tensor: _tap(tensor) for tensor in tensors})
     for name, port in tensors:
         dtype = meta.graph.output_dtype(meta.graph.main.nodes[name], port)
         copy = graph.node.add(name=_tap((name, port)), op="Identity", input=[f"{name}:{port}"])

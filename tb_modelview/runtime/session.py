@@ -2,7 +2,8 @@
 
 import contextlib
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import tensorflow as tf
 
 from tb_modelview.errors import Refused
 from tb_modelview.formats import schema
+from tb_modelview.formats.dtypes import dtype_number
 from tb_modelview.formats.values import Array
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.meta_graph import MetaGraph
@@ -41,14 +43,18 @@ def explained(doing: str, is_reported: bool = True) -> Iterator[None]:
 
 
 class Loaded:
-    def __init__(self, graph_def: schema.GraphDef) -> None:
-        clear_devices(graph_def)
+    def __init__(self, source: schema.GraphDef | Path, config: Any = None) -> None:
+        """A file is taken as it is; a graph is rid of its devices."""
+        if not isinstance(source, Path):
+            clear_devices(source)
+        data = source.read_bytes() if isinstance(source, Path) else source.SerializeToString()
+        graph_def = tf.compat.v1.GraphDef.FromString(data)
+        del data
         self.graph = tf.Graph()
         with self.graph.as_default():
-            tf.import_graph_def(
-                tf.compat.v1.GraphDef.FromString(graph_def.SerializeToString()), name=""
-            )
-        config = tf.compat.v1.ConfigProto(allow_soft_placement=True)
+            tf.import_graph_def(graph_def, name="")
+        config = config or tf.compat.v1.ConfigProto()
+        config.allow_soft_placement = True
         self.session = tf.compat.v1.Session(graph=self.graph, config=config)
 
     def element(self, tensor: Tensor) -> Any:
@@ -65,7 +71,10 @@ class Loaded:
 
     def restore(self, meta: MetaGraph, job: Job) -> None:
         saver, feeds = meta.head.saver_def, dict(job.assets)
-        if job.checkpoint and saver.restore_op_name:
+        if restores := job.options.get("restores"):
+            self._restore_keys(meta, job.checkpoint or "", restores["variables"])
+            self.session.run(restores["table_fillers"])
+        elif job.checkpoint and saver.restore_op_name:
             self.session.run(
                 saver.restore_op_name, {**feeds, saver.filename_tensor_name: job.checkpoint}
             )
@@ -77,24 +86,39 @@ class Loaded:
     def _restore_by_name(self, meta: MetaGraph, prefix: str) -> None:
         """A Hub module has no saver: each variable has the key of its own name."""
         reader = tf.train.load_checkpoint(prefix)
-        for node in meta.graph.main.listed:
-            if node.op in groups.VARIABLES and reader.has_tensor(node.name):
-                variable, value = self.element((node.name, 0)), reader.get_tensor(node.name)
-                with self.graph.as_default():
-                    if node.op == "VarHandleOp":
-                        self.session.run(
-                            tf.raw_ops.AssignVariableOp(resource=variable, value=value)
-                        )
-                    else:
-                        self.session.run(tf.raw_ops.Assign(ref=variable, value=value).op)
+        names = (node.name for node in meta.graph.main.listed if node.op in groups.VARIABLES)
+        self._restore_keys(meta, prefix, {n: (n, "") for n in names if reader.has_tensor(n)})
+
+    def _restore_keys(
+        self, meta: MetaGraph, prefix: str, keys: Mapping[str, Sequence[str]]
+    ) -> None:
+        """Each variable has its key, and the slice of that which it is."""
+        assigns = []
+        with self.graph.as_default():
+            for name, (key, part) in keys.items():
+                node, variable = meta.graph.main.nodes[name], self.element((name, 0))
+                dtype = tf.as_dtype(dtype_number(meta.graph.attr(node, "dtype")))
+                (value,) = tf.raw_ops.RestoreV2(
+                    prefix=prefix, tensor_names=[key], shape_and_slices=[part], dtypes=[dtype]
+                )
+                if node.op == "VarHandleOp":
+                    assigns.append(tf.raw_ops.AssignVariableOp(resource=variable, value=value))
+                else:
+                    assigns.append(
+                        tf.raw_ops.Assign(ref=variable, value=value, validate_shape=False).op
+                    )
+        self.session.run(assigns)
 
 
 def as_array(value: Any) -> Array:
     return np.array(value, object) if isinstance(value, bytes) else np.asarray(value)
 
 
-def load(meta: MetaGraph, job: Job) -> Loaded:
+def load(
+    meta: MetaGraph, job: Job, graph: schema.GraphDef | None = None, config: Any = None
+) -> Loaded:
+    """`graph` stands in for the model's own, and must have what loading runs."""
     with explained("loading the model"):
-        loaded = Loaded(meta.part.whole().graph_def)
+        loaded = Loaded(meta.part.whole().graph_def if graph is None else graph, config)
         loaded.restore(meta, job)
     return loaded

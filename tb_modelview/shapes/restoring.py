@@ -20,13 +20,20 @@ def restored_shapes(body: Body, restore: Node) -> list[Shape]:
 
 
 def _slice_shape(text: bytes) -> Shape:
+    found = slice_ranges(text)
+    return found and tuple(map(len, found[1]))
+
+
+def slice_ranges(text: bytes) -> tuple[tuple[int, ...], list[range]] | None:
+    """The shape of the whole, and the part's range on each axis. None if it cannot be read."""
     if not _SLICE.fullmatch(text):
         return None
-    *sizes, ranges = text.split()
-    parts = ranges.split(b":")
+    *numbers, listing = text.split()
+    sizes, parts = tuple(map(int, numbers)), listing.split(b":")
     if len(parts) != len(sizes):
         return None
-    return tuple(
-        int(size if part == b"-" else part.partition(b",")[2])
-        for size, part in zip(sizes, parts, strict=True)
-    )
+    ranges = []
+    for size, part in zip(sizes, parts, strict=True):
+        start, length = (0, size) if part == b"-" else map(int, part.split(b","))
+        ranges.append(range(start, start + length))
+    return sizes, ranges

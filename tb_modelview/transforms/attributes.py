@@ -1,10 +1,12 @@
 """Changes to the nodes of a GraphDef that leave what it computes as it is. They work in place."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from tb_modelview.formats import schema
 from tb_modelview.model.graph import Graph
+from tb_modelview.model.op_groups import BRANCHING
+from tb_modelview.model.refs import Tensor, parse_tensor
 from tb_modelview.model.registry import registered_ops
 from tb_modelview.model.releases import Release
 
@@ -41,6 +43,28 @@ def strip_default_attributes(graph: schema.GraphDef) -> None:
 def clear_devices(graph: schema.GraphDef) -> None:
     for node in all_nodes(graph):
         node.device = ""
+
+
+def forget_shapes(graph: schema.GraphDef) -> None:
+    """Those that the exporter noted. They are wrong once an input has another size."""
+    for node in all_nodes(graph):
+        node.attr.pop("_output_shapes", None)
+        if node.op in BRANCHING and "output_shapes" in node.attr:
+            for shape in node.attr["output_shapes"].list.shape:
+                for dim in shape.dim:
+                    dim.size = -1
+    for function in graph.library.function:
+        function.attr.pop("_input_shapes", None)
+        for argument in function.arg_attr.values():
+            argument.attr.pop("_output_shapes", None)
+
+
+def reroute(graph: schema.GraphDef, stand_ins: Mapping[Tensor, str]) -> None:
+    """Whatever takes one of these tensors takes that node's instead."""
+    for node in graph.node:
+        for place, text in enumerate(node.input):
+            if not text.startswith("^") and parse_tensor(text) in stand_ins:
+                node.input[place] = stand_ins[parse_tensor(text)]
 
 
 def is_droppable(graph: Graph, node: schema.NodeDef, name: str) -> bool:

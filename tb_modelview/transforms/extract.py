@@ -26,6 +26,14 @@ class Flow:
     outputs: dict[str, Tensor]
     _: KW_ONLY
     branches: list[Branch] = field(default_factory=list)
+    # Nodes that hold a value where a variable's handle was, with that variable: see `state.py`.
+    state: dict[str, Node] = field(default_factory=dict)
+
+    @property
+    def holders(self) -> list[Node]:
+        """Its variables and tables, with the variables that it passes as state."""
+        own = (node for node in self.body.listed if node.op in groups.VARIABLES | groups.TABLES)
+        return list(dict.fromkeys([*own, *self.state.values()]))
 
     @once
     def tracer(self) -> Tracer:

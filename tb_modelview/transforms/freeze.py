@@ -29,6 +29,13 @@ class _Variable(NamedTuple):
     dtype: schema.DataType.ValueType
 
 
+class Written(Refused):
+    def __init__(self, variable: str, place: str) -> None:
+        super().__init__(f'The signature writes the variable "{variable}" ({place}).')
+        self.variable = variable
+        self.place = place
+
+
 Held = dict[Tensor, _Variable]  # for each former handle
 _PASSING = groups.ops("Identity Enter Switch Merge Exit NextIteration")
 _RESOURCE = dtype_number("resource")
@@ -82,8 +89,14 @@ class Freezer:
         self._graph = graph
         self._names = Names(graph.functions)
 
-    def freeze(self, body: Body, values: Mapping[str, schema.TensorProto]) -> Body:
+    def freeze(
+        self, body: Body, values: Mapping[str, schema.TensorProto], state: Mapping[str, Node]
+    ) -> Body:
+        """`state` is as in `Flow`."""
         held: Held = {(name, 0): _Variable(name, tensor.dtype) for name, tensor in values.items()}
+        for name in state.keys() & body.nodes.keys():
+            dtype = dtype_number(self._graph.attr(state[name], "dtype"))
+            held[name, 0] = _Variable(state[name].name, dtype)
         nodes = (
             constant(name, values[name]) if name in values else node
             for name, node in body.nodes.items()
@@ -130,12 +143,12 @@ class Freezer:
         used = [args[roles[index][0]] for index in given if index < len(roles)]
         if used and not any(arg.is_ref or _takes_handle(graph, node, arg) for arg in used):
             return [node]  # a TF1 variable, read as a plain tensor
-        writes = any(word in op for word in ("Assign", "Apply", "Scatter", "Rng", "Count"))
-        verb = "writes" if writes else "needs"
+        place = f'{op} at "{node.name}"'
+        if any(word in op for word in ("Assign", "Apply", "Scatter", "Rng", "Count")):
+            raise Written(variable, place)
         raise Refused(
-            f'The signature {verb} the variable "{variable}" ({op} at "{node.name}"), '
-            "so it cannot become a constant. Serve the SavedModel, "
-            "or freeze a signature that only reads."
+            f'The signature needs the variable "{variable}" itself ({place}), '
+            "so it cannot become a constant. Serve the SavedModel."
         )
 
     def _gather(self, node: Node, typed: Mapping[str, int], names: Names) -> list[Node]:

@@ -11,14 +11,39 @@ from tb_modelview.model.frames import framed_nodes
 from tb_modelview.model.graph import Graph
 from tb_modelview.model.refs import Tensor
 from tb_modelview.model.shortcuts import Shortcuts
+from tb_modelview.shapes.engine import Inference, fact_of
 from tb_modelview.transforms.extract import Flow
 
 _ONLY_READING = groups.VARIABLES | groups.ops("ReadVariableOp ResourceGather ResourceGatherNd")
+_CONDITIONAL = groups.IFS | groups.CASES | groups.SWITCHES
 _FRAME_ENDS = groups.MERGES | groups.EXITS
 _NEVER = ("", 0)  # the output of a Switch that is not taken
 
 
-def decide_branches(graph: Graph, flow: Flow, conditions: Mapping[str, int]) -> Flow:
+def without_decided_branches(graph: Graph, flow: Flow) -> Flow:
+    while conditions := _constant_conditions(graph, flow):
+        flow = _decide_branches(graph, flow, conditions)
+    return flow
+
+
+def _constant_conditions(graph: Graph, flow: Flow) -> dict[str, int]:
+    candidates = [
+        n
+        for n in flow.body.listed
+        if n.op in _CONDITIONAL and (n.op in groups.SWITCHES or graph.branches(n))
+    ]
+    facts = Inference(graph, use_recorded=False).infer(flow.body) if candidates else {}
+    conditions = {}
+    for node in candidates:
+        tensor = node.inputs[-1 if node.op in groups.SWITCHES else 0]
+        value = fact_of(facts, tensor).value
+        is_loop = flow.body.nodes[tensor[0]].op == "LoopCond"
+        if value is not None and not value.shape and value.item() is not None and not is_loop:
+            conditions[node.name] = int(value.item())
+    return conditions
+
+
+def _decide_branches(graph: Graph, flow: Flow, conditions: Mapping[str, int]) -> Flow:
     """`conditions` gives the constant condition of some If, Case and Switch nodes."""
     nodes: list[Node] = []
     dead: set[str] = set()

@@ -24,8 +24,9 @@ from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.payloads import CALL
 from tb_modelview.model.programs.opened import next_step, why_unread
 from tb_modelview.model.reaching import Reaching
+from tb_modelview.model.refs import parse_tensor
 from tb_modelview.model.registry import registered_ops
-from tb_modelview.model.signatures import Signature
+from tb_modelview.model.signatures import Signature, tensor_names
 from tb_modelview.phrases import listed
 
 _LOG_STREAMS = ("stdout", "stderr", "log(info)", "log(warning)", "log(error)")
@@ -198,7 +199,9 @@ class _Auditor:
         if occasions == {"spare"} and given.is_constant():
             return True
         is_uncalled = given.is_traced and occasions <= {"spare", "signature"}
-        return is_uncalled and node not in self._run_by_call and not meta.inferred_signature.inputs
+        fed = (parse_tensor(name)[0] for name in tensor_names(meta.inferred_signature.inputs))
+        only_draws = all(self._graph.main.nodes[name].op in groups.DRAWS for name in fed)
+        return is_uncalled and node not in self._run_by_call and only_draws
 
     @once
     def _run_by_call(self) -> set[Node]:

@@ -12,14 +12,12 @@ from tb_modelview.analysis.calling.sample_inputs import made_up
 from tb_modelview.errors import Refused
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.objects import ConcreteFunction, concrete_functions
-from tb_modelview.model.op_groups import ops
+from tb_modelview.model.op_groups import DRAWS
+from tb_modelview.model.refs import parse_tensor
 from tb_modelview.model.signatures import Signature, dense_parts
 from tb_modelview.phrases import shell_line
 
 _LARGEST_SHOWN = 600  # elements; a larger request is written by a command
-_TAKING_BATCHES = ops("""
-    IteratorGetNext IteratorGetNextSync QueueDequeueV2 QueueDequeueManyV2 QueueDequeueUpToV2
-""")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,9 +73,12 @@ def _usage(meta: MetaGraph, signature: Signature) -> SignatureUsage:
 
 def _own_input(meta: MetaGraph, signature: Signature) -> str | None:
     """Of a training graph."""
-    reads = (node for node in meta.graph.main.listed if node.op in _TAKING_BATCHES)
+    reads = (node for node in meta.graph.main.listed if node.op in DRAWS)
     if not signature.inferred or (first := next(reads, None)) is None:
         return None
+    nodes = meta.graph.main.nodes
+    if drawn := [key for key in signature.inputs if nodes[parse_tensor(key)[0]].op in DRAWS]:
+        return f'In training, an iterator or queue gives "{drawn[0]}". The snippet feeds it.'
     return (
         f'The graph takes its data from "{first.name}". The snippet runs only with the files '
         "behind that, and with its iterator or queue started."

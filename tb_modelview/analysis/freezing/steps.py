@@ -1,36 +1,91 @@
-"""The steps of freezing that need no TensorFlow, so that refusals come before it starts."""
+"""From a signature to a frozen graph. No step needs TensorFlow."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any
 
-from tb_modelview.analysis.dataflow.constants import asset_holders
+from tb_modelview import limits
+from tb_modelview.analysis.freezing.obstacles import require_freezable, switches_in
+from tb_modelview.analysis.freezing.stored_state import State
 from tb_modelview.errors import Refused
+from tb_modelview.findings import Finding, finding_from
 from tb_modelview.formats import schema
-from tb_modelview.formats.dtypes import dtype_number
+from tb_modelview.formats.dtypes import item_size
+from tb_modelview.formats.held import Held
 from tb_modelview.formats.values import Array, tensor_proto
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.graph import Graph
 from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.refs import tensor_name
 from tb_modelview.model.signatures import Signature
-from tb_modelview.model.tracing import Tracer
-from tb_modelview.shapes.engine import Inference, fact_of
+from tb_modelview.phrases import counted, listed
 from tb_modelview.transforms.assemble import assemble_graph
-from tb_modelview.transforms.attributes import clear_devices
+from tb_modelview.transforms.attributes import clear_devices, forget_shapes
 from tb_modelview.transforms.extract import Flow, placeholder, require_complete, signature_flow
 from tb_modelview.transforms.freeze import Freezer, constant, freeze_tables
 from tb_modelview.transforms.naming import named_ends
-from tb_modelview.transforms.simplify import clean, decide_branches, without_hints
-
-TableContents = Mapping[str, tuple[schema.TensorProto, schema.TensorProto]]
-_TABLE_READERS = groups.ops("LookupTableFindV2 LookupTableSizeV2 LookupTableExportV2")
-_CONDITIONAL = groups.IFS | groups.CASES | groups.SWITCHES
+from tb_modelview.transforms.optimize.passes import PassReport, optimized, with_defaults
+from tb_modelview.transforms.simplify import clean, without_decided_branches, without_hints
+from tb_modelview.transforms.state import STATE_IN, STATE_OUT, STATE_START, with_state_passed
 
 
-def prepare(meta: MetaGraph, signature: Signature, bound: Mapping[str, Array]) -> Flow:
+@dataclass(frozen=True, kw_only=True)
+class Finishing:
+    unnamed_inputs: Sequence[str] = ()  # dropped if nothing needs them
+    optimize: bool = False
+    is_resized: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class PassedState:
+    variable: str
+    input: str
+    output: str
+    start: str | None  # the tensor that holds its stored value; None for zeros
+
+
+@dataclass(frozen=True, kw_only=True)
+class Made:
+    """What there is to say of a frozen graph."""
+
+    inputs: dict[str, str]
+    outputs: dict[str, str]
+    node_count: int
+    state: tuple[PassedState, ...]
+    passes: tuple[PassReport, ...]
+    findings: tuple[Finding, ...]
+
+
+def made_from(fields: dict[str, Any]) -> Made:
+    """From its JSON."""
+    return Made(
+        inputs=fields["inputs"],
+        outputs=fields["outputs"],
+        node_count=fields["node_count"],
+        state=tuple(PassedState(**each) for each in fields["state"]),
+        passes=tuple(PassReport(**each) for each in fields["passes"]),
+        findings=tuple(map(finding_from, fields["findings"])),
+    )
+
+
+def prepare(
+    meta: MetaGraph, signature: Signature, bound: Mapping[str, Array], pass_state: bool = False
+) -> Flow:
     """The signature inlined, with bound inputs as constants and the branches they decide gone."""
     graph = meta.graph
     flow = signature_flow(graph, signature)
     require_complete(flow.body)
+    switches = [name for name in switches_in(graph, flow) if name not in bound]
+    flow = without_decided_branches(graph, _with_inputs(graph, flow, signature, bound))
+    if pass_state:
+        flow = with_state_passed(graph, flow)
+    require_freezable(meta, flow, switches)
+    return flow
+
+
+def _with_inputs(
+    graph: Graph, flow: Flow, signature: Signature, bound: Mapping[str, Array]
+) -> Flow:
     nodes = dict(flow.body.nodes)
     for key, (name, _) in flow.inputs.items():
         spec = signature.inputs[key]
@@ -50,101 +105,83 @@ def prepare(meta: MetaGraph, signature: Signature, bound: Mapping[str, Array]) -
             nodes[name] = node.new(
                 name, "Identity", node.inputs, node.controls, T=node.proto.attr["dtype"]
             )
-    flow = Flow(flow.body.with_nodes(nodes.values()), inputs, flow.outputs).pruned()
-    while conditions := _constant_conditions(graph, flow):
-        flow = decide_branches(graph, flow, conditions)
-    _refuse_what_cannot_freeze(meta, flow)
-    return flow
-
-
-def _constant_conditions(graph: Graph, flow: Flow) -> dict[str, int]:
-    candidates = [
-        n
-        for n in flow.body.listed
-        if n.op in _CONDITIONAL and (n.op in groups.SWITCHES or graph.branches(n))
-    ]
-    facts = Inference(graph, use_recorded=False).infer(flow.body) if candidates else {}
-    conditions = {}
-    for node in candidates:
-        tensor = node.inputs[-1 if node.op in groups.SWITCHES else 0]
-        value = fact_of(facts, tensor).value
-        is_loop = flow.body.nodes[tensor[0]].op == "LoopCond"
-        if value is not None and not value.shape and value.item() is not None and not is_loop:
-            conditions[node.name] = int(value.item())
-    return conditions
-
-
-def _refuse_what_cannot_freeze(meta: MetaGraph, flow: Flow) -> None:
-    graph, nodes = meta.graph, flow.body.nodes
-    for key, (name, port) in flow.outputs.items():
-        if name not in nodes:
-            raise Refused(f'The output "{key}" is the node "{name}", which is not in the graph.')
-        if graph.output_dtype(nodes[name], port) == "resource":
-            raise Refused(
-                f'The output "{key}" is the handle of a variable or table, not a value. '
-                "Name a node that reads it."
-            )
-    assets = asset_holders(meta, Tracer(graph.main))
-    fed = {name for name, _ in flow.inputs.values()}
-    for name, node in nodes.items():
-        if name in assets:
-            raise Refused(
-                f'The signature reads the asset "{assets[name]}", which a GraphDef cannot carry.'
-            )
-        if node.op in groups.PLACEHOLDERS and name not in fed:
-            raise Refused(f'The outputs need the placeholder "{name}". Add it with --inputs.')
-        if node.op in groups.TABLES and not node.op.endswith("V2"):
-            raise Refused(
-                f'The lookup table "{name}" is of the old kind {node.op}, which cannot be frozen.'
-            )
-    opened = flow.inlined(graph, open_branches=True)
-    for node in opened.body.listed:
-        if node.op in groups.TABLES | groups.VARIABLES and node.name not in nodes:
-            raise Refused(
-                f'"{node.name}" ({node.op}) is declared in the body of an If or While, '
-                "where it cannot be frozen."
-            )
-        if node.op in groups.PYTHON_CALLBACKS:
-            raise Refused(
-                f'"{node.name}" ({node.op}) calls Python code, which is not in the export.'
-            )
-    for table, user in opened.tracer.uses(groups.TABLES):
-        if user.op not in _TABLE_READERS:
-            raise Refused(
-                f'The signature changes the lookup table "{table.name}" ({user.op}), '
-                "so it cannot be frozen."
-            )
-    for node in nodes.values():
-        is_other_state = node.op not in groups.VARIABLES | groups.TABLES and not node.inputs
-        if is_other_state and graph.output_dtypes(node) == ["resource"]:
-            raise Refused(
-                f'The signature uses "{node.name}" ({node.op}), '
-                "whose state a GraphDef cannot carry."
-            )
-    blanks = {
-        name: schema.TensorProto(dtype=dtype_number(graph.attr(node, "dtype")))
-        for name, node in nodes.items()
-        if node.op in groups.VARIABLES
-    }
-    Freezer(Graph(graph.proto, graph.stored_ops.values())).freeze(flow.body, blanks)
+    return Flow(flow.body.with_nodes(nodes.values()), inputs, flow.outputs).pruned()
 
 
 def finish(
-    meta: MetaGraph,
-    flow: Flow,
-    signature: Signature,
-    values: Mapping[str, schema.TensorProto],
-    tables: TableContents,
-    unnamed_inputs: Sequence[str],
-) -> tuple[schema.GraphDef, Flow]:
+    meta: MetaGraph, flow: Flow, signature: Signature, state: State, held: Held, how: Finishing
+) -> tuple[schema.GraphDef, Made]:
+    """The graph's large values are in `held`."""
+    size = sum(each.size * (item_size(each.dtype) or 0) for each in state.variables.values())
+    limits.require(size, limits.PROTO_BYTES, "Bytes of weights for one GraphDef")
     graph = Graph(meta.graph.proto, meta.graph.stored_ops.values())
-    body = freeze_tables(Freezer(graph).freeze(flow.body, values), tables)
-    flow = clean(graph, replace(flow, body=body))
+    passed = [name for name, variable in flow.state.items() if name == variable.name]
+    flow = clean(graph, _with_constants(graph, flow, state, held))
+    passes: tuple[PassReport, ...] = ()
+    if how.optimize:
+        flow, passes = optimized(graph, flow, held)
     needed = flow.body.upstream(name for name, _ in flow.outputs.values())
-    idle = [key for key in unnamed_inputs if flow.inputs.get(key, ("",))[0] not in needed]
+    idle = [key for key in how.unnamed_inputs if flow.inputs.get(key, ("",))[0] not in needed]
     inputs = {key: tensor for key, tensor in flow.inputs.items() if key not in idle}
     flow = named_ends(graph, replace(flow, inputs=inputs).pruned(), signature)
     proto = assemble_graph(graph, without_hints(flow.body))
-    meta.model.source.restore_tensors(proto)
     clear_devices(proto)
-    return proto, flow
+    if how.is_resized:
+        forget_shapes(proto)
+    if how.optimize:
+        passes += (with_defaults(graph, proto),)
+    fed, given = ({k: tensor_name(t) for k, t in e.items()} for e in (flow.inputs, flow.outputs))
+    state_ends = tuple(
+        PassedState(
+            variable=name,
+            input=fed[STATE_IN + name],
+            output=given[STATE_OUT + name],
+            start=given.pop(STATE_START + name, None),
+        )
+        for name in passed
+    )
+    return proto, Made(
+        inputs=fed,
+        outputs=given,
+        node_count=len(proto.node),
+        state=state_ends,
+        passes=passes,
+        findings=tuple(_random_ops(proto)),
+    )
+
+
+def _with_constants(graph: Graph, flow: Flow, state: State, held: Held) -> Flow:
+    tensors = {name: held.tensor(values) for name, values in state.variables.items()}
+    values = {name: tensor for name, tensor in tensors.items() if name not in flow.state}
+    body = Freezer(graph).freeze(flow.body, values, flow.state)
+    body = freeze_tables(body, {name: _entries(graph, flow, name, state) for name in state.tables})
+    starts = [
+        constant(STATE_START + name, tensors[name])
+        for name in state.variables
+        if name in flow.state and any(piece.any() for piece in state.variables[name].pieces())
+    ]
+    outputs = flow.outputs | {node.name: (node.name, 0) for node in starts}
+    return Flow(body.with_nodes([*body.listed, *starts]), flow.inputs, outputs)
+
+
+def _entries(
+    graph: Graph, flow: Flow, table: str, state: State
+) -> tuple[schema.TensorProto, schema.TensorProto]:
+    keys, values = state.tables[table]
+    # A hash table's order varies from run to run; the output should not.
+    order = keys.argsort(kind="stable") if keys.ndim == 1 else slice(None)
+    node = flow.body.nodes[table]
+    key_type, value_type = (graph.attr(node, name) for name in ("key_dtype", "value_dtype"))
+    return tensor_proto(keys[order], key_type), tensor_proto(values[order], value_type)
+
+
+def _random_ops(proto: schema.GraphDef) -> list[Finding]:
+    nodes = Graph(proto).nodes_with_op(groups.RANDOM)
+    if not (found := {node.origin: node.op for node in nodes}):
+        return []
+    message = (
+        f"The frozen graph has {counted(len(found), 'random op')} "
+        f"({listed(dict.fromkeys(found.values()))}), so its outputs may differ from call to call."
+    )
+    step = "For a dropout, fix its rate or training flag with --bind, and add --optimize."
+    return [Finding("random-ops-remain", "warning", message, nodes=tuple(found), next_step=step)]

@@ -22,11 +22,12 @@ from tb_modelview.analysis.graph_view.groups import Group, short_label
 from tb_modelview.analysis.graph_view.likely_outputs import with_likely_outputs
 from tb_modelview.analysis.graph_view.picture import Box, Picture, picture
 from tb_modelview.analysis.graph_view.weight_labels import argument_labels
-from tb_modelview.analysis.layers.sides import SIDES, trains
+from tb_modelview.analysis.layers.sides import SIDES
 from tb_modelview.analysis.layers.tree import Layer, layer_tree
 from tb_modelview.memo import once
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.refs import scope_of
+from tb_modelview.model.training import trains
 
 _MOST_CHILDREN = 180
 _SECTION = 60

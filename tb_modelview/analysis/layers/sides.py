@@ -7,16 +7,12 @@ import re
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Body, Node
 from tb_modelview.model.endpoints import is_initializer
+from tb_modelview.model.training import OPTIMIZER_OP, SUMMARY_OP, gradients_in, trains
 from tb_modelview.transforms.extract import Flow
 
 SIDES = ("gradients", "optimizer", "summaries", "savers", "initializers", "datasets")
-_GRADIENT_SCOPE = re.compile(r"(^|/)(gradients(_\d+)?|gradient_tape)/")
 _GRADIENT_OF = re.compile(r".*gradients(?:_\d+)?/(.+?)_grad(?:_\d+)?/")
-_UPDATE = re.compile(r"(Resource)?(Sparse)?Apply[A-Z]\w*")
-_SUMMARY = re.compile(r"\w*Summary(V2)?|SummaryWriter|CreateSummary\w+Writer")
 _CHECKS = groups.ops("VarIsInitializedOp IsVariableInitialized")
-_STEPS = groups.UPDATES - groups.ASSIGNS
-_SPARSE_UPDATES = groups.ops("ScatterSub ScatterAdd ResourceScatterAdd ResourceScatterSub")
 
 
 def sides(flow: Flow) -> dict[str, str]:
@@ -70,13 +66,6 @@ def _side_scopes(found: dict[str, str], forward: set[str]) -> dict[str, str]:
     }
 
 
-def trains(body: Body) -> bool:
-    ops = {node.op for node in body.listed}
-    if any(op in _SPARSE_UPDATES or _UPDATE.fullmatch(op) for op in ops):
-        return True
-    return not _STEPS.isdisjoint(ops) and _assigns_gradients(body)
-
-
 def _seeds(body: Body) -> dict[str, str]:
     by_op = {op: _side_of_op(op) for op in {node.op for node in body.listed}}
     is_training = trains(body)
@@ -86,12 +75,13 @@ def _seeds(body: Body) -> dict[str, str]:
     has_pipeline = is_training and groups.DATASET_RUNNERS.isdisjoint(by_op)
     by_op |= {op: "datasets" for op in by_op if has_pipeline and groups.describes_a_dataset(op)}
     seeds, updates = {}, []
+    gradients = gradients_in(body).nodes if is_training else set()
     for node in body.listed:
         if side := by_op[node.op]:
             seeds[node.name] = side
         elif is_initializer(node):
             seeds[node.name] = "initializers"
-        elif is_training and _GRADIENT_SCOPE.search(node.name):
+        elif node.name in gradients:
             seeds[node.name] = "gradients"
         elif is_training and node.op in groups.UPDATES and node.name not in body.consumed:
             updates.append(node.name)
@@ -102,20 +92,14 @@ def _seeds(body: Body) -> dict[str, str]:
     return seeds | {name: "optimizer" for name in updates if name not in restoring}
 
 
-def _assigns_gradients(body: Body) -> bool:
-    """As an optimizer does that is written with plain ops."""
-    gradients = (node.name for node in body.listed if _GRADIENT_SCOPE.search(node.name))
-    return any(body.nodes[name].op in _STEPS for name in body.downstream(gradients))
-
-
 def _side_of_op(op: str) -> str | None:
     if op in groups.SAVER:
         return "savers"
     if op in _CHECKS:
         return "initializers"
-    if _UPDATE.fullmatch(op):
+    if OPTIMIZER_OP.fullmatch(op):
         return "optimizer"
-    return "summaries" if _SUMMARY.fullmatch(op) else None
+    return "summaries" if SUMMARY_OP.fullmatch(op) else None
 
 
 def _following(body: Body, seeds: dict[str, str]) -> dict[str, str]:
@@ -149,5 +133,5 @@ def _forward(body: Body, found: dict[str, str]) -> set[str]:
     upstream = rest.upstream(read)
     sources = [n.name for n in rest.listed if n.op in groups.PLACEHOLDERS and not n.inputs]
     sources += [name for name in upstream if rest.nodes[name].op not in groups.WIRING]
-    sources += [node.name for node in rest.listed if "GetNext" in node.op or "Dequeue" in node.op]
+    sources += [node.name for node in rest.listed if node.op in groups.DRAWS]
     return upstream | rest.downstream(sources)

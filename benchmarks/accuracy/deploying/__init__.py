@@ -1,0 +1,1 @@
+"""Optimized graphs against their originals, and the `opencv` verdict against OpenCV."""

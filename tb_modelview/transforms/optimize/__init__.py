@@ -1,0 +1,1 @@
+"""The passes of `freeze --optimize`, one to a file. `passes.py` runs them."""
