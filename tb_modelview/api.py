@@ -317,10 +317,10 @@ class Model:
         With `confirm` the real runtime decides, in a child process; the options after it are for
         that, and as in `run`.
         """
-        from tb_modelview.analysis.targets.check import check
+        from tb_modelview.operations.checking import advised_check
 
         if not confirm:
-            return check(self._meta, target, device)
+            return advised_check(self._meta, target, device)
         from tb_modelview.operations import confirm as trials
         from tb_modelview.operations.run import RunOptions
 

@@ -24,7 +24,7 @@ _VERDICTS = {
 def register(commands: Any) -> None:
     parser = command(commands, "check", check, f"{MODEL} signature shapes {EXECUTION}")
     targets = (
-        "tf:X.Y, serving:X.Y, tflite, onnx, tfjs or oplist:FILE (default: "
+        "tf:X.Y, serving:X.Y, tflite, onnx, tfjs, opencv or oplist:FILE (default: "
         "the newest tf); repeatable"
     )
     parser.add_argument("--target", action="append", metavar="T", help=targets)

@@ -6,8 +6,10 @@ from typing import Any
 from tb_modelview.formats import schema
 from tb_modelview.memo import once
 from tb_modelview.model.inlined import InlinedCall
-from tb_modelview.model.op_groups import BACK_EDGES
+from tb_modelview.model.op_groups import BACK_EDGES, MEASURING
 from tb_modelview.model.refs import Tensor, qualified
+
+_BLIND = MEASURING | {"ZerosLike", "OnesLike"}
 
 
 class Node:
@@ -181,6 +183,19 @@ class Body:
             seen.update(fresh)
             pending.extend(fresh)
         return seen
+
+    def computed_from(self, roots: Iterable[str]) -> set[str]:
+        """The roots, and the nodes whose values depend on theirs and not just on their shapes."""
+        found = set(roots)
+        pending = list(found)
+        for name in pending:
+            for user in self.consumers.get(name, ()):
+                if user.name in found or user.op in _BLIND:
+                    continue
+                if any(source == name for source, _ in user.inputs):
+                    found.add(user.name)
+                    pending.append(user.name)
+        return found
 
     def pruned(self, roots: Iterable[str]) -> "Body":
         kept = self.upstream([*roots, *self.arguments])

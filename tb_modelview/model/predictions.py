@@ -13,7 +13,7 @@ from tb_modelview.model.frames import framed_nodes
 from tb_modelview.model.graph import Graph
 from tb_modelview.model.refs import Tensor
 from tb_modelview.model.tracing import Tracer
-from tb_modelview.model.training import Gradients, computed_from, is_update
+from tb_modelview.model.training import Gradients, is_update
 
 _SUMS = groups.ops("Add AddV2 AddN Sub")
 _REDUCTIONS = groups.ops("Sum Mean L2Loss")
@@ -35,10 +35,10 @@ class _Training:
         self._body = body = graph.main
         # The gradient gives a forward loop an empty list to fill.
         seeds = (name for name in gradients.nodes if body.nodes[name].op != "EmptyTensorList")
-        backward, tracer = computed_from(body, seeds), Tracer(body)
+        backward, tracer = body.computed_from(seeds), Tracer(body)
         updates = [node for node in body.in_order(backward) if is_update(node.op) and node.inputs]
         self._aside = backward | body.downstream(node.name for node in updates)
-        learned = computed_from(body, (tracer.source(node.inputs[0])[0] for node in updates))
+        learned = body.computed_from(tracer.source(node.inputs[0])[0] for node in updates)
         sources = _data_sources(graph)
         self._data = self._using(sources)
         self._forward = (learned & self._data) - self._aside
@@ -51,11 +51,11 @@ class _Training:
 
     def _using(self, tensors: set[Tensor]) -> set[str]:
         users = (n for n in self._body.listed if not tensors.isdisjoint(n.inputs))
-        return computed_from(self._body, (n.name for n in users if n.op not in groups.MEASURING))
+        return self._body.computed_from(n.name for n in users if n.op not in groups.MEASURING)
 
     def _layers_among(self, weights: set[str]) -> set[str]:
         body = self._body
-        totals = computed_from(body, (n for n in weights if body.nodes[n].op in _REDUCTIONS))
+        totals = body.computed_from(n for n in weights if body.nodes[n].op in _REDUCTIONS)
         penalties = weights & totals  # what is added to a loss
         return {
             node.name
@@ -78,8 +78,8 @@ class _Training:
         scoring = {
             n.name for n in body.listed if n.op in _CROSS_ENTROPIES or n.op in groups.UPDATES
         }
-        unwanted = self._labelled | computed_from(body, self._losses | scoring)
-        after_heads = computed_from(body, heads)
+        unwanted = self._labelled | body.computed_from(self._losses | scoring)
+        after_heads = body.computed_from(heads)
         found = [
             node
             for node in ends
@@ -96,7 +96,7 @@ class _Training:
         return body.in_order({node.name for node in found if node.name not in self._framed})
 
     def _before_the_loss(self, head: Node, before_losses: set[str], unwanted: set[str]) -> Node:
-        between = computed_from(self._body, [head.name]) & before_losses
+        between = self._body.computed_from([head.name]) & before_losses
         gates = [node for node in self._gates(head, between) if node.name not in unwanted] or [head]
         if self._labelled.isdisjoint(between):
             starts = (at for at, node in enumerate(gates) if at and node.op in _STARTS_OF_A_LOSS)

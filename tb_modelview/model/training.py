@@ -1,7 +1,7 @@
 """The backward pass of a training graph: its gradients, and the updates that apply them."""
 
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Container
 from typing import NamedTuple
 
 from tb_modelview.model import op_groups as groups
@@ -51,16 +51,3 @@ def trains(body: Body) -> bool:
     # An optimizer may be written with plain ops.
     following = body.downstream(gradients_in(body).nodes) if updates else ()
     return any(body.nodes[name].op in _STEPS for name in following)
-
-
-def computed_from(body: Body, roots: Iterable[str]) -> set[str]:
-    """The roots, and the nodes whose values depend on theirs and not just on their shapes."""
-    found = set(roots)
-    pending = list(found)
-    for name in pending:
-        for user in body.consumers.get(name, ()):
-            is_blind = user.op in groups.MEASURING or user.op in ("ZerosLike", "OnesLike")
-            if user.name not in found and not is_blind and any(s == name for s, _ in user.inputs):
-                found.add(user.name)
-                pending.append(user.name)
-    return found

@@ -94,6 +94,16 @@ def freeze(
     )
 
 
+def graph_in_memory(meta: MetaGraph, options: FreezeOptions) -> schema.GraphDef:
+    """To be looked at: its large values are not in it. Nothing is run."""
+    plan = plan_for(meta, "frozen.pb", options)
+    require_whole(plan.meta, plan.signature)
+    stored = stored_state(plan.meta, plan.flow.holders)
+    if stored.computed:
+        raise Refused(f'Only loading the model gives "{stored.computed[0]}" its values.')
+    return _finished(plan, stored, Held(plan.meta.model.source), options)[0]
+
+
 def _knows_every_op(plan: Plan) -> bool:
     return all(map(plan.meta.graph.op_def, plan.meta.graph.op_counts))
 

@@ -81,11 +81,11 @@ class Run:
 
 
 def given_or_made_up(
-    meta: MetaGraph, signature: Signature, options: RunOptions
+    meta: MetaGraph, signature: Signature, options: RunOptions, batch: int = 2
 ) -> dict[str, Array]:
     """For one call."""
     if options.inputs is None:
-        return sample_inputs(meta, signature, options.seed, shapes=options.shapes)
+        return sample_inputs(meta, signature, options.seed, batch, options.shapes)
     return one_call(options.inputs, intake_of(meta, signature))
 
 

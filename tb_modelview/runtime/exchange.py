@@ -24,7 +24,7 @@ _PACE_SECONDS = 1.0
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
-    task: str  # run, freeze or confirm
+    task: str  # run, freeze, confirm or profile
     runtime: str = "TensorFlow"
     model_file: str
     index: int
@@ -63,6 +63,8 @@ class Outcome:
     step: str  # the last that was begun
     failure: str | None
     fallback: str | None = None  # why a conversion needed more than the built-in ops
+    # The outputs that are not TensorFlow's, each with its relative gap; None if none was compared.
+    differing: dict[str, float] | None = None
 
 
 def report(step: str) -> None:

@@ -22,6 +22,11 @@ def confirm(meta: MetaGraph, job: Job) -> Outcome:
         _require_release(job, library.version)
         runtime = f"the C++ loader of TensorFlow {library.version}"
         return _tried(runtime, lambda: _serve(library, meta, job))
+    if family == "opencv":
+        from tb_modelview.runtime.opencv import Trial
+
+        trial = Trial(meta, job)
+        return trial.compared(_tried(trial.runtime, trial.run))
     import tensorflow as tf
 
     from tb_modelview.runtime import converting

@@ -201,12 +201,12 @@ def summary(call: Call) -> Any:
 
 
 def check(call: Call) -> Any:
-    from tb_modelview.analysis.targets.check import check as checked
+    from tb_modelview.operations.checking import advised_check
 
     target = call.text("target") or "tf:latest"
     if target.startswith("oplist"):
         raise Refused("An op list is a file outside the logdir. Use `tb-modelview check`.")
-    return checked(call.meta(), target, call.text("device"), checksums=not call.flag("quick"))
+    return advised_check(call.meta(), target, call.text("device"), checksums=not call.flag("quick"))
 
 
 def targets(call: Call) -> Any:

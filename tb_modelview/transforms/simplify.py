@@ -102,7 +102,8 @@ def _has_effect(graph: Graph, node: Node) -> bool:
     ops = {node.op}
     for function in graph.reachable_functions([node.proto]):
         ops = ops - groups.BRANCHING.keys() | {proto.op for proto in graph.node_protos(function)}
-    definitions = (graph.op_def(op) for op in ops - groups.CALLS - groups.BRANCHING.keys())
+    ops -= groups.CALLS | groups.BRANCHING.keys() | groups.RANDOM  # an unused draw changes nothing
+    definitions = map(graph.op_def, ops)
     return any(definition is None or definition.is_stateful for definition in definitions)
 
 

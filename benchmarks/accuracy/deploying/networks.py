@@ -16,7 +16,7 @@ from benchmarks.accuracy.verdicts.layer_recipes import LAYERS
 
 APPLICATIONS = ("ResNet50", "MobileNetV2", "EfficientNetB0", "VGG16", "DenseNet121")
 PACKAGES = ("keras", "tf_keras")
-ANSWERS = "answers.npz"
+ANSWERS, BY_TENSORFLOW = "answers.npz", "by_tensorflow.pb"
 
 
 class _Choices(random.Random):
@@ -90,7 +90,19 @@ def generated(k, seed):
     return k.Model(image, x)
 
 
-def export(model, folder: Path, seed: int, largest_pixel: float = 1.0) -> None:
+def _freeze_as_tensorflow_does(model, out: Path) -> None:
+    """By the recipe that is passed around for OpenCV."""
+    import tensorflow as tf
+    from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
+
+    spec = tf.TensorSpec([1, *model.input_shape[1:]])
+    with contextlib.suppress(ValueError):  # the model writes a variable
+        call = tf.function(lambda image: model(image)).get_concrete_function(spec)
+        graph = convert_variables_to_constants_v2(call).graph
+        out.write_bytes(graph.as_graph_def().SerializeToString())
+
+
+def export(model, folder: Path, seed: int, largest_pixel=1.0, is_frozen_too=False) -> None:
     """Batch norm gets the statistics of real activations, so that no depth drowns the input."""
     chance = np.random.default_rng(seed)
     for weight in model.weights:
@@ -106,7 +118,9 @@ def export(model, folder: Path, seed: int, largest_pixel: float = 1.0) -> None:
     if model.__module__.startswith("keras"):
         model.export(str(folder), verbose=False)
     else:
-        model.save(str(folder), save_traces=False)
+        model.export(str(folder))
+    if is_frozen_too:
+        _freeze_as_tensorflow_does(model, folder / BY_TENSORFLOW)
     np.savez(folder / ANSWERS, images=images[:2], outputs=outputs)
 
 
@@ -126,7 +140,7 @@ def main(root: Path, *arguments: str) -> None:
             k.backend.clear_session()
             k.utils.set_random_seed(seed)
             with contextlib.suppress(Exception):  # Keras cannot run or export it
-                export(generated(k, seed), folder, seed)
+                export(generated(k, seed), folder, seed, is_frozen_too=True)
 
 
 if __name__ == "__main__":

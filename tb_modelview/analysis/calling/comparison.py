@@ -40,6 +40,13 @@ def compare_outputs(a: Mapping[str, Array], b: Mapping[str, Array]) -> list[Outp
     return [_difference(key, a.get(key), b.get(key)) for key in {**a, **b}]
 
 
+def largest_difference(x: Array, y: Array) -> float:
+    """Inf where only one of them is NaN."""
+    with np.errstate(all="ignore"):
+        gaps = np.where((x == y) | (np.isnan(x) & np.isnan(y)), 0, np.abs(x - y))
+    return float(np.nan_to_num(gaps, nan=math.inf, posinf=math.inf).max(initial=0))
+
+
 def _difference(key: str, a: Array | None, b: Array | None) -> OutputDifference:
     if a is None or b is None or a.shape != b.shape or (a.dtype == object) != (b.dtype == object):
         return OutputDifference(key=key, largest=math.inf, matches=False)
@@ -49,9 +56,7 @@ def _difference(key: str, a: Array | None, b: Array | None) -> OutputDifference:
     x, y = (
         array.astype(np.complex128 if array.dtype.kind == "c" else np.float64) for array in (a, b)
     )
-    with np.errstate(all="ignore"):
-        gaps = np.where((x == y) | (np.isnan(x) & np.isnan(y)), 0, np.abs(x - y))
-    largest = float(np.nan_to_num(gaps, nan=math.inf, posinf=math.inf).max(initial=0))
+    largest = largest_difference(x, y)
     if a.dtype.kind in "iub":
         return OutputDifference(key=key, largest=largest, matches=bool(np.array_equal(a, b)))
     scale = float(np.abs(x[np.isfinite(x)]).max(initial=0))

@@ -10,6 +10,7 @@ from tb_modelview.analysis.targets.faults.in_python import python_faults
 from tb_modelview.analysis.targets.faults.loaders import Loader, faults, is_built
 from tb_modelview.analysis.targets.kernels import kernel_findings
 from tb_modelview.analysis.targets.op_list_file import op_list_findings
+from tb_modelview.analysis.targets.opencv import verdict as opencv
 from tb_modelview.analysis.targets.programs import program_findings
 from tb_modelview.analysis.targets.reporting import told_once
 from tb_modelview.analysis.targets.serving.server import serving_findings
@@ -30,7 +31,7 @@ from tb_modelview.model.questions import require_answer
 from tb_modelview.model.releases import Release, release_named, releases
 from tb_modelview.storage.locate import locate
 
-TARGET_FORMS = "tf:X.Y, serving:X.Y, tflite, onnx, tfjs, oplist:FILE"
+TARGET_FORMS = "tf:X.Y, serving:X.Y, tflite, onnx, tfjs, opencv, oplist:FILE"
 Verdict = Literal["ok", "warning", "blocked"]
 
 
@@ -70,11 +71,17 @@ def require_target(target: str) -> None:
     family, _, argument = target.partition(":")
     if family in ("tf", "serving"):
         release_named(argument or "latest")
-    elif target not in converters.NAMES and not (family == "oplist" and argument):
+    elif target not in (*converters.NAMES, "opencv") and not (family == "oplist" and argument):
         raise Refused(f'No target "{target}". The targets are: {TARGET_FORMS}.')
 
 
-def check(meta: MetaGraph, target: str, device: str | None = None, checksums: bool = True) -> Check:
+def check(
+    meta: MetaGraph,
+    target: str,
+    device: str | None = None,
+    checksums: bool = True,
+    optimizer: opencv.Optimizer | None = None,
+) -> Check:
     require_answer(meta.model, "check")
     require_target(target)
     family, _, argument = target.partition(":")
@@ -93,6 +100,8 @@ def check(meta: MetaGraph, target: str, device: str | None = None, checksums: bo
         findings += program_findings(meta, on_cpu=True)
         support, found = converters.converter_support(meta, target)
         findings += found
+    elif target == "opencv":
+        basis, findings = opencv.BASIS, opencv.opencv_findings(meta, optimizer)
     else:
         basis = argument
         findings = op_list_findings(meta, locate(argument).open()) + faults(meta, "c++", checksums)

@@ -1,5 +1,6 @@
 """A prediction, corrected by what the real runtime did, with its error mapped back to nodes."""
 
+import math
 import re
 from dataclasses import replace
 
@@ -23,7 +24,10 @@ _NOISE = re.compile(r'^\s+File "|^Graph execution error|defined at \(most recent
 MADE_UP = "made-up inputs"
 _LONGEST_MESSAGE = 600
 _MOST_NODES = 20
-_GUESSES = ("needs-fallback", "unsupported-op", "support-unknown", "xla-version-unknown")
+_GUESSES = (
+    *("needs-fallback", "unsupported-op", "support-unknown", "xla-version-unknown"),
+    "opencv-refuses",
+)
 _BEYOND_A_TRIAL = ("path-outside-export",)  # it may be there on this machine alone
 
 
@@ -44,6 +48,24 @@ def passed(
         predicted, Trial(passed=True, runtime=runtime, message=message), findings
     )
     return confirmed if agrees else replace(confirmed, signatures=())
+
+
+def with_values_compared(confirmed: Check, differing: dict[str, float]) -> Check:
+    """Of OpenCV's outputs and TensorFlow's, on the trial's inputs."""
+    assert confirmed.trial is not None
+    suspects = [finding for finding in confirmed.findings if finding.code == "opencv-misreads"]
+    findings = [finding for finding in confirmed.findings if differing or finding not in suspects]
+    verdict = "Its outputs are not TensorFlow's." if differing else "Its outputs are TensorFlow's."
+    for key, gap in differing.items():
+        size = (
+            f"by {gap:.2g} of its largest value" if gap < math.inf else "in its size, or by a NaN"
+        )
+        message = f'In OpenCV, the output "{key}" differs from TensorFlow\'s {size}.'
+        nodes = tuple(name for finding in suspects for name in finding.nodes)
+        step = "Cut the graph with `extract`, and check the parts, to find the node."
+        findings.append(Finding("opencv-differs", "warning", message, nodes=nodes, next_step=step))
+    trial = replace(confirmed.trial, message=f"{confirmed.trial.message} {verdict}")
+    return _with_trial(confirmed, trial, findings)
 
 
 def _overruled(finding: Finding) -> Finding:

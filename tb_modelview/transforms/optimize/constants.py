@@ -1,7 +1,8 @@
 """A node whose inputs are all constants becomes one.
 
-It stays if there is no kernel for its op, if its result would be far larger than its inputs, or if
-it meets a NaN, of which TensorFlow's ops make different things than NumPy's.
+It stays if there is no kernel for its op, or if its result would be far larger than its inputs. It
+also stays where NumPy and TensorFlow could part: on a NaN, and where a last digit would decide
+something, as in `ceil(log(512) / log(2))`.
 """
 
 from functools import partial
@@ -11,12 +12,36 @@ import numpy as np
 from tb_modelview.formats.dtypes import element_count, is_float, numpy_dtype, shape_of
 from tb_modelview.formats.values import Array
 from tb_modelview.model.body import Node
+from tb_modelview.model.op_groups import MEASURING, ops
 from tb_modelview.transforms.kernels import DECLINED, KERNELS, MOVING
 from tb_modelview.transforms.optimize.draft import MOST_SPELLED_OUT, NUMBERS, Draft
 
+_ROUNDED_DIFFERENTLY = ops("""
+    Exp Expm1 Log Log1p Sin Cos Tanh Sigmoid Softplus Softmax Sqrt Rsqrt Reciprocal Pow Sum Mean
+    Prod AddN Range MatMul BatchMatMul BatchMatMulV2
+""")
+_STEPPED = ops("Floor Ceil Round Rint Sign FloorDiv FloorMod")
+
+
+def _decisive(draft: Draft) -> set[str]:
+    """The floats that constants are rounded, compared or printed from."""
+    body = draft.flow.body
+    varying = body.computed_from((name for name, _ in draft.flow.inputs.values()))
+    found: set[str] = set()
+    for node in reversed(body.ordered):
+        if node.name in varying or node.op in MEASURING or not draft.graph.output_count(node):
+            continue
+        is_stepped = node.op in _STEPPED or not is_float(draft.dtype((node.name, 0)))
+        if is_stepped or node.name in found:
+            found.update(tensor[0] for tensor in node.inputs if is_float(draft.dtype(tensor)))
+    return found
+
 
 def fold_constants(draft: Draft) -> None:
+    decisive = _decisive(draft)
     for node in draft.flow.body.ordered:
+        if node.op in _ROUNDED_DIFFERENTLY and node.name in decisive:
+            continue
         if node.op == "Const" and _is_abridged(draft, node):
             draft.make_constant(node, [draft.array((node.name, 0))])
         elif (results := _results(draft, node)) is not None:

@@ -1,0 +1,1 @@
+"""Whether `cv2.dnn.readNetFromTensorflow` takes a graph: its importer, followed on shapes alone."""

@@ -1,0 +1,34 @@
+"""Checking a target, with the advice that takes another job to find."""
+
+from functools import partial
+
+from tb_modelview.analysis.targets.check import Check, check
+from tb_modelview.errors import Changed, ModelViewError
+from tb_modelview.formats import schema
+from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.signatures import dense_parts
+
+
+def advised_check(
+    meta: MetaGraph, target: str, device: str | None = None, checksums: bool = True
+) -> Check:
+    """Without `checksums` no weight is read, and so nothing is frozen either."""
+    return check(meta, target, device, checksums, partial(_optimized, meta) if checksums else None)
+
+
+def _optimized(meta: MetaGraph, is_batch_fixed: bool) -> schema.GraphDef | str:
+    from tb_modelview.operations.freeze import graph_in_memory
+    from tb_modelview.operations.freeze_plan import FreezeOptions
+
+    try:
+        specs = dense_parts(meta.signature().inputs) if is_batch_fixed else {}
+        shapes = tuple(
+            (key, (1, *spec.shape[1:]))
+            for key, spec in specs.items()
+            if spec.shape and spec.shape[0] < 0
+        )
+        return graph_in_memory(meta, FreezeOptions(optimize=True, shapes=shapes))
+    except Changed:
+        raise
+    except ModelViewError as error:
+        return str(error)
