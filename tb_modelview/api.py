@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from tb_modelview.analysis.calling.requests import Request
     from tb_modelview.analysis.calling.usage import Signatures
     from tb_modelview.analysis.cost.summary import Summary
+    from tb_modelview.analysis.cost.timing import Profile
     from tb_modelview.analysis.cost.totals import Cost
     from tb_modelview.analysis.diff.result import Diff
     from tb_modelview.analysis.overview.inspection import Overview
@@ -482,3 +483,32 @@ class Model:
             timeout=timeout,
         )
         return run(self._meta, options, progress, out, force)
+
+    def profile(
+        self,
+        inputs: Inputs | None = None,
+        *,
+        signature: str | None = None,
+        input_shapes: InputShapes = None,
+        threads: int | None = None,
+        runs: int | None = None,
+        seed: int = 0,
+        trust: bool = False,
+        imports: Sequence[str] = (),
+        timeout: float = limits.JOB_SECONDS,
+        progress: Progress = silent,
+    ) -> Profile:
+        """The measured time of one call, by layer and by op. An open batch size is made 1."""
+        from tb_modelview.operations.profile import profile
+        from tb_modelview.operations.run import RunOptions
+
+        options = RunOptions(
+            signature=signature,
+            inputs=inputs,
+            shapes=self._shapes(signature, input_shapes),
+            seed=seed,
+            trust=trust,
+            imports=imports,
+            timeout=timeout,
+        )
+        return profile(self._meta, options, threads, runs, progress)

@@ -32,6 +32,12 @@ def byte_size(size: float) -> str:
     return f"{size:,.1f} TB"
 
 
+def duration(seconds: float) -> str:
+    if seconds >= 1:
+        return f"{seconds:,.2f} s"
+    return f"{seconds * 1e3:.3g} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.0f} µs"
+
+
 def shape_text(shape: Sequence[int] | None) -> str:
     if shape is None:
         return "[*]"

@@ -12,6 +12,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tb_modelview.cli.main import main
+from tb_modelview.results import dumps
 
 ROOT = Path(__file__).parents[1]
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
@@ -102,6 +103,20 @@ def format_zoo():
 def copy_of(tmp_path):
     """A copy of a model that a test may change."""
     return lambda name: Path(shutil.copytree(ZOO / name, tmp_path / name))
+
+
+@pytest.fixture
+def in_process(monkeypatch):
+    """The child's work is done here, which saves importing TensorFlow anew for each call."""
+    from tb_modelview.runtime import child
+    from tb_modelview.runtime.exchange import Job
+
+    def launch(job, scratch, timeout, progress):
+        with monkeypatch.context() as patch:
+            patch.chdir(scratch)
+            return json.loads(dumps(child.work(Job(**json.loads(dumps(job))))))
+
+    monkeypatch.setattr("tb_modelview.operations.staging.launch", launch)
 
 
 class Outcome:

@@ -450,6 +450,23 @@ GROUPS: dict[str, tuple[FindingCode, ...]] = {
             "The tables do not say whether the converter supports the op.",
         ),
     ),
+    "Freezing, OpenCV and running": (
+        FindingCode("not-frozen", ("blocker",), "OpenCV reads only a binary, frozen GraphDef."),
+        FindingCode("opencv-refuses", ("blocker",), "OpenCV has the op, but not in this form."),
+        FindingCode(
+            "opencv-misreads", ("warning",), "OpenCV runs the node, but likely computes otherwise."
+        ),
+        FindingCode(
+            "opencv-differs", ("warning",), "In a trial, OpenCV's output was not TensorFlow's."
+        ),
+        FindingCode("random-ops-remain", ("warning",), "The frozen graph draws random numbers."),
+        FindingCode(
+            "fetch-did-not-run", ("warning",), "The branch or loop of a fetched tensor did not run."
+        ),
+        FindingCode(
+            "compiled-by-xla", ("warning",), "`profile` cannot time the layers that XLA compiles."
+        ),
+    ),
     "Audit": (
         FindingCode(
             "reads-files", ("high", "medium", "low"), "An op or a Keras layer can read files."

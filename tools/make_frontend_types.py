@@ -17,6 +17,7 @@ ROOTS = {
     "analysis.structure.collections": "Collection",
     "analysis.cost.pages": "CostPage",
     "analysis.cost.summary": "Summary",
+    "analysis.cost.timing": "Profile",
     "analysis.diff.result": "Diff",
     "analysis.diff.side_by_side": "SideBySide",
     "analysis.graph_view.details": "NodeDetails",

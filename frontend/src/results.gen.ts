@@ -30,6 +30,22 @@ export interface Summary {
   findings: Finding[];
 }
 
+export interface Profile {
+  signature: string;
+  input_shapes: Record<string, number[] | null>;
+  runtime: string;
+  threads: number | null;
+  runs: number;
+  seconds: number;
+  spread: Spread;
+  kernel_seconds: number;
+  unattributed_share: number;
+  layers: LayerTime[];
+  by_op: OpTime[];
+  by_node: Record<string, number>;
+  findings: Finding[];
+}
+
 export interface Diff {
   old: string;
   new: string;
@@ -203,6 +219,11 @@ export interface Frozen {
   largest_difference: number | null;
   reason: string | null;
   node_count: number;
+  checkpoint: string | null;
+  verified_shapes: Record<string, number[]> | null;
+  state: PassedState[];
+  passes: PassReport[];
+  findings: Finding[];
 }
 
 export interface Run {
@@ -210,6 +231,7 @@ export interface Run {
   loader: string;
   outputs: Record<string, Output>;
   first_nan: string | null;
+  first_nan_iterations: Record<string, number>;
   findings: Finding[];
 }
 
@@ -219,6 +241,7 @@ export interface Execution {
   freeze_command: string;
   confirm_command: string;
   compare_command: string;
+  profile_command: string;
 }
 
 export interface JobStatus {
@@ -330,6 +353,31 @@ export interface SummaryRepeat {
   first_row: number;
   rows_per_member: number;
   depth: number;
+}
+
+export interface Spread {
+  fastest: number;
+  lower_quartile: number;
+  upper_quartile: number;
+  slowest: number;
+}
+
+export interface LayerTime {
+  name: string;
+  kind: string;
+  seconds: number;
+  share: number;
+  flops: number;
+  complete: boolean;
+  fused_into: string | null;
+  path: string;
+}
+
+export interface OpTime {
+  name: string;
+  seconds: number;
+  share: number;
+  kernels: string[];
 }
 
 export interface Figure {
@@ -633,6 +681,21 @@ export interface LookupTable {
   asset: string | null;
   size: number | null;
   entries: [unknown, unknown][];
+}
+
+export interface PassedState {
+  variable: string;
+  input: string;
+  output: string;
+  start: string | null;
+}
+
+export interface PassReport {
+  name: string;
+  removed: Record<string, number>;
+  added: Record<string, number>;
+  control_edges: number;
+  attributes: number;
 }
 
 export interface Output {

@@ -12,7 +12,15 @@ from tb_modelview.errors import ModelViewError
 from tb_modelview.phrases import visible
 
 BAD_INPUT = 2
-_COMMAND_MODULES = ("serving", "viewing", "checking", "comparing", "writing", "running")
+_COMMAND_MODULES = (
+    "serving",
+    "viewing",
+    "checking",
+    "comparing",
+    "writing",
+    "running",
+    "profiling",
+)
 _KILLED_BY = 128  # plus the signal's number, as a shell reports it
 
 

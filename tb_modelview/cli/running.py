@@ -65,7 +65,9 @@ def register(commands: Any) -> None:
         "--fetch", action="append", default=[], metavar="A,B", help="inner tensors to give as well"
     )
     parser.add_argument(
-        "--first-nan", action="store_true", help="name the first node that yields NaN or Inf"
+        "--first-nan",
+        action="store_true",
+        help="name the node that an output's NaN or Inf comes from",
     )
 
 
@@ -170,6 +172,10 @@ def _show_run(result: Run, with_first_nan: bool) -> None:
     )
     table(("Output", "Type", "Min>", "Max>", "NaN>", "Values"), rows)
     if result.first_nan:
-        say(f"First NaN or Inf: {result.first_nan}")
+        rounds = [f"iteration {n} of {loop}" for loop, n in result.first_nan_iterations.items()]
+        when = f", in {' and '.join(rounds)} (counted from 0)" if rounds else ""
+        say(f"First NaN or Inf: {result.first_nan}{when}")
+    elif with_first_nan and result.loader == "python":
+        say("A NaN cannot be traced through Python's loader.")
     elif with_first_nan:
-        say("No node yields NaN or Inf.")
+        say("No output of the signature has a NaN or Inf.")

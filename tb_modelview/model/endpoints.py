@@ -106,6 +106,7 @@ def infer_signature(graph: Graph, sinks: list[Node]) -> Signature:
     if any(node.op in groups.EXITS for node in results):
         idle = _idle_exits(body)
         results = [node for node in results if node.name not in idle] or results
+    results = [node for node in results if not _is_spare(node, body)] or results
     results = _without_training(graph, results)
     results = results or [node for node in sinks if node.op in groups.MERGES]
     results = results or [node for node in sinks if node.op in groups.CONSTANTS]
@@ -129,6 +130,14 @@ def infer_signature(graph: Graph, sinks: list[Node]) -> Signature:
     return Signature(
         key=INFERRED_KEY, method_name=None, inputs=inputs, outputs=outputs, inferred=True
     )
+
+
+def _is_spare(node: Node, body: Body) -> bool:
+    """An If or While gets an Identity for each output, wanted or not. Here another is wanted."""
+    giver = body.nodes.get(node.inputs[0][0]) if node.op == "Identity" and node.inputs else None
+    if giver is None or giver.op not in groups.BRANCHING or not node.name.startswith(giver.name):
+        return False
+    return any(user.name in body.consumed for user in body.consumers[giver.name])
 
 
 def _without_training(graph: Graph, results: list[Node]) -> list[Node]:

@@ -18,3 +18,15 @@ def framed_nodes(body: Body) -> set[str]:
         outer = max((depths.get(name, 0) for name in node.predecessors()), default=0)
         depths[node.name] = max(outer + opens - closes, 0)
     return {name for name, depth in depths.items() if depth}
+
+
+def loop_frames(body: Body) -> dict[str, tuple[str, ...]]:
+    """For each node in a TF1 loop, the frames around it from the outermost in."""
+    frames: dict[str, tuple[str, ...]] = {}
+    for node in body.ordered:
+        around = max((frames.get(name, ()) for name in node.predecessors()), key=len, default=())
+        if node.op in groups.ENTERS and (frame := node.proto.attr.get("frame_name")) is not None:
+            around += (frame.s.decode(errors="replace"),)
+        if around := around[:-1] if node.op in groups.EXITS else around:
+            frames[node.name] = around
+    return frames

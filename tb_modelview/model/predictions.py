@@ -8,7 +8,7 @@ label. If the loss uses all there is, as here, it is the last tensor before the 
 """
 
 from tb_modelview.model import op_groups as groups
-from tb_modelview.model.body import Body, Node
+from tb_modelview.model.body import Node
 from tb_modelview.model.frames import framed_nodes
 from tb_modelview.model.graph import Graph
 from tb_modelview.model.refs import Tensor
@@ -86,7 +86,7 @@ class _Training:
             if node.name in self._forward
             and node.name not in unwanted
             and (node.name in after_heads or node.op == "Identity")
-            and not _is_spare(body, node)
+            and node.op not in groups.EXITS
         ]
         covered, before_losses = body.upstream(n.name for n in found), body.upstream(self._losses)
         lacking = body.in_order((heads & before_losses) - covered)
@@ -150,10 +150,3 @@ def _data_sources(graph: Graph) -> set[Tensor]:
         return node is not None and node.op in groups.DRAWS
 
     return {t for node in body.listed for t in node.inputs if is_data(body.nodes.get(t[0]))}
-
-
-def _is_spare(body: Body, node: Node) -> bool:
-    """A loop or branch gives out all that it has, wanted or not."""
-    giver = body.nodes.get(node.inputs[0][0], node) if node.op == "Identity" else node
-    is_generated = node.name.startswith(f"{giver.name}/")
-    return node.op in groups.EXITS or (giver.op in groups.BRANCHING and is_generated)

@@ -9,6 +9,7 @@ _OF_TENSORFLOW = {
     "convert": "Converting is for",
     "extract": "Extracting is for",
     "freeze": "Freezing is for",
+    "profile": "Profiling is for",
     "events": "Event files are made of",
     "request": "TF Serving's requests are for",
     "collections": "Collections are found in",

@@ -7,7 +7,6 @@ from typing import Any
 
 from tb_modelview import limits
 from tb_modelview.analysis.calling.sample_inputs import sample_inputs
-from tb_modelview.analysis.dataflow.flows import running_nodes, with_calls_inlined
 from tb_modelview.analysis.naming.resolver import Resolver
 from tb_modelview.analysis.weights.statistics import Statistics, statistics
 from tb_modelview.analysis.weights.tensor_values import npy_pieces
@@ -75,7 +74,8 @@ class Run:
     signature: str
     loader: str  # session, or python if only that one works; of another format, its runtime
     outputs: dict[str, Output]
-    first_nan: str | None
+    first_nan: str | None  # the node from which a NaN or Inf in an output descends
+    first_nan_iterations: dict[str, int] = field(default_factory=dict)  # by loop, from 0
     findings: tuple[Finding, ...]
     arrays: dict[str, Array] = field(repr=False, compare=False)  # the whole outputs; not in JSON
 
@@ -124,7 +124,7 @@ def stage_run(
         feed=feed,
         first_sizes=_first_sizes(signature) | dict.fromkeys(fetched, -1),
         fetch=fetched,
-        watched=running_nodes(meta, signature) if options.first_nan else [],
+        first_nan=options.first_nan,
         is_kept=is_kept,
         real_outputs=real_outputs,
         layers=layers,
@@ -175,12 +175,11 @@ def run(
         name not in meta.graph.main.nodes for name, _ in fetch.values()
     ):
         raise Refused("A tensor within a composite op cannot be fetched. Name its output instead.")
-    running = resolver.holding(list(fetch.values()))
-    if options.first_nan and not meta.model.is_foreign:
-        running = with_calls_inlined(meta, signature.key)
+    outer = {name: tensor for name, tensor in fetch.items() if not resolver.is_in_a_body(tensor)}
+    running = resolver.holding(list(outer.values()))
     fetched = {
         f"fetched {name}": TensorSpec(name=tensor_name(t), dtype=None, shape=None)
-        for name, t in fetch.items()
+        for name, t in outer.items()
     }
     called = replace(signature, outputs=signature.outputs | fetched)
     require_runnable(running, called, options.trust, options.imports)
@@ -212,6 +211,7 @@ def run(
         loader=answer["loader"],
         outputs=outputs,
         first_nan=answer["first_nan"],
+        first_nan_iterations=answer["iterations"] or {},
         findings=findings,
         arrays=arrays,
     )
@@ -233,9 +233,8 @@ def _labelled(signature: Signature, fetched: dict[str, Tensor]) -> dict[str, Ten
 
 
 def _fetchable(resolver: Resolver, name: str) -> Tensor:
-    tensor = resolver.tensor(name)
-    graph = resolver.holding([tensor]).graph
-    node = graph.main.nodes[tensor[0]]
+    tensor = resolver.tensor(name, in_bodies=True)
+    graph, node = resolver.giver(tensor)
     dtypes = graph.output_dtypes(node)
     if dtypes == [] or graph.output_dtype(node, tensor[1]) in ("resource", "variant"):
         raise NotFound(

@@ -23,7 +23,7 @@ def _exit_with_parent() -> None:
     os._exit(1)
 
 
-def _work(job: Job) -> Any:
+def work(job: Job) -> Any:
     from tb_modelview.analysis.dataflow.flows import with_calls_inlined
 
     for module in job.imports:
@@ -40,6 +40,10 @@ def _work(job: Job) -> Any:
         from tb_modelview.runtime.freezing import freeze
 
         return freeze(meta, job)
+    if job.task == "profile":
+        from tb_modelview.runtime.profiling import profile
+
+        return profile(meta, job)
     caller = _caller(meta, job)
     answer = run(caller, job)
     if job.options.get("layers"):
@@ -67,7 +71,7 @@ def main() -> None:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     job = Job(**json.loads(Path(JOB).read_text()))
     try:
-        answer = _work(job)
+        answer = work(job)
     except ModelViewError as error:
         answer = {"error": str(error)}
     except OSError as error:

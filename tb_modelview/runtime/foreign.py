@@ -6,15 +6,17 @@ from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
+from tb_modelview.analysis.calling.descent import Seen, culprit, seen
+from tb_modelview.analysis.dataflow.flows import runnable_flow
 from tb_modelview.errors import ModelViewError, Refused
 from tb_modelview.findings import Finding
-from tb_modelview.formats.dtypes import is_float
 from tb_modelview.formats.values import Array
+from tb_modelview.memo import once
 from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.refs import Tensor, parse_tensor
 from tb_modelview.runtime.exchange import Job
 from tb_modelview.runtime.feeding import Arrays, Caller
+from tb_modelview.transforms.extract import Flow
 
 _DECORATION = re.compile(r"\x1b\[\d+m|Full object config.*", re.DOTALL)  # of Keras's messages
 
@@ -26,7 +28,6 @@ class ForeignCaller(Caller):
         self._translation = meta.graph.translation
         self._loader = job.runtime.lower()
         self._findings: list[Finding] = []
-        self._not_finite: set[str] = set()
 
     @abstractmethod
     def _outputs(self, inputs: Arrays) -> Arrays: ...
@@ -36,14 +37,8 @@ class ForeignCaller(Caller):
         """As the runtime holds them."""
 
     def __call__(self, inputs: Arrays) -> Arrays:
-        fetch, nodes = self._job.options["fetch"], self._meta.graph.main.nodes
-        watched = [
-            f"{name}:{port}"
-            for name in self._job.options["watched"]
-            if name in self._translation.records and nodes[name].op != "Placeholder"
-            for port in range(self._meta.graph.output_count(nodes[name]) or 0)
-            if self._meta.graph.output_dtype(nodes[name], port) not in ("resource", "variant")
-        ]
+        fetch = self._job.options["fetch"]
+        watched = self._watched() if self._job.options["first_nan"] else []
         with self._explained(self._doing):
             outputs = self._outputs(inputs)
             wanted = list(dict.fromkeys([*fetch.values(), *watched]))
@@ -52,19 +47,41 @@ class ForeignCaller(Caller):
             raise Refused(
                 f'"{lacking[0]}" cannot be fetched: {self._job.runtime} does not give it.'
             )
-        floats = (name for name in watched if name in inner and is_float(inner[name].dtype.name))
-        self._not_finite.update(
-            n.rpartition(":")[0] for n in floats if not np.isfinite(inner[n]).all()
-        )
+        if self._job.options["first_nan"] and self._culprit is None:
+            self._culprit = self._culprit_among(inner, inputs, outputs)
         return outputs | {label: inner[name] for label, name in fetch.items()}
 
+    @once
+    def _flow(self) -> Flow:
+        return runnable_flow(self._meta, self._meta.stated_signature(self._job.key))
+
+    def _watched(self) -> list[str]:
+        graph, nodes = self._meta.graph, self._meta.graph.main.nodes
+        return [
+            f"{name}:{port}"
+            for name in self._flow.body.nodes
+            if name in self._translation.records and nodes[name].op != "Placeholder"
+            for port in range(graph.output_count(nodes[name]) or 0)
+            if graph.output_dtype(nodes[name], port) not in ("resource", "variant")
+        ]
+
+    def _culprit_among(self, inner: Arrays, inputs: Arrays, outputs: Arrays) -> Seen | None:
+        """A node that the runtime tells nothing of is as bad as its inputs."""
+        flow, graph, latest = self._flow, self._meta.graph, dict[Tensor, Seen]()
+        values = {parse_tensor(name): value for name, value in inner.items()}
+        for ends, given in ((flow.inputs, inputs), (flow.outputs, outputs)):
+            values |= {tensor: given[key] for key, tensor in ends.items() if key in given}
+        for time, node in enumerate(flow.body.ordered):
+            before = [latest.get(tensor) for tensor in node.inputs]
+            for port in range(graph.output_count(node) or 1):
+                latest[node.name, port] = seen(
+                    node, port, values.get((node.name, port)), before, time
+                )
+        return culprit(graph, map(latest.get, flow.outputs.values()))
+
     def answer(self) -> dict[str, Any]:
-        first_nan = next((n for n in self._job.options["watched"] if n in self._not_finite), None)
-        return {
-            "loader": self._loader,
-            "findings": list(dict.fromkeys(self._findings)),
-            "first_nan": first_nan,
-        }
+        findings = list(dict.fromkeys(self._findings))
+        return {"loader": self._loader, "findings": findings, **self._blame()}
 
     @contextlib.contextmanager
     def _explained(self, doing: str) -> Iterator[None]:

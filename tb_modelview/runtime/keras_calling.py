@@ -24,7 +24,7 @@ class KerasCaller(ForeignCaller):
         self._model: Any = None
 
     def start_over(self) -> None:
-        self._not_finite.clear()
+        self._culprit = None
         self._model = None
 
     def _loaded(self) -> Any:

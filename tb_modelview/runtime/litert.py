@@ -36,7 +36,7 @@ class TfliteCaller(ForeignCaller):
         self._tapped: dict[object, Any] = {}
 
     def start_over(self) -> None:
-        self._not_finite.clear()
+        self._culprit = None
         self._interpreter = None
 
     def _index(self, name: str | None) -> int:

@@ -1,5 +1,6 @@
 """Calling one of TensorFlow's own models."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,6 +13,7 @@ from tb_modelview.formats import schema
 from tb_modelview.formats.dtypes import dtype_number
 from tb_modelview.formats.values import Array
 from tb_modelview.model import op_groups as groups
+from tb_modelview.model.frames import framed_nodes
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.refs import Tensor, parse_tensor
 from tb_modelview.phrases import listed
@@ -20,6 +22,7 @@ from tb_modelview.runtime.exchange import Job, report
 from tb_modelview.runtime.feeding import RUNNING, Arrays, Caller
 from tb_modelview.runtime.session import Loaded, as_array, explained, load
 from tb_modelview.runtime.splitting import Call
+from tb_modelview.runtime.watching import Watched
 from tb_modelview.transforms.attributes import reroute
 from tb_modelview.transforms.inline import has_effects
 
@@ -34,11 +37,10 @@ class TensorFlowCaller(Caller):
         self._call: Call | None = None
         self._loader = "session"
         self._findings: list[Finding] = []
-        self._not_finite: set[str] = set()
         self._first_call: tuple[dict[str, Array], dict[str, Array]] | None = None
 
     def start_over(self) -> None:
-        self._not_finite.clear()
+        self._culprit = None
         self._first_call = None
         if _may_keep_state(self._meta, self._job):
             self._call = None
@@ -51,7 +53,7 @@ class TensorFlowCaller(Caller):
 
     def _load_and_call(self, inputs: dict[str, Array]) -> dict[str, Array]:
         try:
-            self._call = self._session_call()
+            self._call = self._session_call(list(inputs))
             report(RUNNING)
             return self._call(inputs)
         except Refused as failure:
@@ -73,18 +75,45 @@ class TensorFlowCaller(Caller):
             self._findings = [Finding("loaders-disagree", "error", message, next_step=step)]
             return outputs
 
-    def _session_call(self) -> Call:
-        signature, loaded = self._job.signature, load(self._meta, self._job)
-        names = {key: spec.name or "" for key, spec in signature.outputs.items()}
-        fetches = {key: parse_tensor(n) for key, n in (names | self._job.options["fetch"]).items()}
-        fed = {key: parse_tensor(spec.name or "") for key, spec in signature.inputs.items()}
-        checks = _finite_checks(self._meta, loaded, self._job.options["watched"])
+    def _session_call(self, fed_keys: list[str]) -> Call:
+        meta, job = self._meta, self._job
+        fetch = {label: parse_tensor(name) for label, name in job.options["fetch"].items()}
+        framed = framed_nodes(meta.graph.main) if fetch else set()
+        inner = {
+            k: t for k, t in fetch.items() if t[0] in framed or t[0] not in meta.graph.main.nodes
+        }
+        outer = {key: parse_tensor(spec.name or "") for key, spec in job.signature.outputs.items()}
+        outer |= {label: tensor for label, tensor in fetch.items() if label not in inner}
+        if inner or job.options["first_nan"]:
+            return self._watching(Watched(meta, job, fed_keys, outer, inner), list(inner))
+        loaded = load(meta, job)
+        fed = {key: parse_tensor(spec.name or "") for key, spec in job.signature.inputs.items()}
 
         def call(inputs: dict[str, Array]) -> dict[str, Array]:
             with explained(self._doing, is_reported=False):
-                found = loaded.run(fetches | checks, {fed[key]: inputs[key] for key in inputs})
-            self._not_finite.update(name[1:] for name in checks if found[name])
-            return {key: value for key, value in found.items() if key not in checks}
+                return loaded.run(outer, {fed[key]: inputs[key] for key in inputs})
+
+        return call
+
+    def _watching(self, watched: Watched, inner: list[str]) -> Call:
+        calls = itertools.count()
+
+        def call(inputs: dict[str, Array]) -> dict[str, Array]:
+            is_again = next(calls) > 0
+            if inner and is_again:
+                raise Refused(
+                    f'"{inner[0]}" is within a loop or branch, so it has no rows to join. '
+                    "Give inputs that fit in one call."
+                )
+            with explained(self._doing, is_reported=False):
+                found = watched(inputs)
+            self._culprit = self._culprit or watched.culprit()
+            for label in (label for label in inner if not watched.has_run(label)):
+                message = (
+                    f'"{label}" has no value: on these inputs, its branch or loop did not run.'
+                )
+                self._findings.append(Finding("fetch-did-not-run", "warning", message))
+            return found
 
         return call
 
@@ -103,10 +132,8 @@ class TensorFlowCaller(Caller):
     def answer(self) -> dict[str, Any]:
         findings = self._findings
         if self._first_call and self._loader == "session" and self._job.python_folder:
-            findings = _disagreement(self._meta, self._job, *self._first_call)
-        watched = self._job.options["watched"]
-        first_nan = next((name for name in watched if name in self._not_finite), None)
-        return {"loader": self._loader, "findings": findings, "first_nan": first_nan}
+            findings = [*findings, *_disagreement(self._meta, self._job, *self._first_call)]
+        return {"loader": self._loader, "findings": findings, **self._blame()}
 
 
 def _tap(tensor: Tensor) -> str:
@@ -122,25 +149,6 @@ def _with_taps(meta: MetaGraph, names: Sequence[str]) -> schema.GraphDef:
         copy = graph.node.add(name=_tap((name, port)), op="Identity", input=[f"{name}:{port}"])
         copy.attr["T"].type = dtype_number(dtype)
     return graph
-
-
-def _finite_checks(meta: MetaGraph, loaded: Loaded, watched: list[str]) -> dict[str, Any]:
-    """For each node in order, whether it yields NaN or Inf. A constant may mean its Inf."""
-    checks: dict[str, Any] = {}
-    nodes = meta.graph.main.nodes
-    with loaded.graph.as_default():
-        for node in (nodes[name] for name in watched if name in nodes):
-            operation = loaded.graph.get_operation_by_name(node.name)
-            outputs = [tensor for tensor in operation.outputs if tensor.dtype.is_floating]
-            # The further outputs of batch normalization are scratch space.
-            for tensor in outputs[:1] if "BatchNorm" in node.op else outputs:
-                if node.op in groups.CONSTANTS:
-                    bad = tf.math.is_nan(tensor)
-                else:
-                    bad = ~tf.math.is_finite(tensor)
-                key = f"\0{node.name}"  # so that it is no output's key
-                checks[key] = tf.reduce_any(bad) | checks.get(key, False)
-    return checks
 
 
 def _may_keep_state(meta: MetaGraph, job: Job) -> bool:

@@ -4,8 +4,8 @@ from tb_modelview.errors import unknown
 from tb_modelview.phrases import shell_line
 from tb_modelview.server.call import Call
 
-_COMMANDS = ("run", "freeze", "request", "summary", "cost", "convert", "check", "audit", "diff")
-_ABOUT_A_SIGNATURE = ("run", "freeze", "request", "summary", "cost", "diff")
+_ABOUT_A_SIGNATURE = ("run", "freeze", "profile", "request", "summary", "cost", "diff")
+_COMMANDS = (*_ABOUT_A_SIGNATURE, "convert", "check", "audit")
 
 
 def fetched(call: Call) -> list[str]:
@@ -37,6 +37,11 @@ def command_line(call: Call, name: str) -> str:
     if name == "run":
         words += [f"--fetch={tensor}" for tensor in fetched(call)]
         words += ["--first-nan"] if call.flag("first_nan") else []
+    if name == "freeze":
+        words += ["--optimize"] if call.flag("optimize") else []
+        words += ["--pass-state"] if call.flag("pass_state") else []
+    if name == "profile" and (threads := call.text("threads")):
+        words.append(f"--threads={threads}")
     if name in ("run", "diff"):
         words += ["--inputs", inputs] if (inputs := call.text("inputs")) else []
     return shell_line([*words, "frozen.pb"] if name == "freeze" else words)

@@ -103,6 +103,12 @@ def errors(call: Call) -> overlays.SceneValues:
     return overlays.summed(_outline(call), graph(call), by_box, max)
 
 
+def times(call: Call) -> overlays.SceneValues:
+    """From a finished `profile` job on this model."""
+    by_node = getattr(call.services.jobs.get(call.text("job") or "").result, "by_node", {})
+    return overlays.summed(_outline(call), graph(call), by_node)
+
+
 def trace(call: Call) -> overlays.SceneValues:
     reached = traced(_outline(call), call.text("node") or "", call.text("direction") == "down")
     return overlays.summed(_outline(call), graph(call), reached)
@@ -137,6 +143,7 @@ ROUTES: dict[str, Callable[[Call], Any]] = {
     "graph_shapes": shapes,
     "graph_cost": costs,
     "graph_error": errors,
+    "graph_time": times,
     "graph_trace": trace,
     "graph_search": find,
     "graph_node": node,

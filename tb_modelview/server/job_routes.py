@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from tb_modelview.errors import NotFound, Refused
 from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.phrases import shell_line
 from tb_modelview.server.call import Call, download
 from tb_modelview.server.command_lines import command_line, fetched
 from tb_modelview.server.jobs import Forbidden, JobStatus
@@ -23,6 +25,7 @@ class Execution:
     freeze_command: str
     confirm_command: str
     compare_command: str
+    profile_command: str
 
 
 def _obstacle(call: Call) -> str | None:
@@ -62,6 +65,7 @@ def execution(call: Call) -> Execution:
         freeze_command=command_line(call, "freeze"),
         confirm_command=command_line(call, "check"),
         compare_command=command_line(call, "diff") if call.text("base") else "",
+        profile_command=command_line(call, "profile"),
     )
 
 
@@ -110,8 +114,22 @@ def compare(call: Call) -> JobStatus:
 
 def freeze(call: Call) -> JobStatus:
     options, model = _permitted_options(call), call.model()
+    options.update(optimize=call.flag("optimize"), pass_state=call.flag("pass_state"))
+
+    def work(out: Path, progress: Callable[[str], None]) -> Any:
+        try:
+            return model.freeze(out, progress=progress, **options)
+        except Refused as refusal:  # a command in it must not name the job's own folder
+            raise Refused(str(refusal).replace(shell_line([str(out)]), out.name)) from None
+
+    return call.services.jobs.start("frozen.pb", work)
+
+
+def profile(call: Call) -> JobStatus:
+    options, model = _permitted_options(call), call.model()
+    options["threads"] = call.number("threads")
     return call.services.jobs.start(
-        "frozen.pb", lambda out, progress: model.freeze(out, progress=progress, **options)
+        "", lambda _, progress: model.profile(progress=progress, **options)
     )
 
 
@@ -146,6 +164,7 @@ ROUTES: dict[str, Callable[[Call], Any]] = {
     "sample_inputs": sample_inputs,
     "run": run,
     "freeze": freeze,
+    "profile": profile,
     "confirm": confirm,
     "compare": compare,
     "job": _job,

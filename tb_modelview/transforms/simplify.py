@@ -98,7 +98,7 @@ def _taken_branch(graph: Graph, node: Node, condition: int) -> Node:
     )
 
 
-def _has_effect(graph: Graph, node: Node) -> bool:
+def has_effect(graph: Graph, node: Node) -> bool:
     ops = {node.op}
     for function in graph.reachable_functions([node.proto]):
         ops = ops - groups.BRANCHING.keys() | {proto.op for proto in graph.node_protos(function)}
@@ -127,7 +127,7 @@ def clean(graph: Graph, flow: Flow) -> Flow:
     """A control edge stays if it leads to an effect, or ties a node to a TF1 branch or loop."""
     body = flow.body
     framed = framed_nodes(body)
-    effects = {node.name for node in body.listed if _has_effect(graph, node)}
+    effects = {node.name for node in body.listed if has_effect(graph, node)}
     if all(body.nodes[name].op in _ONLY_READING for name in effects):
         effects = set()  # the order of reads matters only beside a write
     awaited = _awaited(body, effects | framed)

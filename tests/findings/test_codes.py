@@ -7,6 +7,7 @@ import pytest
 from tests.findings.cases import (
     audit,
     converters,
+    deploying,
     diff,
     files,
     gate,
@@ -27,11 +28,13 @@ CASES = {
     "TensorFlow releases": releases.CASES,
     "Serving": serving.CASES,
     "Converters": converters.CASES,
+    "Freezing, OpenCV and running": deploying.CASES,
     "Audit": audit.CASES,
     "Keras and TFLite files": pipelines.CASES,
     "Diff": diff.CASES,
     "Gate": gate.CASES,
 }
+pytestmark = pytest.mark.usefixtures("in_process")
 each_case = pytest.mark.parametrize(
     "case", [case for cases in CASES.values() for case in cases], ids=lambda case: case.code
 )

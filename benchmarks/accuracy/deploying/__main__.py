@@ -46,9 +46,7 @@ def applications(models: Path, seeds: range, scratch: Path) -> None:
 def _tally(results: list[tuple[int, verdicts.Judged]]) -> None:
     for seed, each in results:
         if each.truth != each.predicted:
-            print(
-                f"{seed}, {each.way}: {each.truth}, predicted {each.predicted}. {each.detail[-400:]}"
-            )
+            print(f"{seed}, {each.way}: {each.truth}, not {each.predicted}.", each.detail[-400:])
     header("Frozen", "Graphs", "OpenCV runs", "Verdict agrees", "Wrong values", "Of those, warned")
     for way in dict.fromkeys(each.way for _, each in results):
         own = [each for _, each in results if each.way == way]

@@ -9,7 +9,7 @@ import { Prose, Topic } from "./Prose";
 import { Busy, Loaded, Problem } from "./states";
 
 interface Props<Result> {
-  task: "run" | "freeze" | "confirm" | "compare";
+  task: "run" | "freeze" | "confirm" | "compare" | "profile";
   action: string;
   /** Tells this job from the model's others of its task. */
   slot?: string;

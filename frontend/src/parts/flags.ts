@@ -9,9 +9,14 @@ export const CONVERT_SWITCHES: Record<string, string> = {
   drop_unknown_fields: "Drop unknown fields",
 };
 
+export const FREEZE_SWITCHES: Record<string, string> = {
+  optimize: "Optimize",
+  pass_state: "Pass the state",
+};
+
 export interface Control {
   label: string;
-  /** Its key, if it is one of Convert's switches. */
+  /** Its key, if it is a switch of the Convert view. */
   converts?: string;
 }
 
@@ -25,7 +30,7 @@ export type Piece = string | { code: string } | { control: Control } | { command
 
 const CONTROLS: Record<string, Control> = {
   ...Object.fromEntries(
-    Object.entries(CONVERT_SWITCHES).map(([key, label]) => [
+    Object.entries({ ...CONVERT_SWITCHES, ...FREEZE_SWITCHES }).map(([key, label]) => [
       `--${key.replaceAll("_", "-")}`,
       { label, converts: key },
     ]),
@@ -47,6 +52,9 @@ const COMMANDS: Record<string, Command> = {
   "--timeout": { rest: "--timeout SECONDS" },
   "--inputs": { name: "freeze", rest: "--inputs A,B" },
   "--outputs": { name: "freeze", rest: "--outputs A,B" },
+  "--checkpoint": { name: "freeze", rest: "--checkpoint PREFIX" },
+  "--bind": { name: "freeze", rest: "--bind NAME=VALUE" },
+  "--no-verify": { name: "freeze", rest: "--no-verify" },
   "--sample": { name: "freeze", rest: "--sample FILE" },
   "--rename-signature": { name: "convert", rest: "OUT --rename-signature OLD=NEW" },
   "--rename-input": { name: "convert", rest: "OUT --rename-input OLD=NEW" },

@@ -19,6 +19,13 @@ export const bytes = (value: number | null) =>
 
 export const compact = (value: number) => scaled(value, ["", "k", "M", "G", "T"]);
 
+export function duration(seconds: number): string {
+  if (seconds >= 1) return `${seconds.toFixed(2)} s`;
+  return seconds >= 1e-3
+    ? `${Number((seconds * 1e3).toPrecision(3))} ms`
+    : `${Math.round(seconds * 1e6)} µs`;
+}
+
 export const shapeText = (shape: number[] | null) =>
   shape ? `[${shape.map((size) => (size < 0 ? "?" : size)).join(", ")}]` : "[*]";
 

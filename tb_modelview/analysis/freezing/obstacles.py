@@ -84,7 +84,7 @@ def _require_fed(graph: Graph, flow: Flow) -> None:
     if (setting := _setting(graph, unfed[0])) is not None:
         remedies.append(Remedy(does="fix it for inference", bind={name: setting}))
     if own_shape(graph, unfed[0], 0) == () and not remedies:
-        otherwise = f"Add it with --inputs, or fix it with --bind {name}=VALUE."
+        otherwise = "Add it with --inputs, or give it a value with --bind."
     remedies.append(Remedy(does="make it an input", inputs=[name]))
     raise Remediable(f'The outputs need the placeholder "{name}".', remedies, otherwise)
 

@@ -14,6 +14,7 @@ from tb_modelview.analysis.naming.layer_names import flow_names
 from tb_modelview.errors import NotFound, Refused, unknown
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Node
+from tb_modelview.model.graph import Graph
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.names import Meaning, Namespace
 from tb_modelview.model.programs.opened import opened
@@ -83,8 +84,9 @@ class Resolver:
             raise Refused(f'Several functions have a node "{text}". Name one of: {choices}.')
         return nodes[0]
 
-    def tensor(self, text: str) -> Tensor:
-        """One that can be fed or fetched: in the main graph, or in that of `holding`."""
+    def tensor(self, text: str, in_bodies: bool = False) -> Tensor:
+        """One that can be fed or fetched: in the main graph, or in that of `holding`. With
+        `in_bodies`, also one in the body of an If or While, as the signature's flow names it."""
         found = self.find(text)
         tensors = [self._outside(found, tensor) for tensor in found.meaning.tensors]
         if not tensors:
@@ -95,7 +97,7 @@ class Resolver:
         if (is_inner or is_keyed) and found.signature != self.key:
             raise InOtherSignature(text, found.signature or "", self.key)
         reachable = self.holding(tensors).graph.main.nodes
-        usable = [tensor for tensor in tensors if tensor[0] in reachable]
+        usable = [t for t in tensors if t[0] in reachable or (in_bodies and self.is_in_a_body(t))]
         if not usable:
             raise Refused(
                 f'"{text}" is in the body of an If or While, or no output needs it. '
@@ -105,6 +107,18 @@ class Resolver:
             choices = listed(map(tensor_name, usable), 8)
             raise Refused(f'"{text}" stands for several tensors. Name one of: {choices}.')
         return tensors[0]
+
+    def is_in_a_body(self, tensor: Tensor) -> bool:
+        if tensor[0] in self._graph.main.nodes:
+            return False
+        return tensor[0] in shown_flow(self._meta, Subject(self.key)).branch_of
+
+    def giver(self, tensor: Tensor) -> tuple[Graph, Node]:
+        """Of what `tensor` gave."""
+        if self.is_in_a_body(tensor):
+            return self._graph, shown_flow(self._meta, Subject(self.key)).body.nodes[tensor[0]]
+        graph = self.holding([tensor]).graph
+        return graph, graph.main.nodes[tensor[0]]
 
     def holding(self, tensors: list[Tensor]) -> MetaGraph:
         """A meta graph that has these tensors in its main graph: if possible, the stored one."""

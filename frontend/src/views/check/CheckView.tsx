@@ -52,6 +52,8 @@ const TRIALS: Record<string, string> = {
   tf: "A trial loads the model in Python and calls each signature.",
   serving: "A trial loads the model with TF Serving's C++ loader and calls each signature.",
   tflite: "A trial runs the TFLite converter on the model.",
+  opencv:
+    "A trial loads the file in OpenCV and runs it, and compares the outputs with TensorFlow's.",
   onnx: "A trial runs tf2onnx on the model.",
 };
 const trialOf = (target: string) => TRIALS[target.split(":")[0] ?? ""];
@@ -119,6 +121,7 @@ function Verdicts({ model, params, route }: ViewProps) {
     "tflite",
     "onnx",
     "tfjs",
+    "opencv",
   ];
   return (
     <Loaded answer={check}>

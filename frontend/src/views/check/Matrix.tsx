@@ -63,6 +63,7 @@ export function Matrix({
       </FilesState.Provider>
     ),
   });
+  const forFrozenGraphs = models.some(({ kind }) => kind === "graph_def") ? ["opencv"] : [];
   return (
     <Loaded answer={useAnswer<Targets>("targets", {})}>
       {({ defaults }) => (
@@ -70,7 +71,7 @@ export function Matrix({
           <Table
             label="Models by targets"
             rows={models}
-            columns={[named, ...defaults.map(column)]}
+            columns={[named, ...[...defaults, ...forFrozenGraphs].map(column)]}
           />
           <p class="inset muted">
             These are predictions, made without reading the weights' checksums. Open one to have

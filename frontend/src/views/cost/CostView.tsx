@@ -8,6 +8,7 @@ import { type Column, PAGE, pagingOf, Table } from "../../parts/Table";
 import type { Cost, CostPage, CostRow } from "../../results.gen";
 import type { ViewProps } from "../view";
 import { atLeast, Flops, InputShapes } from "./figures";
+import { Measure } from "./Measure";
 
 function Rows({ page, by }: { page: CostPage; by: string }) {
   const title = by === "node" ? "Node" : "Layer";
@@ -72,7 +73,8 @@ const Totals = ({ cost }: { cost: Cost }) => (
   />
 );
 
-export function CostView({ params, route, signatures }: ViewProps) {
+export function CostView(props: ViewProps) {
+  const { model, params, route, signatures } = props;
   const { signature, shapes, by = "" } = route;
   const { sort, page } = pagingOf();
   const paging = { by, sort, offset: page * PAGE, limit: PAGE };
@@ -99,6 +101,7 @@ export function CostView({ params, route, signatures }: ViewProps) {
         {(found) => (
           <>
             <Totals cost={found.totals} />
+            {!model.unanswered.includes("profile") && <Measure {...props} />}
             <section class="card">
               <Findings findings={found.totals.findings} />
               <Rows page={found} by={by} />

@@ -18,7 +18,7 @@ import { functionsOf } from "../functions";
 import type { ViewProps } from "../view";
 import { Canvas } from "./Canvas";
 import { foldOf } from "./fold";
-import { ERRORS, MEASURES, painter } from "./painter";
+import { ERRORS, MEASURES, painter, TIMES } from "./painter";
 import { Panel } from "./Panel";
 import { Search } from "./Search";
 import { type Drawing, useLayout } from "./useLayout";
@@ -74,6 +74,7 @@ function SubjectField({ params, route, signatures, isReady }: ViewProps & { isRe
         base: route.base,
         colour: route.colour,
         job: route.job,
+        timing: route.timing,
         search: route.search,
         ...(key && { [key]: value.join(" ") }),
       }),
@@ -93,7 +94,10 @@ function colourings({ model, route }: ViewProps): Options {
   const options: Options = [["family", "Op family"]];
   if (model.kind === "tflite") options.push(["precision", "Number type"]);
   else if (model.kind !== "keras") options.push(["device", "Device"]);
-  return [...options, ...Object.entries({ ...MEASURES, ...(route.job && ERRORS) })];
+  return [
+    ...options,
+    ...Object.entries({ ...MEASURES, ...(route.job && ERRORS), ...(route.timing && TIMES) }),
+  ];
 }
 
 function isWithin(scene: Scene, id: string, group: string): boolean {
@@ -168,16 +172,18 @@ function Explorer(props: ViewProps) {
     measure: colour,
     job: route.job,
   });
+  const times = overlay<SceneValues>("graph_time", colour in TIMES, { job: route.timing });
+  const measured = colour in ERRORS ? errors : colour in TIMES ? times : costs;
   const traced = overlay<SceneValues>("graph_trace", trace && node, { node, direction: trace });
   const { paint, legend } = painter({
     colour,
     items: drawing?.scene.items ?? [],
-    costs: (colour in ERRORS ? errors : costs).data?.values,
+    costs: measured.data?.values,
     traced: traced.data?.values,
     conflicts: labels.data?.conflicts,
   });
 
-  const error = answer.error ?? layoutError ?? labels.error ?? costs.error ?? errors.error;
+  const error = answer.error ?? layoutError ?? labels.error ?? measured.error;
   const selected =
     node &&
     drawing &&

@@ -1,5 +1,5 @@
-// How cards are coloured: by op family, device, number type, cost, error or diff status.
-import { bytes, compact } from "../../parts/format";
+// How cards are coloured: by op family, device, number type, cost, time, error or diff status.
+import { bytes, compact, duration } from "../../parts/format";
 import type { SceneConflict, SceneItem } from "../../results.gen";
 import { percent } from "../diff/errorScale";
 import type { Paint } from "./Shapes";
@@ -10,10 +10,15 @@ export const MEASURES: Record<string, string> = {
   activation_bytes: "Activations",
 };
 export const ERRORS: Record<string, string> = { added: "Error added", error: "Error so far" };
+export const TIMES: Record<string, string> = { seconds: "Measured time" };
 const PRECISIONS: Record<string, string> = {
   quantized: "layer",
   float: "removed",
   mixed: "changed",
+};
+const UNITS: Record<string, (value: number) => string> = {
+  activation_bytes: bytes,
+  seconds: duration,
 };
 const HUES = ["layer", "activation", "pooling", "normalization", "control", "data"];
 
@@ -30,8 +35,8 @@ export function painter({ colour, items, costs = {}, traced, conflicts = [] }: O
   const devices = [...new Set(closed.map((item) => item.device))].filter(Boolean).sort();
   const value = (values: Record<string, number>, id: string) =>
     Object.hasOwn(values, id) ? (values[id] ?? 0) : 0;
-  const isScaled = colour in MEASURES || colour in ERRORS;
-  const spell = colour in ERRORS ? percent : colour === "activation_bytes" ? bytes : compact;
+  const isScaled = colour in { ...MEASURES, ...ERRORS, ...TIMES };
+  const spell = colour in ERRORS ? percent : (UNITS[colour] ?? compact);
   const most = Math.max(Number.MIN_VALUE, ...closed.map((item) => value(costs, item.id)));
 
   function colouring(item: SceneItem): [tone: string, legend: string] {

@@ -49,7 +49,13 @@ export function Outputs({ run, fileUrl }: { run: Run; fileUrl: string }) {
       <Findings findings={run.findings} />
       {run.first_nan && (
         <p>
-          The first NaN or Inf comes from <NodeLink node={run.first_nan} />.
+          The first NaN or Inf comes from <NodeLink node={run.first_nan} />
+          {Object.entries(run.first_nan_iterations).map(([loop, iteration]) => (
+            <>
+              , in iteration {count(iteration)} (from 0) of <Name text={loop} />
+            </>
+          ))}
+          .
         </p>
       )}
       <Table

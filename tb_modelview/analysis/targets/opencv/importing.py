@@ -45,6 +45,8 @@ def imported(graph: Graph) -> Import:
     knows_shapes = any(shape and -1 not in shape for shape in assumed.values())
     net = Net(body=body, layouts=dict(layouts), knows_shapes=knows_shapes, shapes=dict(fed))
     rejected = _walk(net)
+    if inputs and all(node.op in ("Const", "Placeholder") for node in body.listed):
+        rejected[inputs[0].name] = "finds nothing to compute from it"
     if knows_shapes and assumed != fed:
         # For these it works out shapes while importing, from inputs whose layout it mistook.
         asking = [node.name for node in body.listed if _asks_for_shapes(Layer(net, node))]

@@ -5,7 +5,7 @@ from typing import Any
 
 from tb_modelview.analysis.targets.opencv.layouts import Layout
 from tb_modelview.formats import schema
-from tb_modelview.formats.dtypes import Shape, dtype_name, element_count, shape_of
+from tb_modelview.formats.dtypes import Shape, dtype_name, dtype_number, element_count, shape_of
 from tb_modelview.formats.values import constant_values
 from tb_modelview.model.attributes import attr_value
 from tb_modelview.model.body import Body, Node
@@ -76,7 +76,7 @@ class Layer:
         if giver.op == "Dequantize":
             stored = Layer(self.net, giver).constant(0)
             return schema.TensorProto(
-                dtype=1, tensor_shape=stored.tensor_shape, tensor_content=b"_"
+                dtype=dtype_number("float32"), tensor_shape=stored.tensor_shape, tensor_content=b"_"
             )
         need("value" in giver.proto.attr, "finds a constant without a value")
         return giver.proto.attr["value"].tensor
@@ -152,8 +152,9 @@ class Layer:
         """While importing. That fails for an input that no layer has taken yet."""
         body = self.net.body
         for giver in filter(None, (body.nodes.get(name) for name, _ in self.node.inputs)):
-            is_taken = giver.op != "Placeholder" or len(body.consumers[giver.name]) > 1
-            need(is_taken, "does not take it as the first layer")
+            others = (user for user in body.consumers[giver.name] if user is not self.node)
+            is_taken = any(user.name in self.net.shapes for user in others)
+            need(is_taken or giver.op != "Placeholder", "does not take it as the first layer")
 
     def absorb(self, user: "Layer") -> None:
         self.net.absorbed[user.node.name] = self.node.name

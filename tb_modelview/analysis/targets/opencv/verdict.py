@@ -11,7 +11,6 @@ from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.phrases import listed
 
 BASIS = "OpenCV 4.14"
-_OPTIMIZE = "`freeze --optimize`"
 _MOST_REASONS = 8
 
 # Gives the graph of `freeze --optimize`, with an open batch as 1 if asked, or why there is none.
@@ -76,6 +75,6 @@ def _advice(optimizer: Optimizer | None, otherwise: str) -> str:
 
 
 def _helping(found: Import, is_batch_fixed: bool) -> str:
-    step = f"{_OPTIMIZE} writes a graph that OpenCV is predicted to take"
+    step = "Freeze it with --optimize: OpenCV is predicted to take that graph"
     step += ", if --input-shape sets the batch to 1." if is_batch_fixed else "."
     return f"{step} Check that one too: it may give other values." if found.misread else step

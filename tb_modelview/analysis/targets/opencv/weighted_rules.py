@@ -11,7 +11,7 @@ from tb_modelview.model.op_groups import ops
 from tb_modelview.shapes.facts import Dims, product
 
 Rule = Callable[[Layer], Dims]
-_FUSED_FORWARD = ops("BiasAdd Add Mul BatchNorm FusedBatchNorm FusedBatchNormV3")
+_FUSED_FORWARD = ops("BiasAdd Add Mul BatchToSpaceND BatchNorm FusedBatchNorm FusedBatchNormV3")
 
 
 def _spatial(layer: Layer, name: str, count: int) -> list[int]:
@@ -114,7 +114,8 @@ def _pad(layer: Layer) -> Dims:
     totals = channels_first(totals) if len(totals) == 4 else totals
     shape = layer.shape()
     need(len(totals) <= len(shape), "holds its input with fewer axes than it pads")
-    need(layer.node.op == "Pad" or len(shape) == 4, "mirrors only images")
+    is_spatial = len(shape) == 4 and not any(totals[:2])
+    need(layer.node.op == "Pad" or is_spatial, "mirrors only the height and width of an image")
     totals += (0,) * (len(shape) - len(totals))
     return tuple(
         size if size < 0 else size + more for size, more in zip(shape, totals, strict=True)
@@ -154,9 +155,14 @@ def _product(layer: Layer) -> Dims:
     if not layer.is_constant(0) and not layer.is_constant(1):
         first, second = layer.shape(0), layer.shape(1)
         need(len(first) == len(second) > 1, "multiplies only tensors of one rank")
+        first, second = (
+            (*shape[:-2], shape[-1], shape[-2]) if layer.attr(f"transpose_{side}") else shape
+            for shape, side in ((first, "a"), (second, "b"))
+        )
+        need(may_equal(first[-1], second[-2]), "holds its operands in shapes that do not fit")
         if len(users) == 1:
             _take_bias(layer, users, second[-1])
-        return (*first[:-1], -1 if is_turned else second[-1])
+        return (*first[:-1], second[-1])
     place = int(layer.is_constant(1))
     kernel = layer.weights(place)
     need(len(kernel) == 2, "takes only a matrix for a kernel")
@@ -185,7 +191,8 @@ def _with_constant(layer: Layer, axis: int) -> Dims:
     place = int(not layer.is_constant(0))
     need(not layer.is_constant(1 - place), "does not compute on constants")
     count, shape = layer.value_count(place), layer.shape(1 - place)
-    if count > 1:
+    is_fused = count == product(shape[1:2]) and _follows_a_convolution(layer, 1 - place)
+    if count > 1 and not is_fused:
         _spread(layer, shape, count, axis)
         sizes = shape_of(layer.constant(place).tensor_shape) or ()
         is_by_channel = sizes[-1:] == (count,)
@@ -255,10 +262,10 @@ def _normalization(layer: Layer) -> Dims:
     return shape
 
 
-def _follows_a_convolution(layer: Layer) -> bool:
+def _follows_a_convolution(layer: Layer, index: int = 0) -> bool:
     """With nothing between them but what it fuses into that."""
     body = layer.net.body
-    node = body.nodes[layer.input(0)[0]]
+    node = body.nodes[layer.input(index)[0]]
     while node.op in _FUSED_FORWARD and len(body.consumers[node.name]) == 1:
         computed = [name for name, _ in node.inputs if name in layer.net.shapes]
         if len(computed) != 1:
