@@ -33,9 +33,11 @@ def predictions(graph: Graph, gradients: Gradients, ends: list[Node]) -> list[No
 class _Training:
     def __init__(self, graph: Graph, gradients: Gradients) -> None:
         self._body = body = graph.main
+        self._framed = framed_nodes(body)
         # The gradient gives a forward loop an empty list to fill.
-        seeds = (name for name in gradients.nodes if body.nodes[name].op != "EmptyTensorList")
-        backward, tracer = body.computed_from(seeds), Tracer(body)
+        lists = (name for name in gradients.nodes if body.nodes[name].op == "EmptyTensorList")
+        backward = body.computed_from(gradients.nodes - body.upstream(lists))
+        tracer = Tracer(body)
         updates = [node for node in body.in_order(backward) if is_update(node.op) and node.inputs]
         self._aside = backward | body.downstream(node.name for node in updates)
         learned = body.computed_from(tracer.source(node.inputs[0])[0] for node in updates)
@@ -47,7 +49,6 @@ class _Training:
         features = {tensor for name in before for tensor in body.nodes[name].inputs}
         self._labelled = self._using(sources - features)
         self._losses = self._last_of(gradients.of - self._aside)
-        self._framed = framed_nodes(body)
 
     def _using(self, tensors: set[Tensor]) -> set[str]:
         users = (n for n in self._body.listed if not tensors.isdisjoint(n.inputs))
@@ -65,16 +66,14 @@ class _Training:
         }
 
     def _last_of(self, names: set[str]) -> set[str]:
-        """Those that lead to no other, short of going round a loop."""
-        followed: set[str] = set()
-        for node in reversed(self._body.ordered):
-            if node.name in names or node.name in followed:
-                followed.update(name for name, _ in node.inputs)
-        return names - followed
+        """Those that lead to no other. In a TF1 loop all lead to each other, which is let pass."""
+        body, looped, plain = self._body, names & self._framed, names - self._framed
+        followed = body.upstream(given for name in names for given, _ in body.nodes[name].inputs)
+        return (plain - followed) | (looped - body.upstream((followed | plain) - self._framed))
 
     def predictions(self, ends: list[Node]) -> list[Node]:
         body = self._body
-        heads = self._last_of(self._layers) or self._layers & self._framed
+        heads = self._last_of(self._layers)
         scoring = {
             n.name for n in body.listed if n.op in _CROSS_ENTROPIES or n.op in groups.UPDATES
         }

@@ -10,7 +10,6 @@ from tb_modelview.analysis.calling.comparison import OutputDifference, compare_o
 from tb_modelview.analysis.freezing.steps import Finishing, Made, finish, made_from, prepare
 from tb_modelview.analysis.freezing.stored_state import State
 from tb_modelview.errors import Refused
-from tb_modelview.formats import schema
 from tb_modelview.formats.dtypes import dtype_number, numpy_dtype
 from tb_modelview.formats.held import Held
 from tb_modelview.formats.values import Array, array_values
@@ -20,7 +19,7 @@ from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.refs import parse_tensor
 from tb_modelview.runtime.bounds import require_small_constants
 from tb_modelview.runtime.exchange import FROZEN, Job, load_arrays, report
-from tb_modelview.runtime.session import Loaded, explained, load
+from tb_modelview.runtime.session import Loaded, explained, load, without_rewriting
 from tb_modelview.transforms.attributes import forget_shapes, reroute
 from tb_modelview.transforms.exposing import with_shared_name
 from tb_modelview.transforms.extract import placeholder
@@ -33,7 +32,7 @@ def freeze(meta: MetaGraph, job: Job) -> dict[str, Any]:
     if job.options["verify"]:
         require_small_constants(meta, job)
     bound, how = load_arrays(Path("bound")), Finishing(**job.options["finishing"])
-    original = load(meta, job, _resized(meta, job) if how.is_resized else None)
+    original = _original(meta, job)
     stated = job.options["made"]
     made = made_from(stated) if stated else _build(meta, job, original, bound, how)
     if not job.options["verify"]:
@@ -41,14 +40,16 @@ def freeze(meta: MetaGraph, job: Job) -> dict[str, Any]:
     return {"made": made, **_verify(meta, job, original, made, bound)}
 
 
-def _resized(meta: MetaGraph, job: Job) -> schema.GraphDef:
-    """The original, with a placeholder of the shape that was asked for in place of each input."""
+def _original(meta: MetaGraph, job: Job) -> Loaded:
+    """If the inputs have other sizes now, a placeholder of its new shape stands in for each."""
+    if not job.options["finishing"]["is_resized"]:
+        return load(meta, job)
     graph, specs = meta.part.whole().graph_def, job.signature.inputs
     forget_shapes(graph)
     stand_ins = {parse_tensor(spec.name or ""): _stand_in(key) for key, spec in specs.items()}
     reroute(graph, stand_ins)
     graph.node.extend(placeholder(_stand_in(key), spec).proto for key, spec in specs.items())
-    return graph
+    return load(meta, job, graph)
 
 
 def _stand_in(key: str) -> str:
@@ -116,26 +117,33 @@ def _verify(
     feeds = {fed[key]: value for key, value in {**inputs, **bound}.items()}
     calls = _CALLS_WITH_STATE if made.state else 1
 
-    def of_the_original() -> list[Arrays]:
-        return [original.run(fetches, feeds) for _ in range(calls)]
+    def of_the_original(loaded: Loaded, count: int) -> list[Arrays]:
+        with loaded.session:  # closed, so that the frozen graph has its memory
+            return [loaded.run(fetches, feeds) for _ in range(count)]
 
     try:
         with explained("running the original"):
-            expected = of_the_original()
+            expected = of_the_original(original, calls)
     except Refused as failure:
         return {"reason": f"the original does not run on these inputs. {failure}"}
     with explained("verifying the frozen graph"):
-        differences = _worst(expected, _of_the_frozen(made, inputs, list(fetches), calls))
+        try:  # TensorFlow's own optimizer would copy each weight several times
+            found = _of_the_frozen(made, inputs, calls, without_rewriting())
+        except tf.errors.OpError:  # it may remove an op that has no kernel here
+            found = _of_the_frozen(made, inputs, calls, None)
+        differences = _worst(
+            expected, [{k: v for k, v in each.items() if k in fetches} for each in found]
+        )
         if not all(difference.matches for difference in differences):
-            if made.state:
-                original.restore(meta, job)
-            if not all(each.matches for each in _worst(expected, of_the_original())):
+            # A seeded op repeats itself in a new Session, but not in a second call.
+            again = of_the_original(_original(meta, job), calls if made.state else 2)[-calls:]
+            if not all(each.matches for each in _worst(expected, again)):
                 return {"reason": "the original gives other outputs on each run."}
     return {"differences": differences}
 
 
-def _of_the_frozen(made: Made, inputs: Arrays, keys: list[str], calls: int) -> list[Arrays]:
-    frozen, results = Loaded(Path(FROZEN)), []
+def _of_the_frozen(made: Made, inputs: Arrays, calls: int, config: Any) -> list[Arrays]:
+    frozen, results = Loaded(Path(FROZEN), config), []
     fetches = {key: parse_tensor(name) for key, name in made.outputs.items()}
     feeds = {parse_tensor(name): inputs[key] for key, name in made.inputs.items() if key in inputs}
     for state in made.state:
@@ -146,7 +154,7 @@ def _of_the_frozen(made: Made, inputs: Arrays, keys: list[str], calls: int) -> l
         feeds[parse_tensor(state.input)] = start
     for _ in range(calls):
         found = frozen.run(fetches, feeds)
-        results.append({key: found[key] for key in keys if key in found})
+        results.append(found)
         by_tensor = {made.outputs[key]: value for key, value in found.items()}
         feeds |= {parse_tensor(state.input): by_tensor[state.output] for state in made.state}
     return results

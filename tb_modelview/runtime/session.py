@@ -110,6 +110,14 @@ class Loaded:
         self.session.run(assigns)
 
 
+def without_rewriting() -> Any:
+    """A Session's settings for running a graph just as it is."""
+    config = tf.compat.v1.ConfigProto()
+    config.graph_options.rewrite_options.disable_meta_optimizer = True
+    config.graph_options.optimizer_options.opt_level = tf.compat.v1.OptimizerOptions.L0
+    return config
+
+
 def as_array(value: Any) -> Array:
     return np.array(value, object) if isinstance(value, bytes) else np.asarray(value)
 

@@ -21,7 +21,7 @@ from tb_modelview.model.refs import Tensor, tensor_name
 from tb_modelview.model.signatures import TensorSpec
 from tb_modelview.model.tracing import passed_input
 from tb_modelview.runtime.exchange import Job
-from tb_modelview.runtime.session import as_array, load
+from tb_modelview.runtime.session import as_array, load, without_rewriting
 from tb_modelview.transforms.closing import closed
 from tb_modelview.transforms.extract import Flow, signature_flow
 from tb_modelview.transforms.taps import Tap, hands_on, tapped
@@ -57,9 +57,7 @@ class Watched:
         )
         graph = closed(meta.graph, self._tapped)
         meta.model.source.restore_tensors(graph)
-        config = tf.compat.v1.ConfigProto()
-        config.graph_options.rewrite_options.disable_meta_optimizer = True
-        self._loaded = load(meta, job, graph, config)
+        self._loaded = load(meta, job, graph, without_rewriting())
 
     def __call__(self, inputs: Arrays) -> Arrays:
         """A tensor of a loop has one more axis, for its rounds; one that never ran is left out."""

@@ -2,10 +2,12 @@ import numpy as np
 import pytest
 
 import tb_modelview
+from tb_modelview.formats.values import tensor_proto
 from tb_modelview.runtime import launcher
-from tests.graphs import call_signature, run_graph
+from tests.graphs import call_signature, run_graph, save_function
 
 ROWS = np.array([[0.1, 0.2, 0.3]], "float32")
+pytestmark = pytest.mark.usefixtures("in_process")
 
 
 def ops_of(path):
@@ -70,14 +72,11 @@ def test_a_random_model_is_not_called_verified(zoo, tmp_path):
 
 
 def test_a_mismatch_fails_and_writes_nothing(zoo, tmp_path, cli, monkeypatch):
-    answer = {
-        "inputs": {},
-        "outputs": {},
-        "node_count": 1,
-        "differences": [{"key": "y0", "largest": 2, "matches": False}],
-    }
-    monkeypatch.setattr("tb_modelview.operations.staging.launch", lambda *_: answer)
-    assert '"y0" differs' in cli("freeze", zoo / "affine", tmp_path / "a.pb", status=1).err
+    def doubled(values):
+        return tensor_proto(values.whole() * 2, values.dtype)
+
+    monkeypatch.setattr("tb_modelview.formats.held._small_tensor", doubled)
+    assert "differs from" in cli("freeze", zoo / "affine", tmp_path / "a.pb", status=1).err
     assert list(tmp_path.iterdir()) == []
 
 
@@ -100,3 +99,51 @@ def test_refusals_come_before_tensorflow_starts(
 ):
     monkeypatch.setattr(launcher, "has_tensorflow", lambda: False)
     assert reason in cli("freeze", zoo / name, tmp_path / "a.pb", *flags, status=2).err
+
+
+def with_a_batch_of_32(folder, body):
+    import tensorflow as tf
+
+    return save_function(folder / "model", lambda x: body(tf, x), tf.TensorSpec([32, 3], name="x"))
+
+
+@pytest.mark.parametrize(("asked", "shape"), [("?,3", (-1, 3)), ("1,3", (1, 3)), ("?,?", (-1, -1))])
+def test_an_input_gets_the_shape_that_is_asked_for(tmp_path, cli, asked, shape):
+    def body(tf, x):
+        return tf.while_loop(lambda i, _: i < 2, lambda i, y: (i + 1, y * x), (0, x))[1]
+
+    out = tmp_path / "a.pb"
+    model = with_a_batch_of_32(tmp_path, body)
+    frozen = cli("freeze", model, out, "--input-shape", f"x={asked}", "--json").json
+    assert (frozen["verified"], frozen["verified_shapes"]["x"][0] != 32) == (True, True)
+    assert tb_modelview.open(out).signatures().signatures[0].signature.inputs["x"].shape == shape
+    np.testing.assert_allclose(run_graph(out.read_bytes(), "y:0", {"x:0": ROWS}), ROWS**3, 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("asked", "body"),
+    [
+        ("?,3", lambda tf, x: tf.reshape(x, [32, 3, 1], "fixed")),
+        ("?,3", lambda tf, x: tf.reshape(x, [32, -1], "fixed")),
+        ("1,3", lambda tf, x: tf.add(x, tf.ones([32, 3]), "fixed")),
+    ],
+)
+def test_a_batch_that_is_built_in_is_refused_by_its_node(tmp_path, cli, asked, body):
+    model = with_a_batch_of_32(tmp_path, body)
+    refusal = cli("freeze", model, tmp_path / "a.pb", "--input-shape", f"x={asked}", status=2)
+    assert 'built into "fixed"' in refusal.err
+
+
+def test_large_weights_pass_through_in_pieces_and_whole(tmp_path):
+    import tensorflow as tf
+
+    module, weights = tf.Module(), np.random.default_rng(0).random((3, 100_000), "float32")
+    module.w = tf.Variable(weights)
+    call = tf.function(lambda x: {"y": x @ module.w + weights[:1]}, autograph=False)
+    signature = call.get_concrete_function(tf.TensorSpec([1, 3], name="x"))
+    tf.saved_model.save(module, str(tmp_path / "model"), signature)
+    for name in ("a.pb", "a.pbtxt"):
+        tb_modelview.open(tmp_path / "model").freeze(tmp_path / name, verify=False)
+    found = run_graph((tmp_path / "a.pb").read_bytes(), "y:0", {"x:0": ROWS})
+    np.testing.assert_allclose(found, ROWS @ weights + weights[:1], 1e-5)
+    assert tb_modelview.diff(tmp_path / "a.pb", tmp_path / "a.pbtxt").identical

@@ -16,7 +16,6 @@ const percentage = (share: number) => `${(100 * share).toFixed(1)}%`;
 function timeColumns<Row extends LayerTime | OpTime>(rows: Row[]): Column<Row>[] {
   const most = rows[0]?.seconds || 1;
   return [
-    { title: "Share", numeric: true, cell: (row) => percentage(row.share) },
     {
       title: "Time",
       numeric: true,
@@ -27,6 +26,7 @@ function timeColumns<Row extends LayerTime | OpTime>(rows: Row[]): Column<Row>[]
         </>
       ),
     },
+    { title: "Share", numeric: true, cell: (row) => percentage(row.share) },
   ];
 }
 
@@ -45,6 +45,13 @@ function Layers({ rows }: { rows: LayerTime[] }) {
           by: (row) => row.name,
           cell: (row) => <NodeLink node={row.path} text={row.name} most={44} />,
         },
+        ...timeColumns(rows),
+        {
+          title: "FLOPs",
+          numeric: true,
+          by: (row) => row.flops,
+          cell: (row) => <Flops row={row} of={mostFlops} />,
+        },
         {
           title: "Kind",
           cell: (row) => (
@@ -58,13 +65,6 @@ function Layers({ rows }: { rows: LayerTime[] }) {
               )}
             </>
           ),
-        },
-        ...timeColumns(rows),
-        {
-          title: "FLOPs",
-          numeric: true,
-          by: (row) => row.flops,
-          cell: (row) => <Flops row={row} of={mostFlops} />,
         },
       ]}
     />
@@ -80,8 +80,8 @@ const Ops = ({ rows }: { rows: OpTime[] }) => (
     empty="No kernel ran."
     columns={[
       { title: "Op", by: (row) => row.name, cell: (row) => <OpLink op={row.name} /> },
-      { title: "Kernels", cell: (row) => <Name text={row.kernels.join(", ")} most={48} /> },
       ...timeColumns(rows),
+      { title: "Kernels", cell: (row) => <Name text={row.kernels.join(", ")} most={48} /> },
     ]}
   />
 );
@@ -110,7 +110,7 @@ export function Measure({ params, route }: ViewProps) {
   const { signature, shapes, threads = "" } = route;
   const aside = (
     <>
-      <span class="muted">TensorFlow on this machine's CPU, with made-up inputs</span>
+      <span class="muted">TensorFlow on the server's CPU, with made-up inputs</span>
       <Select
         label="Threads"
         value={threads}

@@ -35,7 +35,7 @@ function FrozenGraph({ frozen, fileUrl }: { frozen: Frozen; fileUrl: string }) {
   if (!frozen.path) return <Problem text={`Verification failed: ${frozen.reason}`} />;
   const lines = (texts: string[]) =>
     texts.map((text) => (
-      <div>
+      <div class="wrapping">
         <Name text={text} most={110} />
       </div>
     ));

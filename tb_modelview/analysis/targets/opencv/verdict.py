@@ -6,6 +6,7 @@ from dataclasses import replace
 from tb_modelview.analysis.targets.opencv.importing import NO_LAYER, Import, imported
 from tb_modelview.findings import Finding, Severity
 from tb_modelview.formats import schema
+from tb_modelview.formats.kinds import KIND_NAMES
 from tb_modelview.model.graph import Graph
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.phrases import listed
@@ -23,7 +24,10 @@ def is_frozen_file(meta: MetaGraph) -> bool:
 
 def opencv_findings(meta: MetaGraph, optimizer: Optimizer | None) -> list[Finding]:
     if not is_frozen_file(meta):
-        message = "OpenCV reads only a frozen GraphDef in binary form, and this is none."
+        kind, encoding = KIND_NAMES[meta.model.kind], meta.model.encoding
+        message = (
+            f"OpenCV reads only a binary, frozen GraphDef. This is a {kind} in {encoding} form."
+        )
         step = _advice(optimizer, "Freeze it into a .pb file first, with --optimize.")
         return [Finding("not-frozen", "blocker", message, next_step=step)]
     found = imported(meta.graph)
