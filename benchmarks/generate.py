@@ -69,7 +69,14 @@ def stages(folder: Path) -> None:
         (folder / name).write_bytes(conversions.convert(model, saved, way, batch=1))
 
 
+def recurrent(path: Path) -> None:
+    layers = [keras.Input((100,), dtype="int32"), keras.layers.Embedding(10_000, 128)]
+    layers += [keras.layers.LSTM(256, return_sequences=True), keras.layers.LSTM(256)]
+    keras.Sequential([*layers, keras.layers.Dense(10)]).export(str(path), verbose=False)
+
+
 MAKERS = {
+    "lstm": recurrent,
     "stages": stages,
     "resnet50_jax": on_jax,
     "resnet50": lambda path: keras.applications.ResNet50(weights=None).export(

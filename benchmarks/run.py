@@ -2,7 +2,7 @@
 
 Usage: python -m benchmarks.run [--models FOLDER] [PART ...]
 
-The parts are commands, checks, repository, viewers, jax and formats.
+The parts are commands, freezing, profiling, checks, repository, viewers, jax and formats.
 """
 
 import argparse
@@ -15,6 +15,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import tb_modelview
 from benchmarks import viewers
 from benchmarks.processes import BIN, OURS, Measure, command, fetch, median, peak_megabytes, server
 from benchmarks.s3_server import running_store
@@ -78,15 +79,6 @@ def commands(models: Path, out: Path) -> None:
             "`text_format`",
             script("convert", source, target),
         )
-    theirs = script("freeze", resnet, out / "b.pb")
-    for flag, label in (("--no-verify", "not verified"), ("--json", "verified")):
-        frozen = ours("freeze", resnet, out / "b.pb", "--force", flag, repeat=1)
-        compared(
-            f"`freeze resnet50`, {label}",
-            frozen,
-            "TensorFlow's freezer",
-            theirs,
-        )
     with running_store() as store:
         store.upload(resnet, "resnet50")
         subprocess.run(
@@ -100,6 +92,29 @@ def commands(models: Path, out: Path) -> None:
         f"\n`inspect resnet50` on S3 reads {share:.2%} of its bytes, "
         f"in {len(store.requests)} requests."
     )
+
+
+def freezing(models: Path, out: Path) -> None:
+    files = models / "resnet50", out / "frozen.pb"
+    ways = ("--no-verify", "--no-verify --optimize", "", "--optimize")
+    lines = [(sys.executable, viewers.PEER_SCRIPTS, "freeze", *files)]
+    lines += [(OURS, "freeze", *files, "--force", *flags.split()) for flags in ways]
+    rounds = [[command(*line) for line in lines] for _ in range(3)]
+    theirs, *ours = (median(list(runs)) for runs in zip(*rounds, strict=True))
+    header("Task", "tb-modelview", "Peer", "Peer's figures", "Times faster")
+    for flags, frozen in zip(ways, ours, strict=True):
+        compared(f"`{f'freeze resnet50 {flags}'.strip()}`", frozen, "TensorFlow's freezer", theirs)
+
+
+def profiling(models: Path, out: Path) -> None:
+    header("Model", "Threads", "Median call", "In kernels, when traced", "Of that, in a layer")
+    for name in ("resnet50", "lstm"):
+        for threads in (1, None):
+            found = tb_modelview.open(models / name).profile(threads=threads)
+            times = (
+                f"{1000 * seconds:.1f} ms" for seconds in (found.seconds, found.kernel_seconds)
+            )
+            row(f"`{name}`", threads or "all", *times, f"{1 - found.unattributed_share:.1%}")
 
 
 def checks(models: Path, out: Path) -> None:
@@ -190,7 +205,7 @@ def formats(models: Path, out: Path) -> None:
 
 if __name__ == "__main__":
     parts = {"commands": commands, "checks": checks, "repository": repository, "viewers": drawing}
-    parts |= {"jax": jax, "formats": formats}
+    parts |= {"freezing": freezing, "profiling": profiling, "jax": jax, "formats": formats}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--models", type=Path, default=Path(__file__).with_name("models"))

@@ -27,7 +27,7 @@ MODULES = (
     "util.saved_tensor_slice",
 )
 
-# Messages that the TensorFlow wheel does not ship, cut down to the fields we use.
+# Messages that `tensorflow.core` does not ship, cut down to the fields we use.
 # A field is (number, name, type); "*" marks a repeated one.
 EXTRA = {
     "ChunkMetadata": [(2, "chunks", "*ChunkInfo"), (3, "message", "ChunkedMessage")],
@@ -42,6 +42,12 @@ EXTRA = {
         (4, "ui64", "uint64"),
         (5, "i32", "int32"),
         (6, "i64", "int64"),
+    ],
+    "CheckpointState": [
+        (1, "model_checkpoint_path", "string"),
+        (2, "all_model_checkpoint_paths", "*string"),
+        (3, "all_model_checkpoint_timestamps", "*double"),
+        (4, "last_preserved_timestamp", "double"),
     ],
     "KerasMetadata": [(1, "nodes", "*KerasObject")],
     "KerasObject": [

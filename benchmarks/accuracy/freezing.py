@@ -1,4 +1,4 @@
-"""Freeze the default signature of every SavedModel, and print each outcome and their counts.
+"""Freeze each model as it is and with --optimize, and print each outcome and their counts.
 
 Usage: python -m benchmarks.accuracy.freezing ROOT...
 """
@@ -12,32 +12,35 @@ from pathlib import Path
 
 import tb_modelview
 from benchmarks.accuracy.corpus import models
+from benchmarks.tables import header, row
 
 
-def row(name: str, path: Path) -> str | None:
-    model = tb_modelview.open(path)
-    signatures = [s.signature for s in model.signatures().signatures if not s.signature.inferred]
-    if not signatures:
-        return None
+def outcome(path: Path, signature: str | None, optimize: bool) -> str:
     try:
         with tempfile.TemporaryDirectory() as folder:
-            frozen = model.freeze(f"{folder}/frozen.pb", signature=signatures[0].key)
-        outcome = f"verified, largest difference {frozen.largest_difference or 0:.1g}"
+            model = tb_modelview.open(path)
+            frozen = model.freeze(f"{folder}/frozen.pb", signature=signature, optimize=optimize)
+        told = f"verified, largest difference {frozen.largest_difference or 0:.1g}"
         if not frozen.verified:
-            outcome = f"{'not verified' if frozen.path else 'MISMATCH'}: {frozen.reason}"
+            told = f"{'not verified' if frozen.path else 'MISMATCH'}: {frozen.reason}"
     except tb_modelview.ModelViewError as error:
-        outcome = f"refused: {error}"
-    outcome = re.sub(r"/\S*tb-modelview-\w+/model/", "", outcome.replace(str(path), "the model"))
-    return (
-        f"| `{name}` | `{signatures[0].key}` | {textwrap.shorten(outcome, 190, placeholder=' …')} |"
-    )
+        told = f"refused: {error}"
+    told = re.sub(r"/\S*tb-modelview-\w+/model/", "", told.replace(str(path), "the model"))
+    return textwrap.shorten(told, 190, placeholder=" …")
+
+
+def outcomes(found: tuple[str, Path]) -> list[str]:
+    name, path = found
+    signatures = (each.signature for each in tb_modelview.open(path).signatures().signatures)
+    key = next((signature.key for signature in signatures if not signature.inferred), None)
+    return [f"`{name}`", key or "inferred", outcome(path, key, False), outcome(path, key, True)]
 
 
 if __name__ == "__main__":
-    print("| Model | Signature | Outcome |\n|---|---|---|")
-    outcomes = Counter()
+    header("Model", "Signature", "As it is", "Optimized")
+    counts = Counter()
     with ThreadPoolExecutor(2) as threads:
-        for line in filter(None, threads.map(lambda found: row(*found), models("saved_model"))):
-            print(line, flush=True)
-            outcomes[re.match(r"[a-zA-Z ]+", line.split(" | ")[2])[0]] += 1
-    print(f"\n{dict(outcomes)}")
+        for cells in threads.map(outcomes, models("saved_model", "meta_graph", "graph_def")):
+            row(*cells)
+            counts[tuple(re.match(r"[a-zA-Z ]+", cell)[0] for cell in cells[2:])] += 1
+    print(f"\n{dict(counts)}")

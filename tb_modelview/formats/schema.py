@@ -96,6 +96,7 @@ else:
 
 
 # There are no types for these.
+CheckpointState: Any = _CLASSES["modelview.CheckpointState"]
 KerasMetadata: Any = _CLASSES["modelview.KerasMetadata"]
 ChunkMetadata: Any = _CLASSES["modelview.ChunkMetadata"]
 PredictionLog: Any = _CLASSES["tensorflow.serving.PredictionLog"]

@@ -1,12 +1,15 @@
 """Which checkpoint a name, or a training folder, stands for."""
 
 import re
+from pathlib import PureWindowsPath
 
-from tb_modelview.errors import NotFound
+from tb_modelview.errors import NotFound, Unreadable
+from tb_modelview.formats import schema
 from tb_modelview.formats.checkpoint.files import CheckpointFiles, find_checkpoint
 from tb_modelview.storage.location import Location, Stat
 
 _FILE_OF_ONE = re.compile(r"\.(index|meta|data-\d+-of-\d+)$")
+_STATE_HEAD = 1 << 16
 _NUMBERED = re.compile(r"(.*)-(\d+)")
 
 
@@ -30,13 +33,15 @@ def checkpoint_at(location: Location) -> CheckpointFiles:
 
 def newest_checkpoint(folder: Location, children: dict[str, Stat]) -> CheckpointFiles | None:
     """The one that the file `checkpoint` names; else that of the highest step, or the latest."""
-    if state := (folder / "checkpoint").file():
-        pattern = rb'model_checkpoint_path: "(?:[^"]*[/\\])?([^"]+)"'
-        if named := re.search(pattern, state.read(0, 4096)):
-            prefix = folder / named[1].decode(errors="replace")
-            if checkpoint := find_checkpoint(prefix, children):
-                return checkpoint
     prefixes = [name.removesuffix(".index") for name in children if name.endswith(".index")]
+    try:
+        named = _named_in_the_state(folder)
+    except Unreadable as error:
+        if len(prefixes) > 1:
+            raise Unreadable(f"{error} Name one checkpoint of {folder} instead.") from error
+        named = None  # there is no choice to make
+    if named and (checkpoint := find_checkpoint(folder / named, children)):
+        return checkpoint
     if not prefixes:
         return None
     numbered = [found for prefix in prefixes if (found := _NUMBERED.fullmatch(prefix))]
@@ -45,3 +50,17 @@ def newest_checkpoint(folder: Location, children: dict[str, Stat]) -> Checkpoint
     else:
         newest = max(prefixes, key=lambda prefix: children[f"{prefix}.index"].modified or 0)
     return find_checkpoint(folder / newest, children)
+
+
+def _named_in_the_state(folder: Location) -> str | None:
+    """Without its folder, which is most often that of the machine that trained."""
+    file = (folder / "checkpoint").file()
+    if file is None:
+        return None
+    from tb_modelview.formats.text.codec import parse_text
+
+    # The name comes first, and a long run lists thousands of others after it.
+    head = file.read(0, _STATE_HEAD)
+    lines = head if len(head) < _STATE_HEAD else head.rpartition(b"\n")[0]
+    state = parse_text(lines, schema.CheckpointState, str(folder / "checkpoint"))
+    return PureWindowsPath(state.model_checkpoint_path).name  # it knows both separators

@@ -1,6 +1,7 @@
 """Try it, Freeze and Convert: what is typed, what comes back, and how long it stays."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -96,6 +97,28 @@ def test_a_frozen_graph_is_shown_only_beside_the_settings_that_made_it(server, p
     page.get_by_label("Input shapes").fill("a=1,3")
     page.keyboard.press("Enter")
     expect(outcome).to_have_count(0)
+
+
+def test_an_optimized_graph_comes_with_what_each_pass_did(server, page, logdir, tmp_path):
+    model = tb_modelview.open(logdir / "affine")
+    frozen = model.freeze(tmp_path / "a.pb", optimize=True, verify=False)
+    page.goto(address(server, model="affine", view="export"))
+    page.get_by_label("Optimize").check()
+    page.get_by_role("button", name="Freeze").click()
+    expect(column(page, "Passes")).to_have_text([each.name for each in frozen.passes])
+    file = downloaded(page, page.get_by_role("link", name="Download frozen.pb"))
+    assert tb_modelview.diff(tmp_path / "a.pb", file).identical
+
+
+def test_measured_times_are_listed_by_layer_and_colour_the_graph(server, page, logdir):
+    layers = {row.name for row in tb_modelview.open(logdir / "affine").summary().layers}
+    page.goto(address(server, model="affine", view="cost"))
+    page.get_by_role("button", name="Measure").click()
+    expect(column(page, "Time by layer")).to_have_count(len(layers))
+    assert set(column(page, "Time by layer").all_inner_texts()) == layers
+    page.get_by_role("link", name="Colour the graph by time").click()
+    expect(page.get_by_label("Colour")).to_have_value("seconds")
+    expect(page.locator(".legends")).to_contain_text(re.compile(r"\d [µmn]s"))
 
 
 def test_a_conversion_shows_the_findings_of_the_command_line(server, page, logdir, tmp_path):

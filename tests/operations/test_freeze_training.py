@@ -83,6 +83,28 @@ def test_a_copied_folder_with_only_a_graph_takes_the_highest_step(tmp_path, out)
     np.testing.assert_allclose(result(out), expected[10], 1e-5)
 
 
+@pytest.mark.parametrize(
+    "state",
+    [
+        '# model_checkpoint_path: "model.ckpt-10"\nmodel_checkpoint_path: "model.ckpt-9"\n',
+        "\ufeffmodel_checkpoint_path:'/gone/\\303\\251/model.ckpt-9'\r\n",
+        'model_checkpoint_path: "C:\\\\train\\\\model.ckpt-9"\n',
+        'model_checkpoint_path: "model.ckpt-9"\n' + 'all_model_checkpoint_paths: "a"\n' * 5000,
+    ],
+    ids=["comment", "typed", "windows", "long"],
+)
+def test_the_state_file_chooses_however_it_was_saved(tmp_path, out, state):
+    trained(tmp_path, lambda: dense(image()), steps=(9, 10))
+    (tmp_path / "checkpoint").write_bytes(state.encode())
+    assert tb_modelview.open(tmp_path).freeze(out, verify=False).checkpoint.endswith("ckpt-9")
+
+
+def test_a_broken_state_file_is_not_guessed_past(tmp_path, out, cli):
+    trained(tmp_path, lambda: dense(image()), steps=(9, 10))
+    (tmp_path / "checkpoint").write_text("model_checkpoint_path: model.ckpt-9\n")
+    assert "checkpoint:1:" in cli("freeze", tmp_path, out, status=2).err
+
+
 def test_a_graph_without_a_checkpoint_is_given_the_command_with_one(tmp_path, out, cli):
     trained(tmp_path, lambda: dense(image()))
     message, frozen = follow_the_advice(cli, tmp_path / "graph.pbtxt", out)
