@@ -108,10 +108,12 @@ def copy_of(tmp_path):
 @pytest.fixture
 def in_process(monkeypatch):
     """The child's work is done here, which saves importing TensorFlow anew for each call."""
-    from tb_modelview.runtime import child
+    from tb_modelview.runtime import child, launcher
     from tb_modelview.runtime.exchange import Job
 
     def launch(job, scratch, timeout, progress):
+        if job.task == "confirm":  # it may turn XLA off for good, or crash
+            return launcher.launch(job, scratch, timeout, progress)
         with monkeypatch.context() as patch:
             patch.chdir(scratch)
             return json.loads(dumps(child.work(Job(**json.loads(dumps(job))))))

@@ -85,7 +85,7 @@ def outcome(take, name):
         return refusal
 
 
-def stop(_task):
+def stop(*_):
     raise Started
 
 

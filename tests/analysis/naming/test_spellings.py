@@ -82,7 +82,6 @@ def test_all_spellings_fetch_one_value(model):
     [
         ("halves", "Name one of: model/halves/split:0, model/halves/split:1"),
         ("squashed", "several tensors"),
-        ("model/head/cond/then/Sin", "in the body of an If or While"),
         ("negated", 'is in the signature "side"'),
         ("model/halves/split:2", "Split has 2 output"),
         ("model/dense/Relu:wrong:0", "Relu has 1 output"),
@@ -95,6 +94,11 @@ def test_all_spellings_fetch_one_value(model):
 def test_a_name_that_cannot_be_fetched_is_refused_with_its_reason(model, name, said):
     with pytest.raises(ModelViewError, match=said):
         model.run(fetch=[name])
+
+
+def test_a_node_in_a_branch_cannot_be_an_end(model, tmp_path):
+    with pytest.raises(ModelViewError, match="in the body of an If or While"):
+        model.extract(tmp_path / "a.pb", outputs=["model/head/cond/then/Sin"])
 
 
 def test_a_name_of_another_signature_picks_that_signature(model, tmp_path):
