@@ -118,7 +118,7 @@ def test_measured_times_are_listed_by_layer_and_colour_the_graph(server, page, l
     assert set(column(page, "Time by layer").all_inner_texts()) < layers
     page.get_by_role("link", name="Colour the graph by time").click()
     expect(page.get_by_label("Colour")).to_have_value("seconds")
-    expect(page.locator(".legends")).to_contain_text(re.compile(r"\d [µmn]s"))
+    expect(page.locator(".item").filter(has_text=re.compile(r"\d [µm]s")).first).to_be_visible()
 
 
 def test_a_conversion_shows_the_findings_of_the_command_line(server, page, logdir, tmp_path):
