@@ -1,17 +1,27 @@
-// Bundles the tab and its layout worker into the Python package, with the licences of what they hold.
+// Bundles the tab, its layout worker and the report into the Python package, with their licences.
 import { readFile, readdir, writeFile } from "node:fs/promises";
 import { build } from "esbuild";
 
 const outdir = "../tb_modelview/server/static";
-const { metafile } = await build({
-  entryPoints: { index: "src/index.tsx", layout: "src/views/graph/layout/worker.ts" },
+const options = {
   outdir,
   bundle: true,
   minify: true,
-  format: "esm",
   target: "es2022",
   loader: { ".css": "text" },
+};
+const { metafile } = await build({
+  ...options,
+  entryPoints: { index: "src/index.tsx", layout: "src/views/graph/layout/worker.ts" },
+  format: "esm",
   metafile: true,
+});
+// A report holds its script, and so has no address of its own to find routes by.
+await build({
+  ...options,
+  entryPoints: { report: "src/report/main.tsx" },
+  format: "iife",
+  define: { "import.meta.url": '"report:/"' },
 });
 
 const packageOf = (input) => input.match(/^node_modules\/(@[^/]+\/)?[^/]+/)?.[0];

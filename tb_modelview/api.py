@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from tb_modelview.operations.gate.judging import Gate
     from tb_modelview.operations.input_formats import Inputs
     from tb_modelview.operations.listing import Listing
+    from tb_modelview.operations.report.writing import Report
     from tb_modelview.operations.run import Run
     from tb_modelview.operations.scan import ScanRow
     from tb_modelview.operations.to_events import EventFiles
@@ -124,29 +125,40 @@ def gate(
     *,
     base: Model | PathLike | None = None,
     policy: PathLike | None = None,
+    report: PathLike | None = None,
+    force: bool = False,
     trust: bool = False,
     imports: Sequence[str] = (),
     timeout: float = limits.JOB_SECONDS,
     progress: Progress = silent,
 ) -> Gate:
-    """One verdict on a release. `policy` is a TOML file; the later options are for its inputs."""
+    """One verdict on a release. `policy` is a TOML file; `trust` and the rest are for its inputs.
+
+    `report` is an HTML file to write, as `Model.report` does, with the verdict on top.
+    """
     from tb_modelview.operations.gate.judging import gate
     from tb_modelview.operations.gate.policy import Policy, read_policy
     from tb_modelview.operations.gate.steps import Release
 
     rules = Policy() if policy is None else read_policy(locate(policy))
-    model = new if isinstance(new, Model) else open(new)
-    if base is not None and not isinstance(base, Model):
-        base = open(base)
+    model = _opened(new)
     release = Release(
         model=model._stored,
         meta=model._meta,
         metas=model._metas,
-        base=None if base is None else base._meta,
+        base=None if base is None else _opened(base)._meta,
         is_picked=model._is_picked,
         running={"trust": trust, "imports": imports, "timeout": timeout},
     )
-    return gate(release, rules, progress)
+    if report is None:
+        return gate(release, rules, progress)
+    from tb_modelview.operations.report.writing import reported_gate
+
+    return reported_gate(release, rules, policy, report, force, progress)
+
+
+def _opened(model: Model | PathLike) -> Model:
+    return model if isinstance(model, Model) else open(model)
 
 
 class Model:
@@ -175,9 +187,29 @@ class Model:
         return f"<Model {self._stored} ({self._stored.kind}, {self._meta.label})>"
 
     def _repr_html_(self) -> str:
+        """The table is for viewers that run no scripts, such as GitHub's."""
         from tb_modelview.analysis.overview.notebook import summary_html
+        from tb_modelview.operations.report.contents import Topic, contents
+        from tb_modelview.operations.report.page import framed
 
-        return summary_html(self.inspect())
+        topic = Topic(model=self._stored, meta=self._meta)
+        return summary_html(self.inspect()) + framed(contents(topic, silent))
+
+    def report(
+        self,
+        out: PathLike,
+        *,
+        base: Model | PathLike | None = None,
+        force: bool = False,
+        progress: Progress = silent,
+    ) -> Report:
+        """Writes the tab's views of this model, and its changes since `base`, as one HTML file."""
+        from tb_modelview.operations.report.contents import Topic
+        from tb_modelview.operations.report.writing import ReportFile
+
+        old = None if base is None else _opened(base)._meta
+        topic = Topic(model=self._stored, meta=self._meta, base=old, is_picked=self._is_picked)
+        return ReportFile(out, force, [self._meta, old]).write(topic, progress)
 
     def inspect(self) -> Overview:
         """Kind, sizes, findings and every meta graph, or the one that was picked."""
@@ -257,14 +289,11 @@ class Model:
 
     def weights(self, *, stats: bool = False, dequantize: bool = False) -> Weights:
         """Stored tensors and lookup tables. `stats` reads every value and checks the checksums."""
-        from tb_modelview.analysis.weights.store import model_weights, with_statistics
+        from tb_modelview.analysis.weights.store import measured_weights, model_weights
 
-        store = model_weights(self._meta)
-        if not stats:
-            return store.listing
-        return self._meta.memo.only(
-            f"statistics {dequantize}", lambda: with_statistics(store, dequantize)
-        )
+        if stats:
+            return measured_weights(self._meta, dequantize)
+        return model_weights(self._meta).listing
 
     def weight(self, name: str, *, dequantize: bool = False) -> Array:
         """The values of one stored tensor, by its key or name, or by any name of its node."""

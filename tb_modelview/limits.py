@@ -33,6 +33,11 @@ GRAPHS_TAB_NODES = 250_000
 # Above these the explorer looks for repeats, and for layers, only when asked.
 FOLDED_BOXES = 8_000
 LAYERED_BOXES = 40_000
+# A report leaves out what is past these, and says so.
+REPORT_CARDS = 12_000  # of all its graphs together
+REPORT_LAYERS = 10_000
+REPORT_SIGNATURES = 12
+HISTOGRAMS = 1000
 MADE_UP_ELEMENTS = 50_000_000
 RUN_BYTES = 2**31 - 1  # of a run's outputs, and of the constants that it has to fill in
 LAYER_BYTES = 2**30  # of the inner tensors of one model that are compared

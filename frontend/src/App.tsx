@@ -1,6 +1,7 @@
 import { useLayoutEffect } from "preact/hooks";
 import { adjust, throughLinks, useRoute } from "./host/route";
-import { isEmbedded, tensorBoardUrl } from "./host/tensorboard";
+import { urlOf } from "./host/server";
+import { isEmbedded } from "./host/tensorboard";
 import { FilesState } from "./host/useAnswer";
 import { useModels } from "./host/useModels";
 import { Link } from "./parts/links";
@@ -8,6 +9,7 @@ import { Prose } from "./parts/Prose";
 import { Busy, Problem } from "./parts/states";
 import { ModelPage } from "./views/ModelPage";
 import { Repository } from "./views/repository/Repository";
+import { VIEWS } from "./views/views";
 
 function Page() {
   const { list, error } = useModels();
@@ -34,7 +36,7 @@ function Page() {
         </p>
       ))}
       {model ? (
-        <ModelPage model={model} list={list} route={route} />
+        <ModelPage model={model} list={list} route={route} views={VIEWS} />
       ) : route.model ? (
         <main class="page stack">
           {list.complete ? (
@@ -58,7 +60,7 @@ export const App = () => (
     {!isEmbedded && (
       <header class="banner">
         <Link to={{}}>Models</Link>
-        <a href={tensorBoardUrl}>Open the rest of TensorBoard</a>
+        <a href={urlOf("../../../#modelview")}>Open the rest of TensorBoard</a>
       </header>
     )}
     <Page />

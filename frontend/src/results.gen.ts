@@ -76,6 +76,18 @@ export interface SideBySide {
   rows: LayerPair[];
 }
 
+export interface Atlas {
+  cards: AtlasCard[];
+  opened: string[];
+  start: string | null;
+  types: Record<string, string>;
+  conflicts: SceneConflict[];
+  places: Record<string, string>;
+  node_count: number;
+  folds_repeats: boolean;
+  sealed: number;
+}
+
 export interface NodeDetails {
   id: string;
   op: string | null;
@@ -224,6 +236,29 @@ export interface Frozen {
   state: PassedState[];
   passes: PassReport[];
   findings: Finding[];
+}
+
+export interface Gate {
+  passed: boolean;
+  model: string;
+  base: string | null;
+  steps: Step[];
+  findings: GateFinding[];
+  waived: GateFinding[];
+  changes: string[];
+  outputs: OutputDifference[] | null;
+}
+
+export interface ReportContents {
+  version: string;
+  model: ModelSummary;
+  base: ModelSummary | null;
+  signatures: string[];
+  targets: string[];
+  default_target: string;
+  answers: Record<string, unknown>;
+  errors: Record<string, string>;
+  left_out: string[];
 }
 
 export interface Run {
@@ -450,6 +485,19 @@ export interface LayerPair {
   new: SummaryRow | null;
 }
 
+export interface AtlasCard {
+  item: SceneItem;
+  uses: Use[];
+  details: NodeDetails;
+  measures: Record<string, number>;
+}
+
+export interface SceneConflict {
+  node: string;
+  item: string | null;
+  message: string;
+}
+
 export interface Port {
   role: string;
   tensor: string;
@@ -471,12 +519,6 @@ export interface Subject {
   plumbing: boolean;
   housekeeping: boolean;
   inlined: boolean;
-}
-
-export interface SceneConflict {
-  node: string;
-  item: string | null;
-  message: string;
 }
 
 export interface SearchHit {
@@ -698,12 +740,22 @@ export interface PassReport {
   attributes: number;
 }
 
-export interface Output {
-  dtype: string;
-  shape: number[];
-  values: unknown[];
-  statistics: Statistics | null;
-  quantization?: Quantization | null;
+export interface Step {
+  name: string;
+  passed: boolean;
+}
+
+export interface GateFinding {
+  code: string;
+  severity: "blocker" | "error" | "high" | "breaking" | "medium" | "warning" | "low" | "info";
+  message: string;
+  nodes: string[];
+  next_step: string | null;
+  signatures?: string[] | null;
+  calls?: string[] | null;
+  steps: string[];
+  fails: boolean;
+  reason?: string | null;
 }
 
 export interface ModelSummary {
@@ -722,6 +774,14 @@ export interface ModelSummary {
   unanswered: string[];
 }
 
+export interface Output {
+  dtype: string;
+  shape: number[];
+  values: unknown[];
+  statistics: Statistics | null;
+  quantization?: Quantization | null;
+}
+
 export interface VersionPoint {
   path: string;
   version: number | null;
@@ -734,6 +794,16 @@ export interface VersionPoint {
 export interface WorstRow {
   row: number;
   difference: number;
+}
+
+export interface Use {
+  source: string;
+  tensor: [string, number];
+  user: string;
+  back: boolean;
+  places: string[];
+  is_ordered: boolean;
+  part: string;
 }
 
 export interface Signature {

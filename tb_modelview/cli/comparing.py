@@ -39,11 +39,12 @@ def register(commands: Any) -> None:
     parser.add_argument("--batch-size", type=int, metavar="N", help="rows in each call")
     parser.add_argument("--atol", type=float, metavar="X", help="the absolute tolerance")
     parser.add_argument("--rtol", type=float, metavar="X", help="the relative tolerance")
-    parser = command(commands, "gate", gate, "tags meta_graph trust imports timeout")
+    parser = command(commands, "gate", gate, "tags meta_graph force trust imports timeout")
     parser.add_argument("new", metavar="NEW", help="the model to release")
     parser.add_argument("--base", metavar="OLD", help="the last release, to compare with")
     parser.add_argument("--policy", metavar="FILE", help="targets, budgets, inputs and waivers")
     parser.add_argument("--format", choices=("text", "json", "markdown", "junit"), default="text")
+    parser.add_argument("--report", metavar="OUT.html", help="also write a report with the verdict")
 
 
 def _require_one_format(arguments: Arguments) -> None:
@@ -97,6 +98,8 @@ def gate(arguments: Arguments) -> int:
         _opened(arguments.new, arguments),
         base=None if arguments.base is None else _opened(arguments.base, arguments),
         policy=arguments.policy,
+        report=arguments.report,
+        force=arguments.force,
         trust=arguments.trust,
         imports=arguments.imports,
         timeout=arguments.timeout,

@@ -17,6 +17,7 @@ _COMMAND_MODULES = (
     "viewing",
     "checking",
     "comparing",
+    "reporting",
     "writing",
     "running",
     "profiling",

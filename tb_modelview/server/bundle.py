@@ -2,11 +2,10 @@
 
 import base64
 import hashlib
-import pkgutil
 
 from werkzeug.wrappers import Response
 
-from tb_modelview.errors import NotFound
+from tb_modelview.built import built_file
 
 HEADERS = {"X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"}
 FILES = ("index.js", "layout.js")
@@ -14,11 +13,9 @@ _SCRIPT = 'import { render } from "./index.js"; render();'
 
 
 def bundle_file(name: str) -> Response:
-    try:
-        data = pkgutil.get_data(__package__, f"static/{name}")
-    except OSError as error:
-        raise NotFound("The frontend is not built. Run `make frontend`.") from error
-    return Response(data, headers=HEADERS, content_type="text/javascript; charset=utf-8")
+    return Response(
+        built_file(name), headers=HEADERS, content_type="text/javascript; charset=utf-8"
+    )
 
 
 def entry_page(base: str) -> Response:

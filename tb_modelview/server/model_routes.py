@@ -245,6 +245,17 @@ def convert(call: Call) -> Any:
     return made if call.flag("dry_run") else download(made.name, made.content)
 
 
+def report(call: Call) -> Any:
+    from tb_modelview.operations.report.contents import Topic, contents
+    from tb_modelview.operations.report.page import page
+    from tb_modelview.operations.writing import silent
+
+    base = call.meta("base") if call.text("base") else None
+    topic = Topic(model=call.stored(), meta=call.meta(), base=base)
+    name = f"{(call.text('model') or '.').strip('.') or 'model'}.html"
+    return download(name, [page(contents(topic, silent)).encode()])
+
+
 ROUTES: dict[str, Callable[[Call], Any]] = {
     "models": models,
     "timeline": timeline,
@@ -275,4 +286,5 @@ ROUTES: dict[str, Callable[[Call], Any]] = {
     "diff": diff,
     "diff_layers": diff_layers,
     "convert": convert,
+    "report": report,
 }

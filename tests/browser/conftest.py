@@ -34,9 +34,12 @@ def page(unwatched_page):
     assert faults == []
 
 
+def hash_of(**route):
+    return "#modelview" + "".join(f"&p.modelview.{k}={quote(value)}" for k, value in route.items())
+
+
 def address(server, **route):
-    state = "".join(f"&p.modelview.{key}={quote(value)}" for key, value in route.items())
-    return f"{server.url}data/plugin_entry.html?name=modelview#modelview{state}"
+    return f"{server.url}data/plugin_entry.html?name=modelview{hash_of(**route)}"
 
 
 def open_tab(page, server, is_embedded, **route):

@@ -1,12 +1,14 @@
 // All view state lives in TensorBoard's URL, as `#modelview&p.modelview.KEY=value`.
 import { useEffect, useState } from "preact/hooks";
-import { hostWindow } from "./tensorboard";
+import { hasAddress, hostWindow } from "./tensorboard";
 
 export type Route = Record<string, string | undefined>;
 const PREFIX = "p.modelview.";
 const MOVED = "modelview-route";
 
-const hashParts = () => hostWindow.location.hash.slice(1).split("&");
+let keptHash = ""; // where there is no address
+const currentHash = () => (hasAddress ? hostWindow.location.hash : keptHash);
+const hashParts = () => currentHash().slice(1).split("&");
 
 export function currentRoute(): Route {
   const ours = hashParts().filter((part) => part.startsWith(PREFIX));
@@ -24,7 +26,8 @@ export function hrefOf(route: Route): string {
 }
 
 export function go(route: Route, replace = false) {
-  hostWindow.location[replace ? "replace" : "assign"](hrefOf(route));
+  if (hasAddress) hostWindow.location[replace ? "replace" : "assign"](hrefOf(route));
+  else keptHash = new URL(hrefOf(route)).hash;
   dispatchEvent(new Event(MOVED));
 }
 
@@ -51,13 +54,13 @@ export function throughLinks(route: Route, links: Record<string, string>): Route
 }
 
 export function useRoute(): Route {
-  const [hash, setHash] = useState(hostWindow.location.hash);
+  const [hash, setHash] = useState(currentHash);
   useEffect(() => {
-    const update = () => setHash(hostWindow.location.hash);
+    const update = () => setHash(currentHash());
     const listening = new AbortController();
     hostWindow.addEventListener("hashchange", update, { signal: listening.signal });
     addEventListener(MOVED, update, { signal: listening.signal });
-    if (hash !== hostWindow.location.hash) update();
+    if (hash !== currentHash()) update();
     return () => listening.abort();
   }, []);
   return currentRoute();

@@ -1,4 +1,5 @@
 import { parseExactly } from "./json";
+import { report } from "./report";
 
 export type Params = Record<string, string | number | boolean | null | undefined>;
 
@@ -44,6 +45,7 @@ const RETRY_PAUSES_MS = [300, 1000, 2000];
 
 /** Asks again, a few times, while an export is being written or memory is short. */
 export async function get<T>(route: string, params?: Params, signal?: AbortSignal): Promise<T> {
+  if (report) return report.answer(route, params ?? {}) as T;
   const ask = () => fetchJson<T>(urlOf(route, params), { signal });
   for (const pause of RETRY_PAUSES_MS) {
     try {

@@ -1,18 +1,21 @@
 // What the page around us offers: its theme and its reload button. The tab also works alone.
 
-export const isEmbedded = parent !== window && frameElement !== null;
+// A report in a notebook is in a frame too, but has no address at all.
+export const hasAddress = !window.location.href.startsWith("about:");
+export const isEmbedded = hasAddress && parent !== window && frameElement !== null;
 export const hostWindow: Window = isEmbedded ? parent : window;
-export const tensorBoardUrl = new URL("../../../#modelview", import.meta.url).href;
 export const RELOAD = "modelview-reload";
 
+const setDark = (dark: boolean) => document.documentElement.classList.toggle("dark", dark);
+
+export function followSystemTheme() {
+  const preference = matchMedia("(prefers-color-scheme: dark)");
+  preference.onchange = () => setDark(preference.matches);
+  setDark(preference.matches);
+}
+
 export function connectToHost() {
-  const setDark = (dark: boolean) => document.documentElement.classList.toggle("dark", dark);
-  if (!isEmbedded) {
-    const preference = matchMedia("(prefers-color-scheme: dark)");
-    preference.onchange = () => setDark(preference.matches);
-    setDark(preference.matches);
-    return;
-  }
+  if (!isEmbedded) return followSystemTheme();
   const body = parent.document.body;
   const follow = () => setDark(body.classList.contains("dark-mode"));
   new MutationObserver(follow).observe(body, { attributeFilter: ["class"] });

@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useContext } from "preact/hooks";
+import { report } from "../host/report";
 import { type Params, post, urlOf } from "../host/server";
 import { FilesState, useAnswer } from "../host/useAnswer";
 import { type Attempt, useAttempt } from "../host/useAttempt";
@@ -25,7 +26,10 @@ const COMMANDS: Record<string, string> = { confirm: "check", compare: "diff" };
 const LONGEST_INLINE_INPUTS = 2000;
 
 /** Runs a model on the server, with progress and cancel; where that is off, shows the command. */
-export function Job<Result>(props: Props<Result>) {
+export const Job = <Result,>(props: Props<Result>) =>
+  report ? <>{props.around?.(null)}</> : <LiveJob {...props} />;
+
+function LiveJob<Result>(props: Props<Result>) {
   const { task, action, slot, params, body, form, result, around } = props;
   const execution = useAnswer<Execution>("execution", { ...params, fetch: null, first_nan: null });
   const question = JSON.stringify([useContext(FilesState), params, body]);

@@ -1,4 +1,5 @@
 import { useState } from "preact/hooks";
+import { report } from "../host/report";
 import { adjust, currentRoute } from "../host/route";
 
 export type Options = (string | [value: string, label: string])[];
@@ -56,6 +57,7 @@ export function ShapesField() {
     adjust({ shapes });
     setDraft(undefined);
   };
+  if (report) return null;
   return (
     <label class="field" title="Separate several inputs with a semicolon">
       <span>Input shapes</span>

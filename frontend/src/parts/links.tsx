@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
+import { report } from "../host/report";
 import { go, hrefOf, type Route, toView } from "../host/route";
 import { count, shorten, visible } from "./format";
 
@@ -12,6 +13,7 @@ interface LinkProps {
 }
 
 export function Link({ to, current, ...rest }: LinkProps) {
+  if (report && !report.has(to)) return <span {...rest} />;
   const follow = (event: MouseEvent) => {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();

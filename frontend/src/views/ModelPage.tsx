@@ -1,69 +1,49 @@
-import type { ComponentType } from "preact";
 import { go, type Route, toView } from "../host/route";
+import { urlOf } from "../host/server";
 import { FilesState } from "../host/useAnswer";
 import type { Models } from "../host/useModels";
 import { Select } from "../parts/controls";
 import { Fallback, Fallbacks } from "../parts/fallback";
 import { bytes, kindName } from "../parts/format";
 import { Link, Name } from "../parts/links";
+import { Live } from "../parts/Live";
 import { Topic } from "../parts/Prose";
 import { Badge, Problem } from "../parts/states";
 import type { ModelSummary } from "../results.gen";
-import { CheckView } from "./check/CheckView";
-import { CostView } from "./cost/CostView";
-import { DiffView } from "./diff/DiffView";
-import { ExportView } from "./export/ExportView";
-import { GraphView } from "./graph/GraphView";
 import { missingChoice } from "./missingChoice";
-import { CollectionsView } from "./ops/CollectionsView";
-import { OpListView } from "./ops/OpListView";
-import { OpsView } from "./ops/OpsView";
-import { SignaturesView } from "./signatures/SignaturesView";
-import { SummaryView } from "./summary/SummaryView";
 import { previousVersion, stateOf, type ViewProps } from "./view";
-import { WeightsView } from "./weights/WeightsView";
+import { type View, viewsOf } from "./views";
 
-const VIEWS: Record<string, [string, ComponentType<ViewProps>]> = {
-  signatures: ["Signatures", SignaturesView],
-  graph: ["Graph", GraphView],
-  summary: ["Summary", SummaryView],
-  ops: ["Ops", OpsView],
-  op_list: ["Op list", OpListView],
-  weights: ["Weights", WeightsView],
-  cost: ["Cost", CostView],
-  check: ["Check", CheckView],
-  diff: ["Diff", DiffView],
-  export: ["Convert", ExportView],
-  collections: ["Collections", CollectionsView],
-};
-
-// The question that a view asks, where a kind of model may have no answer to it.
-const QUESTIONS: Record<string, string> = {
-  ...Object.fromEntries(
-    ["signatures", "graph", "summary", "ops", "op_list", "cost", "check"].map((v) => [v, "graph"]),
-  ),
-  export: "convert",
-  collections: "collections",
-};
-
-function viewsOf({ unanswered }: ModelSummary): [string, string][] {
-  return Object.entries(VIEWS)
-    .filter(([key]) => !unanswered.includes(QUESTIONS[key] ?? ""))
-    .map(([key, [label]]) => [key, key === "check" && unanswered.includes(key) ? "Audit" : label]);
+function Tabs({ views, current, model }: { views: View[]; current: string; model: string }) {
+  const groups = [...new Set(views.map(({ group }) => group))];
+  return (
+    <nav class="tabs" aria-label="Views">
+      {groups.map((group) => (
+        <div role="group" aria-label={group || undefined} data-title={group}>
+          {views
+            .filter((view) => view.group === group)
+            .map(({ key, label }) => (
+              <Link to={toView(key, { model })} current={key === current}>
+                {label}
+              </Link>
+            ))}
+        </div>
+      ))}
+    </nav>
+  );
 }
 
-export function ModelPage({
-  model,
-  list,
-  route,
-}: {
+interface Props {
   model: ModelSummary;
   list: Models;
   route: Route;
-}) {
-  const views = viewsOf(model);
-  const [view = "signatures"] = views.find(([key]) => key === route.view) ?? views[0] ?? [];
-  const View = VIEWS[view]?.[1] ?? SignaturesView;
+  views: View[];
+}
+
+export function ModelPage({ model, list, route, views: all }: Props) {
+  const views = viewsOf(model, all);
+  const { key: view = "", Component: Shown } =
+    views.find(({ key }) => key === route.view) ?? views[0] ?? {};
   const index = Number(route.meta_graph ?? model.default_meta_graph);
   const versions = list.models.filter(({ group }) => group === model.group);
   const title = model.path === "." ? (list.roots[0] ?? ".") : model.path;
@@ -84,24 +64,28 @@ export function ModelPage({
     <main class="model">
       <div class="masthead">
         <div class="heading">
-          {list.models.length > 1 && (
-            <Link to={{}} class="back">
-              All models
-            </Link>
-          )}
+          <Live>
+            {list.models.length > 1 && (
+              <Link to={{}} class="back">
+                All models
+              </Link>
+            )}
+          </Live>
           <h1 tabIndex={-1} data-home={model.error ? true : undefined}>
             <Name text={title} most={64} />
           </h1>
           <Badge word={kindName(model.kind)} />
           <span class="muted">{bytes(model.size)}</span>
-          {versions.length > 1 && (
-            <Select
-              label="Version"
-              value={model.path}
-              options={versions.map(({ path, version }) => [path, String(version ?? path)])}
-              onChange={(path) => go({ model: path, view })}
-            />
-          )}
+          <Live>
+            {versions.length > 1 && (
+              <Select
+                label="Version"
+                value={model.path}
+                options={versions.map(({ path, version }) => [path, String(version ?? path)])}
+                onChange={(path) => go({ model: path, view })}
+              />
+            )}
+          </Live>
           {model.meta_graphs.length > 1 && (
             <Select
               label={model.kind === "event_file" ? "Graph" : "Tags"}
@@ -113,16 +97,20 @@ export function ModelPage({
               onChange={(meta_graph) => go({ model: model.path, meta_graph, view })}
             />
           )}
+          <Live>
+            {!model.error && (
+              <a
+                class="button"
+                download
+                href={urlOf("report", { ...props.params, base: base?.path })}
+                title={`One HTML file to share${base ? `, with the changes since ${base.path}` : ""}`}
+              >
+                Report
+              </a>
+            )}
+          </Live>
         </div>
-        {!model.error && (
-          <nav class="tabs" aria-label="Views">
-            {views.map(([key, label]) => (
-              <Link to={toView(key, { model: model.path })} current={key === view}>
-                {label}
-              </Link>
-            ))}
-          </nav>
-        )}
+        {!model.error && <Tabs views={views} current={view} model={model.path} />}
       </div>
       {model.error ? (
         <div class="page">
@@ -143,7 +131,7 @@ export function ModelPage({
                   class={view === "graph" ? "fill" : "page stack"}
                   key={`${model.path} ${view} ${index}`}
                 >
-                  <View {...props} />
+                  {Shown && <Shown {...props} />}
                 </div>
               </Topic.Provider>
             </FilesState.Provider>

@@ -8,10 +8,11 @@ from tb_modelview.analysis.dataflow.flows import Subject, flow_facts
 from tb_modelview.analysis.graph_view.groups import Group, members
 from tb_modelview.analysis.graph_view.locating import find_box
 from tb_modelview.analysis.graph_view.outline import Outline
-from tb_modelview.analysis.graph_view.picture import CONTROL, Box, Link, Picture
+from tb_modelview.analysis.graph_view.picture import CONTROL, Box, Link
 from tb_modelview.analysis.layers.tree import Layer
 from tb_modelview.analysis.structure.op_list import op_parts
 from tb_modelview.analysis.structure.ops import shown_attributes, tensor_notes
+from tb_modelview.analysis.weights.rule import is_noteworthy
 from tb_modelview.analysis.weights.tensor_values import values_at
 from tb_modelview.errors import Refused, Unreadable, unknown
 from tb_modelview.formats.dtypes import Shape
@@ -80,13 +81,18 @@ def _preview(meta: MetaGraph, node: Node | None) -> str | None:
 
 
 def details(
-    meta: MetaGraph, subject: Subject, outline: Outline, name: str, wanted: Overrides
+    meta: MetaGraph,
+    subject: Subject,
+    outline: Outline,
+    name: str,
+    wanted: Overrides,
+    with_weights: bool = True,
 ) -> NodeDetails:
     item = find_box(meta, outline, name)
     if item is None:
         raise unknown("node", name, "this view", outline.picture.boxes)
     facts, inference = flow_facts(meta, subject, wanted)
-    panel, group = _Panel(meta, outline.picture, facts), outline.groups.get(item)
+    panel, group = _Panel(meta, outline, facts, with_weights), outline.groups.get(item)
     found = panel.of_group(group) if group else panel.of_box(outline.picture.boxes[item])
     layer = _layer_of(outline, group or outline.picture.boxes[item])
     asked = outline.picture.flow.body.nodes.get(name)
@@ -108,9 +114,11 @@ def _layer_of(outline: Outline, item: Group | Box) -> Layer | None:
 
 
 class _Panel:
-    def __init__(self, meta: MetaGraph, shown: Picture, facts: Facts) -> None:
+    def __init__(self, meta: MetaGraph, outline: Outline, facts: Facts, with_weights: bool) -> None:
         self._meta = meta
-        self._shown = shown
+        self._outline = outline
+        self._shown = outline.picture
+        self._with_weights = with_weights
         self._facts = facts
 
     def of_group(self, group: Group) -> NodeDetails:
@@ -170,8 +178,8 @@ class _Panel:
 
     def _leaving(self, inside: set[str]) -> list[tuple[str, Link]]:
         """Each link from these boxes to another, with that one."""
-        outside = (box for box in self._shown.boxes.values() if box.id not in inside)
-        return [(box.id, link) for box in outside for link in box.links if link.source in inside]
+        uses = sorted(use for name in inside for use in self._outline.uses.get(name, ()))
+        return [(user, link) for _, user, link in uses if user not in inside]
 
     def _unnamed_ports(self, links: list[Link]) -> tuple[Port, ...]:
         tensors = [link for link in dict.fromkeys(links) if link.port != CONTROL]
@@ -190,6 +198,7 @@ class _Panel:
         quantization, stored_name = tensor_notes(
             self._meta.graph, shown.flow.body.nodes.get(tensor[0]), tensor[1]
         )
+        is_secret = holder is not None and not self._with_weights and is_noteworthy(holder)
         return Port(
             quantization=str(quantization) if quantization else None,
             stored_name=stored_name,
@@ -201,7 +210,7 @@ class _Panel:
             shape=held.shape,
             stopped_by=fact.stopped_by,
             weight=holder.origin if holder else None,
-            preview=_preview(self._meta, holder),
+            preview=None if is_secret else _preview(self._meta, holder),
         )
 
 

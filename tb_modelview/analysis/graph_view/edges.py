@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
 
@@ -31,6 +32,19 @@ class SceneEdge:
     operand: str  # which input of its target it is, where that needs saying
 
 
+@dataclass(frozen=True, kw_only=True)
+class Use:
+    """One link into a card, with all that goes into the edge that carries it."""
+
+    source: str  # the closed card that gives it
+    tensor: tuple[str, int]  # the port is CONTROL for a control edge
+    user: str
+    back: bool
+    places: tuple[str, ...]  # which inputs of its user it is
+    is_ordered: bool  # so that its place is told even if the user has no other edge
+    part: str  # of a group, that it goes to
+
+
 class Edges:
     def __init__(self, outline: Outline, closed: Container[str]) -> None:
         self._outline = outline
@@ -46,10 +60,24 @@ class Edges:
             self._holders[parent.id] = self.holder(parent.id)
         return self._holders[parent.id] if parent else None
 
+    def uses(self, item: Group | Box) -> Iterator[Use]:
+        places = functools.cache(self._places)
+        scope = item if isinstance(item, Group) and item.role == "scope" else None
+        for link, user in _incoming(item):
+            if source := self.holder(link.source):
+                yield Use(
+                    source=source,
+                    tensor=link,
+                    user=user.id,
+                    back=self._is_back(link, user),
+                    places=tuple(places(user).get(link, ())),
+                    is_ordered=user.node.op in _ORDERED,
+                    part=self._part(scope, user) if scope else "",
+                )
+
     def into(self, item: Group | Box) -> Iterator[SceneEdge]:
-        uses = item.incoming if isinstance(item, Group) else [(link, item) for link in item.links]
         by_source: dict[tuple[str, bool], Uses] = {}
-        for link, user in uses:
+        for link, user in _incoming(item):
             if (source := self.holder(link.source)) and source != item.id:
                 by_source.setdefault((source, self._is_back(link, user)), []).append((link, user))
         data = {
@@ -112,6 +140,10 @@ class Edges:
         if isinstance(child, Group) and any(map(is_weighted, child.boxes)):
             return child.label
         return ""
+
+
+def _incoming(item: Group | Box) -> Uses:
+    return item.incoming if isinstance(item, Group) else [(link, item) for link in item.links]
 
 
 def _few(names: list[str]) -> str:

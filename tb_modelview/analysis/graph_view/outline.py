@@ -20,7 +20,7 @@ from tb_modelview.analysis.graph_view.bodies import with_bodies
 from tb_modelview.analysis.graph_view.folding import fold_repeats
 from tb_modelview.analysis.graph_view.groups import Group, short_label
 from tb_modelview.analysis.graph_view.likely_outputs import with_likely_outputs
-from tb_modelview.analysis.graph_view.picture import Box, Picture, picture
+from tb_modelview.analysis.graph_view.picture import Box, Link, Picture, picture
 from tb_modelview.analysis.graph_view.weight_labels import argument_labels
 from tb_modelview.analysis.layers.sides import SIDES
 from tb_modelview.analysis.layers.tree import Layer, layer_tree
@@ -147,6 +147,15 @@ class Outline:
             found.append(parent)
             item_id = parent.id
         return found[::-1]
+
+    @once
+    def uses(self) -> dict[str, list[tuple[int, str, Link]]]:
+        """For each box the links from it, each with its place among all and the box it leads to."""
+        found: dict[str, list[tuple[int, str, Link]]] = {}
+        links = ((box.id, link) for box in self.picture.boxes.values() for link in box.links)
+        for place, (user, link) in enumerate(links):
+            found.setdefault(link.source, []).append((place, user, link))
+        return found
 
     @once
     def seats(self) -> dict[str, str]:

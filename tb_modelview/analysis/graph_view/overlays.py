@@ -1,7 +1,10 @@
 """What is drawn over a scene once it is there: shapes, their conflicts, and values such as cost."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from tb_modelview.analysis.dataflow.flows import Subject, flow_facts
 from tb_modelview.analysis.graph_view.edges import Edges, SceneEdge
@@ -10,8 +13,12 @@ from tb_modelview.analysis.graph_view.locating import box_of_tensor
 from tb_modelview.analysis.graph_view.outline import Outline
 from tb_modelview.analysis.graph_view.scene import Scene
 from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.refs import Tensor
 from tb_modelview.phrases import tensor_type
 from tb_modelview.shapes.inputs import Overrides
+
+if TYPE_CHECKING:
+    from tb_modelview.shapes.engine import Facts, Inference
 
 _MOST_CONFLICTS = 50
 
@@ -37,8 +44,6 @@ class SceneValues:
 def scene_shapes(
     meta: MetaGraph, subject: Subject, outline: Outline, shown: Scene, wanted: Overrides
 ) -> SceneShapes:
-    from tb_modelview.shapes.engine import fact_of
-
     facts, inference = flow_facts(meta, subject, wanted)
     # Only where a card is one op, and more than its first output is used.
     numbered = {name for edge in shown.edges for name, port in edge.tensors if port}
@@ -47,18 +52,28 @@ def scene_shapes(
         if edge.count != 1:
             return f"{edge.count} tensors" if edge.count else ""
         name, port = edge.tensors[0]
-        source = outline.picture.boxes[name]
-        tensor = source.node.inputs[0] if source.role == "result" else (name, port)
-        dtype, shape = fact_of(facts, tensor)[:2]
-        text = (dtype or "") if shape is None else tensor_type(dtype, shape)
+        text = type_label(outline, facts, (name, port))
         return f":{port} {text}" if name in numbered and name == edge.source else text
 
     edges = Edges(outline, {item.id for item in shown.items if not item.open})
+    conflicts = conflicts_in(outline, edges, inference)
+    return SceneShapes(edges=tuple(map(label, shown.edges)), conflicts=conflicts)
+
+
+def type_label(outline: Outline, facts: Facts, tensor: Tensor) -> str:
+    from tb_modelview.shapes.engine import fact_of
+
+    source = outline.picture.boxes[tensor[0]]
+    dtype, shape = fact_of(facts, source.node.inputs[0] if source.role == "result" else tensor)[:2]
+    return (dtype or "") if shape is None else tensor_type(dtype, shape)
+
+
+def conflicts_in(outline: Outline, edges: Edges, inference: Inference) -> tuple[SceneConflict, ...]:
     conflicts = []
     for name, message in list(inference.conflicts_here.items())[:_MOST_CONFLICTS]:
         box = box_of_tensor(outline, (name, 0)) or name
         conflicts.append(SceneConflict(node=name, item=edges.holder(box), message=message))
-    return SceneShapes(edges=tuple(map(label, shown.edges)), conflicts=tuple(conflicts))
+    return tuple(conflicts)
 
 
 def summed(

@@ -60,6 +60,13 @@ def default_targets() -> list[str]:
     return ["tf:1.15", "tf:2.8", "tf:2.15", f"tf:{newest}", f"serving:{newest}", *converters.NAMES]
 
 
+def full_name(target: str) -> str:
+    """With the number of its release, which `tf` and `tf:latest` leave out."""
+    family, _, release = target.partition(":")
+    is_released = family in ("tf", "serving")
+    return f"{family}:{release_named(release or 'latest').name}" if is_released else target
+
+
 def verdict_of(findings: Iterable[Finding]) -> Verdict:
     severities = {finding.severity for finding in findings}
     if "blocker" in severities:
@@ -90,7 +97,7 @@ def check(
     support: list[converters.SignatureSupport] = []
     if family in ("tf", "serving"):
         release = release_named(argument or "latest")
-        target, basis = f"{family}:{release.name}", f"TensorFlow {release.version}"
+        target, basis = full_name(target), f"TensorFlow {release.version}"
         judge = _on_the_server if family == "serving" else _in_python
         findings = judge(meta, release, device == "cpu", checksums)
     elif target in converters.NAMES:

@@ -202,6 +202,12 @@ def _saved(
         )
 
 
+def measured_weights(meta: MetaGraph, dequantize: bool = False) -> Weights:
+    return meta.memo.only(
+        f"statistics {dequantize}", lambda: with_statistics(model_weights(meta), dequantize)
+    )
+
+
 def with_statistics(store: WeightStore, dequantize: bool = False) -> Weights:
     """Reads every value once, and checks the checksums."""
     checkpoint, corrupt = store.checkpoint, []

@@ -1,9 +1,11 @@
 import type { ComponentChildren } from "preact";
+import { report } from "../../host/report";
 import { adjust, toView } from "../../host/route";
 import { useAnswer } from "../../host/useAnswer";
 import { Select, Switch } from "../../parts/controls";
 import { Job } from "../../parts/Job";
 import { Few, Link, OpLink } from "../../parts/links";
+import { Live } from "../../parts/Live";
 import { Badge, Card, Findings, Loaded, Pairs } from "../../parts/states";
 import type { Audit, Check, Oldest, SignatureSupport } from "../../results.gen";
 import type { ViewProps } from "../view";
@@ -84,11 +86,13 @@ function Verdict({ found, targets, onCpu, children }: VerdictProps) {
         options={targets}
         onChange={(target) => adjust({ target })}
       />
-      <Switch
-        label="Must run on a CPU"
-        on={onCpu}
-        onChange={(on) => adjust({ device: on ? "cpu" : "" })}
-      />
+      <Live>
+        <Switch
+          label="Must run on a CPU"
+          on={onCpu}
+          onChange={(on) => adjust({ device: on ? "cpu" : "" })}
+        />
+      </Live>
     </>
   );
   return (
@@ -109,20 +113,23 @@ function Verdict({ found, targets, onCpu, children }: VerdictProps) {
 }
 
 function Verdicts({ model, params, route }: ViewProps) {
-  const releases = useAnswer<Targets>("targets", {}).data?.releases.toReversed() ?? [];
+  const known = useAnswer<Targets>("targets", {}).data;
+  const releases = known?.releases.toReversed() ?? [];
   const check = useAnswer<Check>("check", {
     ...params,
     target: route.target,
     device: route.device,
   });
-  const targets = [
-    ...releases.map((name) => `tf:${name}`),
-    ...releases.map((name) => `serving:${name}`),
-    "tflite",
-    "onnx",
-    "tfjs",
-    "opencv",
-  ];
+  const targets = report
+    ? (known?.defaults ?? [])
+    : [
+        ...releases.map((name) => `tf:${name}`),
+        ...releases.map((name) => `serving:${name}`),
+        "tflite",
+        "onnx",
+        "tfjs",
+        "opencv",
+      ];
   return (
     <Loaded answer={check}>
       {(found) => (
@@ -139,7 +146,9 @@ function Verdicts({ model, params, route }: ViewProps) {
             form={<p class="muted">{trialOf(found.target)}</p>}
             around={(controls, confirmed) => (
               <Verdict found={confirmed ?? found} targets={targets} onCpu={!!route.device}>
-                {trialOf(found.target) && <div class="inset stack trial">{controls}</div>}
+                {controls && trialOf(found.target) && (
+                  <div class="inset stack trial">{controls}</div>
+                )}
               </Verdict>
             )}
           />

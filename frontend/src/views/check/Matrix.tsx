@@ -1,4 +1,5 @@
 import { useRef } from "preact/hooks";
+import { report } from "../../host/report";
 import { FilesState, useAnswer } from "../../host/useAnswer";
 import { Link, Name } from "../../parts/links";
 import { Badge, Loaded } from "../../parts/states";
@@ -71,11 +72,12 @@ export function Matrix({
           <Table
             label="Models by targets"
             rows={models}
-            columns={[named, ...[...defaults, ...forFrozenGraphs].map(column)]}
+            columns={[named, ...[...new Set([...defaults, ...forFrozenGraphs])].map(column)]}
           />
           <p class="inset muted">
-            These are predictions, made without reading the weights' checksums. Open one to have
-            them read, and to confirm it.
+            {report
+              ? "These are predictions. Open one for its findings."
+              : "These are predictions, made without reading the weights' checksums. Open one to have them read, and to confirm it."}
           </p>
         </div>
       )}

@@ -1,4 +1,5 @@
 import { useState } from "preact/hooks";
+import { report } from "../../host/report";
 import { adjust, toView } from "../../host/route";
 import { useAnswer } from "../../host/useAnswer";
 import { Select } from "../../parts/controls";
@@ -54,7 +55,7 @@ function Changes({ diff, base, model, params, route }: ViewProps & { diff: Diff;
   const hasLayers =
     diff.compared === "models" &&
     (diff.changed_layers.length > 0 || diff.weights.some(({ layer }) => layer));
-  const canRun = diff.compared !== "weights" && !diff.identical;
+  const canRun = diff.compared !== "weights" && !diff.identical && !report;
   const drawing = diff.nodes.length > 0 && (
     <Link to={toView("graph", { base })}>Draw the changes</Link>
   );
@@ -103,27 +104,33 @@ export function DiffView(props: ViewProps) {
   const { model, models, params, route } = props;
   const others = models.filter(({ path, error }) => path !== model.path && !error);
   const previous = previousVersion(model, models);
-  const base = route.base ?? previous?.path;
+  const base = report?.base ?? route.base ?? previous?.path;
   const answer = useAnswer<Diff>("diff", base ? { ...params, base } : null);
-  if (!others.length)
+  if (!others.length && !report)
     return <p class="card empty">The logdir holds no other model to compare with.</p>;
   return (
     <>
       <div class="toolbar">
-        <Select
-          label="Changes since"
-          value={base ?? ""}
-          options={[
-            ["", "choose a model"],
-            ...others.map(({ path }): [string, string] => [
-              path,
-              path + (path === previous?.path ? " (previous version)" : ""),
-            ]),
-          ]}
-          onChange={(path) =>
-            adjust({ base: path, page: "", "page.layers": "", "page.weights": "" })
-          }
-        />
+        {report ? (
+          <span>
+            Changes since <Name text={base ?? ""} />
+          </span>
+        ) : (
+          <Select
+            label="Changes since"
+            value={base ?? ""}
+            options={[
+              ["", "choose a model"],
+              ...others.map(({ path }): [string, string] => [
+                path,
+                path + (path === previous?.path ? " (previous version)" : ""),
+              ]),
+            ]}
+            onChange={(path) =>
+              adjust({ base: path, page: "", "page.layers": "", "page.weights": "" })
+            }
+          />
+        )}
       </div>
       {base && (
         <Loaded answer={answer}>{(diff) => <Changes {...props} diff={diff} base={base} />}</Loaded>

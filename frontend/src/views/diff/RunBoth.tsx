@@ -5,41 +5,14 @@ import { ShapesField } from "../../parts/controls";
 import { counted } from "../../parts/format";
 import { Job } from "../../parts/Job";
 import { Few, Link, Name } from "../../parts/links";
-import { decimal } from "../../parts/numbers";
-import { Prose } from "../../parts/Prose";
 import { Badge, Card, Findings } from "../../parts/states";
 import { Table } from "../../parts/Table";
-import type { Diff, LayerError, OutputDifference } from "../../results.gen";
+import type { Diff, LayerError } from "../../results.gen";
 import { ErrorPlot } from "./ErrorPlot";
 import { percent } from "./errorScale";
+import { OutputTable } from "./OutputTable";
 
 const OF_RUNNING = ["inputs-clipped", "loaders-disagree"];
-
-const OutputTable = ({ outputs }: { outputs: OutputDifference[] }) => (
-  <Table
-    label="Outputs on the same inputs"
-    id="outputs"
-    rows={outputs}
-    columns={[
-      { title: "Output", cell: (row) => <Name text={row.key} /> },
-      {
-        title: "Result",
-        cell: ({ matches, note }) => (
-          <>
-            <Badge word={matches ? "matches" : "differs"} tone={matches ? "good" : "warn"} />{" "}
-            <Prose text={note} />
-          </>
-        ),
-      },
-      { title: "Largest difference", numeric: true, cell: (row) => decimal(row.largest) },
-      {
-        title: "Top class changed",
-        numeric: true,
-        cell: ({ top_class_changed: share }) => (share === null ? "" : percent(share)),
-      },
-    ]}
-  />
-);
 
 function Errors({ diff, job }: { diff: Diff; job: string }) {
   const rows = diff.layers ?? [];

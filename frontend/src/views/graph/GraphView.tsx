@@ -1,10 +1,12 @@
 import { useEffect, useRef, useState } from "preact/hooks";
+import { report } from "../../host/report";
 import { adjust, go, toView } from "../../host/route";
 import { useAnswer } from "../../host/useAnswer";
 import { type Options, Select, ShapesField, Switch } from "../../parts/controls";
 import { FunctionFallback } from "../../parts/fallback";
 import { counted } from "../../parts/format";
 import { Few, Link, Name } from "../../parts/links";
+import { Live } from "../../parts/Live";
 import { Busy, Problem } from "../../parts/states";
 import type {
   OpCounts,
@@ -62,7 +64,9 @@ function SubjectField({ params, route, signatures, isReady }: ViewProps & { isRe
   const options: Options = [
     ["", signatures.length ? "default signature" : "main graph"],
     ...signatures.map((key): [string, string] => [`signature ${key}`, key]),
-    ...(signatures.length && !route.base ? [["whole 1", "whole graph"] as [string, string]] : []),
+    ...(signatures.length && !route.base && !report
+      ? [["whole 1", "whole graph"] as [string, string]]
+      : []),
     ...functions.map((name): [string, string] => [`function ${name}`, `ƒ ${name}`]),
   ];
   const kind = (["function", "whole", "signature"] as const).find((key) => route[key]);
@@ -212,21 +216,25 @@ function Explorer(props: ViewProps) {
               options={colourings(props)}
               onChange={(key) => adjust({ colour: key })}
             />
-            <Switch
-              label="Fold repeats"
-              on={fold === "1" ? (drawing?.scene.folds_repeats ?? true) : fold !== "0"}
-              onChange={(on) => adjust({ fold: on ? "all" : "0", toggled: "", root: "", node: "" })}
-            />
-            <Switch
-              label="Plumbing"
-              on={!!plumbing}
-              onChange={(on) => adjust({ plumbing: flag(on), toggled: "", node: "" })}
-            />
-            <Switch
-              label="Inline calls"
-              on={!calls}
-              onChange={(on) => adjust({ calls: flag(!on), toggled: "", node: "" })}
-            />
+            <Live>
+              <Switch
+                label="Fold repeats"
+                on={fold === "1" ? (drawing?.scene.folds_repeats ?? true) : fold !== "0"}
+                onChange={(on) =>
+                  adjust({ fold: on ? "all" : "0", toggled: "", root: "", node: "" })
+                }
+              />
+              <Switch
+                label="Plumbing"
+                on={!!plumbing}
+                onChange={(on) => adjust({ plumbing: flag(on), toggled: "", node: "" })}
+              />
+              <Switch
+                label="Inline calls"
+                on={!calls}
+                onChange={(on) => adjust({ calls: flag(!on), toggled: "", node: "" })}
+              />
+            </Live>
           </>
         )}
         <ShapesField />
@@ -258,7 +266,11 @@ function Explorer(props: ViewProps) {
                   </Link>
                 ))}
                 {drawing.scene.truncated && (
-                  <span class="muted">Too much is open, so some groups stay closed.</span>
+                  <span class="muted">
+                    {report
+                      ? "Some groups stay closed: too much is open, or the report lacks their contents."
+                      : "Too much is open, so some groups stay closed."}
+                  </span>
                 )}
               </nav>
             )}

@@ -5,6 +5,7 @@ import { useAnswer } from "../../host/useAnswer";
 import { Segments } from "../../parts/controls";
 import { count, tensorType } from "../../parts/format";
 import { Few, FunctionLink, Link, Name, NodeLink, OpLink } from "../../parts/links";
+import { Live } from "../../parts/Live";
 import { Loaded, Pairs, Problem } from "../../parts/states";
 import { TextView } from "../../parts/TextView";
 import type { NodeDetails, Port } from "../../results.gen";
@@ -99,35 +100,37 @@ function Details({ node, params }: { node: NodeDetails; params: Params }) {
       {node.conflict && <Problem text={node.conflict} />}
       {node.note && <p>{node.note}</p>}
       {node.device && <code class="muted">{node.device}</code>}
-      <div class="toolbar">
-        <Segments
-          label="Trace"
-          value={currentRoute().trace ?? ""}
-          options={[
-            ["up", "Upstream"],
-            ["down", "Downstream"],
-          ]}
-          onChange={(trace) => adjust({ trace: trace === currentRoute().trace ? "" : trace })}
-        />
-        {!node.op && (
-          <Link to={{ ...currentRoute(), root: node.id, node: "", toggled: "", fold }}>
-            Show alone
-          </Link>
-        )}
-        {node.origin && (
-          <button
-            aria-pressed={asText}
-            onClick={() => adjust({ as_text: asText ? "" : "1", text: "" })}
-          >
-            Text
-          </button>
-        )}
-        {node.origin && (
-          <Link to={toView("ops", { table: "nodes", search: name, signature: "" })}>
-            In the table
-          </Link>
-        )}
-      </div>
+      <Live>
+        <div class="toolbar">
+          <Segments
+            label="Trace"
+            value={currentRoute().trace ?? ""}
+            options={[
+              ["up", "Upstream"],
+              ["down", "Downstream"],
+            ]}
+            onChange={(trace) => adjust({ trace: trace === currentRoute().trace ? "" : trace })}
+          />
+          {!node.op && (
+            <Link to={{ ...currentRoute(), root: node.id, node: "", toggled: "", fold }}>
+              Show alone
+            </Link>
+          )}
+          {node.origin && (
+            <button
+              aria-pressed={asText}
+              onClick={() => adjust({ as_text: asText ? "" : "1", text: "" })}
+            >
+              Text
+            </button>
+          )}
+          {node.origin && (
+            <Link to={toView("ops", { table: "nodes", search: name, signature: "" })}>
+              In the table
+            </Link>
+          )}
+        </div>
+      </Live>
       {asText && node.origin && <TextView params={{ ...params, node: node.origin }} />}
       <Section title="Changes">
         {node.changes.map((change) => (

@@ -1,4 +1,5 @@
 import { useLayoutEffect, useState } from "preact/hooks";
+import { report } from "../../host/report";
 import { urlOf } from "../../host/server";
 import type { Scene } from "../../results.gen";
 import type { Layout } from "./geometry";
@@ -8,9 +9,14 @@ export interface Drawing {
   layout: Layout;
 }
 
-const startWorker = () => new Worker(urlOf("layout.js"), { type: "module" });
-// Started with the page, so that it is ready when the first graph is.
-let idle: Worker | undefined = startWorker();
+const startWorker = () =>
+  report?.layoutWorker() ?? new Worker(urlOf("layout.js"), { type: "module" });
+let idle: Worker | undefined;
+
+/** Called with the page's start, so that a worker is ready when the first graph is. */
+export function prepareLayout() {
+  idle ??= startWorker();
+}
 
 /** The latest scene that has been laid out. A layout that is no longer wanted is stopped. */
 export function useLayout(scene: Scene | undefined): { drawing?: Drawing; error?: string } {

@@ -2,6 +2,7 @@ import { urlOf } from "../../host/server";
 import { useAnswer } from "../../host/useAnswer";
 import { counted } from "../../parts/format";
 import { Few, NodeLink, OpLink } from "../../parts/links";
+import { Live } from "../../parts/Live";
 import { Badge, Card, Findings, Loaded, Pairs } from "../../parts/states";
 import { type Column, Table } from "../../parts/Table";
 import type { ListedOp, OpList } from "../../results.gen";
@@ -72,14 +73,14 @@ export function OpListView({ model, params }: ViewProps) {
   if (model.unanswered.includes("op_list_file"))
     return <Loaded answer={answer}>{(found) => <FormatOps {...found} />}</Loaded>;
   const downloads = (
-    <>
+    <Live>
       <a class="button" download href={urlOf("op_list", { ...params, format: "pbtxt" })}>
         OpList as text
       </a>
       <a class="button" download href={urlOf("op_list", { ...params, format: "pb" })}>
         Binary
       </a>
-    </>
+    </Live>
   );
   return (
     <Loaded answer={answer}>

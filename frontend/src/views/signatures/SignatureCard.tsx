@@ -1,3 +1,4 @@
+import { report } from "../../host/report";
 import { toView } from "../../host/route";
 import type { Params } from "../../host/server";
 import { useKept } from "../../host/useKept";
@@ -12,11 +13,12 @@ import { Table } from "../../parts/Table";
 import type { ExampleSpec, Feature, SignatureUsage, TensorSpec } from "../../results.gen";
 import { TryIt } from "./TryIt";
 
-const SNIPPETS: Record<string, string> = {
+const WAYS: Record<string, string> = {
   python: "Python",
   curl: "REST",
   grpc: "gRPC",
   command: "Command",
+  try: "Try it",
 };
 
 /** The inputs, with those that are parts of one tensor gathered under it. */
@@ -157,10 +159,9 @@ export function SignatureCard({
         <Segments
           label={`Ways to call ${signature.key}`}
           value={shown}
-          options={[
-            ...Object.entries(SNIPPETS).filter(([key]) => key in snippets),
-            ["try", "Try it"],
-          ]}
+          options={Object.entries(WAYS).filter(
+            ([key]) => key in snippets || (key === "try" && !report),
+          )}
           onChange={(key) => setShown(key === shown ? "" : key)}
         />
         {shown &&

@@ -4,6 +4,7 @@ import { useAnswer } from "../../host/useAnswer";
 import { Select, ShapesField, SignatureField } from "../../parts/controls";
 import { compact, count, shapeText, visible } from "../../parts/format";
 import { Name, NodeLink } from "../../parts/links";
+import { Live } from "../../parts/Live";
 import { Figures, Findings, Loaded } from "../../parts/states";
 import { Table } from "../../parts/Table";
 import type { Summary } from "../../results.gen";
@@ -68,12 +69,14 @@ export function SummaryView({ params, route, signatures }: ViewProps) {
   return (
     <>
       <div class="toolbar">
-        <Select
-          label="Depth"
-          value={depth}
-          options={[["", "all layers"], ...new Set(["1", "2", "3", "4", depth || "1"])]}
-          onChange={(chosen) => adjust({ depth: chosen, toggled: "", page: "" })}
-        />
+        <Live>
+          <Select
+            label="Depth"
+            value={depth}
+            options={[["", "all layers"], ...new Set(["1", "2", "3", "4", depth || "1"])]}
+            onChange={(chosen) => adjust({ depth: chosen, toggled: "", page: "" })}
+          />
+        </Live>
         <SignatureField keys={signatures} />
         <ShapesField />
       </div>

@@ -1,10 +1,12 @@
 import type { ComponentChildren } from "preact";
+import { report } from "../../host/report";
 import { adjust, currentRoute } from "../../host/route";
 import { type Params, urlOf } from "../../host/server";
 import { useAnswer } from "../../host/useAnswer";
 import { Segments } from "../../parts/controls";
 import { count, tensorType } from "../../parts/format";
 import { Few, Name, NodeLink } from "../../parts/links";
+import { Live } from "../../parts/Live";
 import { decimal, elementCount, exact, exactList } from "../../parts/numbers";
 import { Opened } from "../../parts/Opened";
 import { quantizationText } from "../../parts/quantization";
@@ -51,20 +53,22 @@ export function TensorPanel({ weight, params }: { weight: Weight; params: Params
   const values = useAnswer<TensorValues>("tensor", { ...named, index });
   const actions = (
     <>
-      {quantization && (
-        <Segments
-          label="Values"
-          value={dequantize ? "1" : ""}
-          options={[
-            ["", "As stored"],
-            ["1", "Dequantized"],
-          ]}
-          onChange={(key) => adjust({ dequantize: key })}
-        />
-      )}
-      <a class="button" download href={urlOf("tensor", { ...named, format: "npy" })}>
-        Download .npy
-      </a>
+      <Live>
+        {quantization && (
+          <Segments
+            label="Values"
+            value={dequantize ? "1" : ""}
+            options={[
+              ["", "As stored"],
+              ["1", "Dequantized"],
+            ]}
+            onChange={(key) => adjust({ dequantize: key })}
+          />
+        )}
+        <a class="button" download href={urlOf("tensor", { ...named, format: "npy" })}>
+          Download .npy
+        </a>
+      </Live>
       <button onClick={() => adjust({ tensor: "", index: "" })}>Close</button>
     </>
   );
@@ -93,7 +97,9 @@ export function TensorPanel({ weight, params }: { weight: Weight; params: Params
                   [
                     "Range",
                     stats?.min == null
-                      ? "none"
+                      ? report
+                        ? "left out"
+                        : "none"
                       : `${exact(stats.min, dtype)} to ${exact(stats.max, dtype)}`,
                   ],
                   ["Mean", decimal(stats?.mean)],
@@ -105,14 +111,16 @@ export function TensorPanel({ weight, params }: { weight: Weight; params: Params
             )}
           </Loaded>
           {summary.data?.histogram ? <Bars {...summary.data.histogram} /> : <div />}
-          <div class="stack">
-            <SearchBox label="Values from index, as 3,0" name="index" filters={false} />
-            <Loaded answer={values}>
-              {(found) => (
-                <code>{exactList(found.values, found.dtype, elementsFromIndex(found))} </code>
-              )}
-            </Loaded>
-          </div>
+          <Live>
+            <div class="stack">
+              <SearchBox label="Values from index, as 3,0" name="index" filters={false} />
+              <Loaded answer={values}>
+                {(found) => (
+                  <code>{exactList(found.values, found.dtype, elementsFromIndex(found))} </code>
+                )}
+              </Loaded>
+            </div>
+          </Live>
         </div>
       </Card>
       {quantization?.axis != null && <Channels {...quantization} />}

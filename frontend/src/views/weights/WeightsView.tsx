@@ -1,9 +1,11 @@
+import { report } from "../../host/report";
 import { adjust } from "../../host/route";
 import { useAnswer } from "../../host/useAnswer";
 import { Switch } from "../../parts/controls";
 import { Fallback } from "../../parts/fallback";
 import { bytes, count, tensorType } from "../../parts/format";
 import { Few, Link, Name, NodeLink } from "../../parts/links";
+import { Live } from "../../parts/Live";
 import { decimal, exact } from "../../parts/numbers";
 import { Prose } from "../../parts/Prose";
 import { quantizationText } from "../../parts/quantization";
@@ -34,6 +36,16 @@ const STATISTIC_COLUMNS = Object.entries(STATISTICS).map(([key, title]): Column<
 const entryText = (table: LookupTable, [key, value]: [unknown, unknown]) =>
   `${exact(key, table.key_dtype)}: ${exact(value, table.value_dtype) || "unknown"}`;
 
+const FIRST_ENTRIES: Column<LookupTable> = {
+  title: "First entries",
+  cell: (table) => (
+    <Few
+      items={table.entries}
+      each={(entry) => <Name text={entryText(table, entry)} most={48} />}
+    />
+  ),
+};
+
 const Tables = ({ tables }: { tables: LookupTable[] }) => (
   <Card title="Lookup tables">
     <Table
@@ -51,21 +63,14 @@ const Tables = ({ tables }: { tables: LookupTable[] }) => (
           cell: (table) => (table.asset ? <Name text={table.asset} most={32} /> : table.source),
         },
         { title: "Size", numeric: true, cell: (table) => count(table.size) },
-        {
-          title: "First entries",
-          cell: (table) => (
-            <Few
-              items={table.entries}
-              each={(entry) => <Name text={entryText(table, entry)} most={48} />}
-            />
-          ),
-        },
+        ...(report ? [] : [FIRST_ENTRIES]),
       ]}
     />
   </Card>
 );
 
 export function WeightsView({ params, route }: ViewProps) {
+  const hasStatistics = !!route.stats || !!report;
   const answer = useAnswer<Weights>("weights", {
     ...params,
     stats: !!route.stats,
@@ -101,7 +106,7 @@ export function WeightsView({ params, route }: ViewProps) {
           title: "Trainable",
           cell: (row) => (row.trainable === null ? "unknown" : row.trainable ? "yes" : "no"),
         },
-    ...(route.stats ? STATISTIC_COLUMNS : []),
+    ...(hasStatistics ? STATISTIC_COLUMNS : []),
     {
       title: "Used by",
       cell: (row) =>
@@ -149,18 +154,20 @@ export function WeightsView({ params, route }: ViewProps) {
             )}
             <div class="toolbar">
               <SearchBox label="Search, or /regex/" />
-              <Switch
-                label="Statistics and checksums (reads every value)"
-                on={!!route.stats}
-                onChange={(on) => adjust({ stats: on ? "1" : "" })}
-              />
-              {isQuantized && (
+              <Live>
                 <Switch
-                  label="Dequantized"
-                  on={!!route.dequantize}
-                  onChange={(on) => adjust({ dequantize: on ? "1" : "" })}
+                  label="Statistics and checksums (reads every value)"
+                  on={!!route.stats}
+                  onChange={(on) => adjust({ stats: on ? "1" : "" })}
                 />
-              )}
+                {isQuantized && (
+                  <Switch
+                    label="Dequantized"
+                    on={!!route.dequantize}
+                    onChange={(on) => adjust({ dequantize: on ? "1" : "" })}
+                  />
+                )}
+              </Live>
               {answer.loading && <Busy text="Reading the values…" />}
             </div>
             {search.error ? (

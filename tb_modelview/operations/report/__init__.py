@@ -1,0 +1,1 @@
+"""One HTML file about a model: the tab's own frontend, with its answers inside."""

@@ -1,0 +1,78 @@
+"""What a report holds, and where it may be written. `tests/browser` opens it."""
+
+import json
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import tb_modelview
+from benchmarks.accuracy.reports import contents_of
+from tb_modelview import limits
+from tb_modelview.built import built_file
+
+SECRET = "0.4321"
+
+
+def with_weights(folder, hold, size, middle):
+    """The value in the middle is neither the least nor the greatest."""
+    module, values = tf.Module(), np.linspace(-1, 1, size, dtype="float32")
+    values[size // 2] = middle
+    module.w = hold(values)
+
+    def in_a_dataset(x):
+        rows = tf.data.Dataset.from_tensors(x).map(lambda row: row * values)
+        return rows.get_single_element()
+
+    call = tf.function(lambda x: {"y": in_a_dataset(x) + module.w}, autograph=False)
+    tf.saved_model.save(module, str(folder), call.get_concrete_function(tf.TensorSpec([size])))
+    return folder
+
+
+@pytest.mark.parametrize("hold", [tf.Variable, tf.constant])
+@pytest.mark.parametrize("size", [1, 3, 9, 300])
+def test_it_holds_no_value_of_a_weight(tmp_path, hold, size):
+    old = with_weights(tmp_path / "old", hold, size, float(f"{SECRET}1"))
+    new = with_weights(tmp_path / "new", hold, size, float(f"{SECRET}9"))
+    tb_modelview.gate(new, base=old, report=tmp_path / "a.html")
+    contents = contents_of(tmp_path / "a.html")
+    assert (contents["errors"], contents["answers"]["diff"]["identical"]) == ({}, False)
+    assert SECRET not in json.dumps(contents)
+
+
+def test_it_holds_the_statistics_but_no_entry_of_a_table(zoo, tmp_path):
+    for name in ("network/1", "vocabulary"):
+        model = tb_modelview.open(zoo / name)
+        model.report(tmp_path / "a.html", force=True)
+        held, found = (
+            contents_of(tmp_path / "a.html")["answers"]["weights"],
+            model.weights(stats=True),
+        )
+        means = [(row["key"], row["mean"]) for row in held["tensors"] if row["elements"] > 4]
+        assert means == [(row.key, row.mean) for row in found.tensors if row.elements > 4]
+    assert found.lookup_tables[0].entries and not held["lookup_tables"][0]["entries"]
+
+
+def test_a_question_without_an_answer_has_its_reason(copy_of, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "REPORT_LAYERS", 2)
+    written = tb_modelview.open(copy_of("affine")).report(tmp_path / "a.html")
+    assert written.left_out == ('It has no summary of "serving_default".',)
+    assert "too many" in contents_of(tmp_path / "a.html")["errors"]["summary serving_default"]
+
+
+def test_nothing_is_replaced_unasked_and_no_input_at_all(copy_of, tmp_path, cli):
+    model, out, policy = copy_of("affine"), tmp_path / "a.html", tmp_path / "gate.toml"
+    policy.write_text("")
+    assert cli("report", model, out, "--json").json["path"] == str(out)
+    assert "--force" in cli("report", model, out, status=2).err
+    assert "--force" in cli("gate", model, "--report", out, status=2).err
+    cli("gate", model, "--report", out, "--force")
+    for taken in (model / "saved_model.pb", policy):
+        flags = "--policy", policy, "--report", taken, "--force"
+        assert "would be lost" in cli("gate", model, *flags, status=2).err
+
+
+@pytest.mark.parametrize("name", ["report.js", "layout.js"])
+def test_no_script_can_end_its_own_element(name):
+    script = built_file(name).lower()
+    assert (b"</script" in script, b"<!--" in script) == (False, False)
