@@ -1,14 +1,17 @@
-"""Write the small example models that `make demo` shows. Needs TensorFlow.
+"""Write the small example models that `make demo` shows, where they are missing.
 
 Usage: python -m tools.make_examples
 """
 
 import os
-import shutil
 from pathlib import Path
 
+import jax
 import keras
+import numpy as np
 import tensorflow as tf
+from flax import linen as nn
+from jax.experimental import jax2tf
 from keras import layers
 
 import tb_modelview
@@ -59,15 +62,60 @@ def sentiment(folder: Path) -> None:
     os.remove("vocabulary.txt")
 
 
-def main() -> None:
-    shutil.rmtree(OUT, ignore_errors=True)
-    OUT.mkdir()
-    os.chdir(OUT)  # an asset's path is stored in its model, so it should be a relative one
+def versions(folder: Path) -> None:
     for version, (side, with_block) in enumerate([(28, False), (28, True), (32, True)], 1):
         model, spec = digits(side, with_block), tf.TensorSpec([None, side, side, 1], name="image")
-        export(model, Path("digits", str(version)), model.__call__, spec)
-    sentiment(Path("sentiment", "1"))
-    tb_modelview.open("digits/3").freeze("digits_frozen.pb")
+        export(model, folder / str(version), model.__call__, spec)
+
+
+def badly_quantized(path: Path) -> None:
+    """With a common mistake: it is calibrated on images that are scaled unlike the real ones."""
+    images = np.random.default_rng(0).random((32, 1, 32, 32, 1), "float32") / 2
+    converter = tf.lite.TFLiteConverter.from_saved_model("digits/3")
+    converter.optimizations = [tf.lite.Optimize.DEFAULT]
+    converter.representative_dataset = lambda: ([image] for image in images)
+    path.write_bytes(converter.convert())
+
+
+def from_jax(folder: Path) -> None:
+    """A Flax network, whose export holds one StableHLO program."""
+
+    class Digits(nn.Module):
+        @nn.compact
+        def __call__(self, image):
+            x = nn.max_pool(nn.relu(nn.Conv(8, (3, 3), name="stem")(image)), (2, 2), (2, 2))
+            x = nn.relu(nn.Conv(16, (3, 3), 2, name="features")(x))
+            return nn.softmax(nn.Dense(10, name="classify")(x.mean((1, 2))))
+
+    # Or the program would hold the paths of this machine's source files.
+    jax.config.update("jax_traceback_in_locations_limit", 0)
+    network, module = Digits(), tf.Module()
+    module.weights = jax.tree.map(
+        tf.Variable, network.init(jax.random.key(0), np.ones((1, 32, 32, 1)))
+    )
+    apply = jax2tf.convert(network.apply, polymorphic_shapes=[None, "b, ..."], with_gradient=False)
+    call = tf.function(lambda image: {"digit": apply(module.weights, image)}, autograph=False)
+    signature = call.get_concrete_function(tf.TensorSpec([None, 32, 32, 1], name="image"))
+    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+    tf.saved_model.save(module, str(folder), signature, options)
+
+
+MAKERS = {
+    "digits": versions,
+    "sentiment": lambda folder: sentiment(folder / "1"),
+    "digits_frozen.pb": lambda path: tb_modelview.open("digits/3").freeze(path),
+    "digits.keras": lambda path: digits(32, with_block=True).save(path),
+    "digits_int8.tflite": badly_quantized,
+    "digits_jax": from_jax,
+}
+
+
+def main() -> None:
+    OUT.mkdir(exist_ok=True)
+    os.chdir(OUT)  # an asset's path is stored in its model, so it should be a relative one
+    for name, make in MAKERS.items():
+        if not Path(name).exists():
+            make(Path(name))
 
 
 if __name__ == "__main__":

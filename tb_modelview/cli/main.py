@@ -22,7 +22,28 @@ _COMMAND_MODULES = (
     "running",
     "profiling",
 )
+_JOBS = {
+    "Look at a model": "serve report inspect signatures summary cost weights",
+    "Look at its parts": "ops op-list collections",
+    "Gate a release": "gate check audit diff",
+    "Run it": "run profile request",
+    "Write another form": "convert freeze extract to-events",
+    "Go through many": "ls scan",
+}
 _KILLED_BY = 128  # plus the signal's number, as a shell reports it
+
+
+class _ByJob(argparse.HelpFormatter):
+    """Lists the commands under their jobs."""
+
+    def add_argument(self, action: argparse.Action) -> None:
+        if not isinstance(action, argparse._SubParsersAction):
+            return super().add_argument(action)
+        commands = {each.dest: each for each in action._get_subactions()}
+        for job, names in _JOBS.items():
+            self.end_section()
+            self.start_section(job)
+            self.add_arguments(commands[name] for name in names.split())
 
 
 def parser(modules: tuple[str, ...] = _COMMAND_MODULES) -> argparse.ArgumentParser:
@@ -31,6 +52,7 @@ def parser(modules: tuple[str, ...] = _COMMAND_MODULES) -> argparse.ArgumentPars
         description="Understand, check, convert and freeze TensorFlow, Keras and TFLite models.",
         epilog="Exit status: 0 done, 1 a gate said no, 2 bad input, a refusal or a failure.",
         allow_abbrev=False,
+        formatter_class=_ByJob,
     )
     root.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = root.add_subparsers(metavar="COMMAND", required=True)

@@ -60,7 +60,7 @@ def test_other_formats_have_the_views_that_suit_them(offline, format_zoo, out, s
         {"model": "transformer"},
         {"model": "recurrent"},
         {"model": "training/graph.pbtxt"},
-        {"model": "network/3", "base": "network/1"},
+        {"model": "network/5", "base": "network/1"},
     ],
     ids=lambda route: route["model"],
 )
