@@ -417,7 +417,7 @@ GROUPS: dict[str, tuple[FindingCode, ...]] = {
         FindingCode(
             "training-mode",
             ("warning",),
-            "A signature runs batch normalization in training mode, fused or not.",
+            "A signature or frozen graph has batch normalization in training mode, fused or not.",
         ),
         FindingCode(
             "batchable",
@@ -458,6 +458,11 @@ GROUPS: dict[str, tuple[FindingCode, ...]] = {
         ),
         FindingCode(
             "opencv-differs", ("warning",), "In a trial, OpenCV's output was not TensorFlow's."
+        ),
+        FindingCode(
+            "sizes-changed",
+            ("warning",),
+            "An input was frozen with a size, other than its batch, that the export fixed.",
         ),
         FindingCode("random-ops-remain", ("warning",), "The frozen graph draws random numbers."),
         FindingCode(

@@ -31,8 +31,17 @@ _DECOYS = (
     lambda x: tf.gather(tf.stack([tf.ones_like(x) / 0, x]), 1),
     lambda x: tf.transpose(tf.transpose(x) * 0.5) @ np.eye(4, dtype="float32"),
     lambda x: tf.split(tf.concat([x, tf.math.log(tf.zeros_like(x))], 0), 2)[0],
-    lambda x: tf.map_fn(lambda row: row + 0.25, x),
+    lambda x: tf.map_fn(lambda row: row + 0.25, _after_bad_rows(x))[2:],
+    lambda x: (_after_bad_rows(x) @ np.eye(4, dtype="float32"))[2:],
+    lambda x: tf.transpose(tf.einsum("...i,ij->j...", _after_bad_rows(x), tf.eye(4))[:, 2:]),
+    lambda x: tf.reduce_mean(tf.stack([_after_bad_rows(x)] * 2, 2), -1)[2:],
+    lambda x: x + tf.nn.softmax(_after_bad_rows(x))[2:],
+    lambda x: tf.nn.conv1d(_after_bad_rows(x)[:, None], tf.eye(4)[None], 1, "SAME")[2:, 0],
 )
+
+
+def _after_bad_rows(x):
+    return tf.concat([tf.sqrt(-tf.ones_like(x)), x], 0)
 
 
 def _plan(chance: random.Random, depth: int, has_fault: bool) -> list:

@@ -232,6 +232,7 @@ export interface Run {
   outputs: Record<string, Output>;
   first_nan: string | null;
   first_nan_iterations: Record<string, number>;
+  first_nan_weight: string | null;
   findings: Finding[];
 }
 

@@ -175,6 +175,8 @@ def _show_run(result: Run, with_first_nan: bool) -> None:
         rounds = [f"iteration {n} of {loop}" for loop, n in result.first_nan_iterations.items()]
         when = f", in {' and '.join(rounds)} (counted from 0)" if rounds else ""
         say(f"First NaN or Inf: {result.first_nan}{when}")
+        if result.first_nan_weight:
+            say(f"It is stored in the variable {result.first_nan_weight}.")
     elif with_first_nan and result.loader == "python":
         say("A NaN cannot be traced through Python's loader.")
     elif with_first_nan:

@@ -98,7 +98,13 @@ class _Training:
         between = self._body.computed_from([head.name]) & before_losses
         gates = [node for node in self._gates(head, between) if node.name not in unwanted] or [head]
         if self._labelled.isdisjoint(between):
-            starts = (at for at, node in enumerate(gates) if at and node.op in _STARTS_OF_A_LOSS)
+            nodes = self._body.nodes
+            logged = self._body.computed_from(n for n in between if nodes[n].op in ("Log", "Log1p"))
+            starts = (
+                at
+                for at, node in enumerate(gates)
+                if at and (node.op in _STARTS_OF_A_LOSS or node.name in logged)
+            )
             last = gates[next(starts, len(gates)) - 1]
         else:
             last = self._before_the_labels(gates)

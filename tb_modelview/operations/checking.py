@@ -3,8 +3,8 @@
 from functools import partial
 
 from tb_modelview.analysis.targets.check import Check, check
+from tb_modelview.analysis.targets.opencv.verdict import Optimized
 from tb_modelview.errors import Changed, ModelViewError
-from tb_modelview.formats import schema
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.signatures import dense_parts
 
@@ -16,9 +16,10 @@ def advised_check(
     return check(meta, target, device, checksums, partial(_optimized, meta) if checksums else None)
 
 
-def _optimized(meta: MetaGraph, is_batch_fixed: bool) -> schema.GraphDef | str:
+def _optimized(meta: MetaGraph, is_batch_fixed: bool) -> Optimized | str:
+    from tb_modelview.analysis.freezing.steps import unbound_settings
     from tb_modelview.operations.freeze import graph_in_memory
-    from tb_modelview.operations.freeze_plan import FreezeOptions
+    from tb_modelview.operations.freeze_plan import FreezeOptions, freeze_command
 
     try:
         specs = dense_parts(meta.signature().inputs) if is_batch_fixed else {}
@@ -27,7 +28,10 @@ def _optimized(meta: MetaGraph, is_batch_fixed: bool) -> schema.GraphDef | str:
             for key, spec in specs.items()
             if spec.shape and spec.shape[0] < 0
         )
-        return graph_in_memory(meta, FreezeOptions(optimize=True, shapes=shapes))
+        settings = unbound_settings(meta.graph, meta.signature(), ())
+        options = FreezeOptions(optimize=True, shapes=shapes, bind=settings)
+        command = freeze_command(meta, "frozen.pb", options) if settings else None
+        return Optimized(graph_in_memory(meta, options), command)
     except Changed:
         raise
     except ModelViewError as error:

@@ -14,8 +14,10 @@ _NUMBERED = re.compile(r"(.*)-(\d+)")
 
 
 def checkpoint_at(location: Location) -> CheckpointFiles:
-    """By its prefix, any of its files, or a folder whose newest it is."""
+    """By its prefix, any of its files, or a folder or state file whose newest it is."""
     stat = location.stat()
+    if stat and not stat.is_dir and location.name == "checkpoint":
+        return checkpoint_at(location.parent)
     if stat and stat.is_dir:
         children = location.children()
         found = newest_checkpoint(location, children)

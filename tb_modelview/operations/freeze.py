@@ -3,7 +3,7 @@
 Values that the files tell are frozen here. The child is for the others, and for verifying.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -18,11 +18,18 @@ from tb_modelview.formats.values import Array
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.questions import require_answer
 from tb_modelview.model.signatures import dense_parts
-from tb_modelview.operations.freeze_plan import FreezeOptions, Plan, plan_for
+from tb_modelview.operations.freeze_plan import (
+    FreezeOptions,
+    Plan,
+    for_inference,
+    freeze_command,
+    plan_for,
+)
 from tb_modelview.operations.input_formats import input_file
 from tb_modelview.operations.outputs import FileOutput
 from tb_modelview.operations.staging import execute, require_runnable, require_whole, stage
 from tb_modelview.operations.writing import Progress, encoded, file_encoding
+from tb_modelview.phrases import listed
 from tb_modelview.runtime.exchange import FROZEN, save_arrays
 from tb_modelview.runtime.launcher import require_tensorflow
 from tb_modelview.storage.locate import PathLike, locate
@@ -90,8 +97,30 @@ def freeze(
         if is_own or not model.checkpoint_files
         else str(model.checkpoint_files.prefix),
         verified_shapes=None if reason else {k: array.shape for k, array in (inputs or {}).items()},
-        **vars(made),
+        **vars(replace(made, findings=tuple(_advised(meta, out, plan, options, made.findings)))),
     )
+
+
+def _advised(
+    meta: MetaGraph, out: PathLike, plan: Plan, options: FreezeOptions, traces: Sequence[Finding]
+) -> Iterator[Finding]:
+    """`traces` are what is left of training."""
+    better = for_inference(plan, options) if traces else options
+    step = f"For inference: `{freeze_command(meta, out, better)} --force`."
+    if better.bind == options.bind and (options.optimize or not options.bind):
+        step = (
+            "No input turns that off. If it is left from training, build the graph for inference, "
+            "and freeze that one with --checkpoint."
+        )
+    yield from (replace(finding, next_step=step) for finding in traces)
+    if plan.reshaped:
+        names = listed(f'"{key}"' for key in plan.reshaped)
+        message = (
+            f"The model was exported for other sizes of {names}. A number that its code derived "
+            "from those is a constant in the graph, and verifying cannot tell."
+        )
+        step = "Compare an output with the source model's, or export it again with open sizes."
+        yield Finding("sizes-changed", "warning", message, next_step=step)
 
 
 def graph_in_memory(meta: MetaGraph, options: FreezeOptions) -> schema.GraphDef:

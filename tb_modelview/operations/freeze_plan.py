@@ -10,8 +10,14 @@ from typing import Any
 from tb_modelview import limits
 from tb_modelview.analysis.dataflow.flows import with_inferred_shapes
 from tb_modelview.analysis.freezing.remedies import Remediable, Remedy
-from tb_modelview.analysis.freezing.resizing import Shapes, resized, trial_shapes, widened_inputs
-from tb_modelview.analysis.freezing.steps import prepare
+from tb_modelview.analysis.freezing.resizing import (
+    Shapes,
+    beyond_the_batch,
+    resized,
+    trial_shapes,
+    widened_inputs,
+)
+from tb_modelview.analysis.freezing.steps import prepare, unbound_settings
 from tb_modelview.analysis.naming.ends import Chosen, chosen_ends, input_named, keyed_shapes
 from tb_modelview.analysis.weights.variables import never_restored
 from tb_modelview.errors import Changed, ModelViewError, NotFound, Refused, unknown
@@ -58,6 +64,7 @@ class Plan:
     signature: Signature  # with the shapes that were asked for
     shapes: Overrides  # by key
     trial_shapes: Shapes  # of the inputs that get sizes other than their stated ones
+    reshaped: tuple[str, ...]  # those of them in which more than the batch changes
     bound: dict[str, Array]
     unnamed_inputs: tuple[str, ...]
     flow: Flow
@@ -109,6 +116,12 @@ def _mended(options: FreezeOptions, remedy: Remedy) -> FreezeOptions:
         pass_state=options.pass_state or remedy.pass_state,
         checkpoint=remedy.checkpoint or options.checkpoint,
     )
+
+
+def for_inference(plan: Plan, options: FreezeOptions) -> FreezeOptions:
+    """With all that switches training off, and with --optimize to remove what that idles."""
+    settings = unbound_settings(plan.meta.graph, plan.declared, plan.bound)
+    return replace(options, bind={**options.bind, **settings}, optimize=True)
 
 
 def freeze_command(meta: MetaGraph, out: PathLike, options: FreezeOptions) -> str:
@@ -164,6 +177,7 @@ def _plan(meta: MetaGraph, options: FreezeOptions) -> Plan:
         signature=signature,
         shapes=shapes,
         trial_shapes=trial_shapes(chosen.meta.graph, flow, signature, stated) if stated else {},
+        reshaped=tuple(beyond_the_batch(declared, shapes)),
         bound=bound,
         unnamed_inputs=chosen.unnamed_inputs,
         flow=flow,

@@ -1,7 +1,10 @@
 """From a location to the one model that it means."""
 
 import posixpath
+import re
+from collections.abc import Iterable
 
+from tb_modelview.analysis.structure.paging import natural
 from tb_modelview.errors import NotFound
 from tb_modelview.formats.checkpoint.files import CheckpointFiles, find_checkpoint
 from tb_modelview.formats.checkpoint.reader import BareCheckpoint
@@ -55,7 +58,7 @@ def _open_folder(folder: Location) -> StoredModel:
     if keras_files.is_folder(children):
         return open_model(folder / keras_files.CONFIG)
     checkpoint = newest_checkpoint(folder, children)
-    if checkpoint and (model := _open_training(folder, checkpoint)):
+    if checkpoint and (model := _open_training(folder, children, checkpoint)):
         return model
     from tb_modelview.operations.discover import discover
 
@@ -70,12 +73,17 @@ def _open_folder(folder: Location) -> StoredModel:
     raise NotFound(f"{folder} holds no SavedModel, MetaGraphDef, GraphDef, Keras or TFLite model.")
 
 
-def _open_training(folder: Location, checkpoint: CheckpointFiles) -> StoredModel | None:
-    """The graph that was saved with the checkpoint, or else the one written for the whole run."""
-    for name in (f"{checkpoint.prefix.name}.meta", *_TRAINING_GRAPHS):
+def _open_training(
+    folder: Location, children: Iterable[str], checkpoint: CheckpointFiles
+) -> StoredModel | None:
+    """The graph that was saved with the checkpoint, for the whole run, or with an earlier one."""
+    own = f"{checkpoint.prefix.name}.meta"
+    series = re.escape(checkpoint.prefix.name.rpartition("-")[0]) + r"-\d+\.meta"
+    earlier = sorted((name for name in children if re.fullmatch(series, name)), key=natural)
+    for name in (own, *_TRAINING_GRAPHS, *earlier[-1:]):
         if file := (folder / name).file():
             model = read_model(*identified(file))
-            if model.checkpoint_files is None:
+            if name != own:
                 model = StoredModel.with_checkpoint(model, checkpoint)
             model.opened_as = folder
             return model

@@ -76,6 +76,7 @@ class Run:
     outputs: dict[str, Output]
     first_nan: str | None  # the node from which a NaN or Inf in an output descends
     first_nan_iterations: dict[str, int] = field(default_factory=dict)  # by loop, from 0
+    first_nan_weight: str | None = None  # the variable that holds it, if that node only reads
     findings: tuple[Finding, ...]
     arrays: dict[str, Array] = field(repr=False, compare=False)  # the whole outputs; not in JSON
 
@@ -212,6 +213,7 @@ def run(
         outputs=outputs,
         first_nan=answer["first_nan"],
         first_nan_iterations=answer["iterations"] or {},
+        first_nan_weight=answer["weight"],
         findings=findings,
         arrays=arrays,
     )

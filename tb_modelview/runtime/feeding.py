@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tb_modelview import limits
-from tb_modelview.analysis.calling.descent import Seen
+from tb_modelview.analysis.calling.descent.origin import Blame
 from tb_modelview.errors import Refused
 from tb_modelview.formats.values import Array
 from tb_modelview.model.meta_graph import MetaGraph
@@ -23,11 +23,16 @@ class Caller(ABC):
     def __init__(self, meta: MetaGraph, job: Job) -> None:
         self._meta, self._job = meta, job
         self._doing = RUNNING
-        self._culprit: Seen | None = None  # of the first call that had a NaN or Inf in an output
+        self._blamed: Blame | None = None  # for the worst NaN or Inf in the outputs of all calls
+        self._blamed_weight: str | None = None
 
     def _blame(self) -> dict[str, Any]:
-        found = self._culprit
-        return {"first_nan": found and found.node.name, "iterations": found and found.iterations}
+        found = self._blamed and self._blamed.culprit
+        return {
+            "first_nan": found and found.node.name,
+            "iterations": found and found.iterations,
+            "weight": self._blamed_weight,
+        }
 
     @abstractmethod
     def __call__(self, inputs: Arrays) -> Arrays:

@@ -6,7 +6,8 @@ from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from tb_modelview.analysis.calling.descent import Seen, culprit, seen
+from tb_modelview.analysis.calling.descent.origin import Blame, blame, worse
+from tb_modelview.analysis.calling.descent.seen import Seen, seen
 from tb_modelview.analysis.dataflow.flows import runnable_flow
 from tb_modelview.errors import ModelViewError, Refused
 from tb_modelview.findings import Finding
@@ -47,8 +48,8 @@ class ForeignCaller(Caller):
             raise Refused(
                 f'"{lacking[0]}" cannot be fetched: {self._job.runtime} does not give it.'
             )
-        if self._job.options["first_nan"] and self._culprit is None:
-            self._culprit = self._culprit_among(inner, inputs, outputs)
+        if self._job.options["first_nan"]:
+            self._blamed = worse(self._blamed, self._blame_among(inner, inputs, outputs))
         return outputs | {label: inner[name] for label, name in fetch.items()}
 
     @once
@@ -65,7 +66,7 @@ class ForeignCaller(Caller):
             if graph.output_dtype(nodes[name], port) not in ("resource", "variant")
         ]
 
-    def _culprit_among(self, inner: Arrays, inputs: Arrays, outputs: Arrays) -> Seen | None:
+    def _blame_among(self, inner: Arrays, inputs: Arrays, outputs: Arrays) -> Blame | None:
         """A node that the runtime tells nothing of is as bad as its inputs."""
         flow, graph, latest = self._flow, self._meta.graph, dict[Tensor, Seen]()
         values = {parse_tensor(name): value for name, value in inner.items()}
@@ -77,7 +78,7 @@ class ForeignCaller(Caller):
                 latest[node.name, port] = seen(
                     node, port, values.get((node.name, port)), before, time
                 )
-        return culprit(graph, map(latest.get, flow.outputs.values()))
+        return blame(graph, map(latest.get, flow.outputs.values()))
 
     def answer(self) -> dict[str, Any]:
         findings = list(dict.fromkeys(self._findings))

@@ -125,6 +125,11 @@ def _verify(
         with explained("running the original"):
             expected = of_the_original(original, calls)
     except Refused as failure:
+        if job.options["finishing"]["is_resized"]:
+            raise Refused(
+                f"With the new sizes the graph does not run, so the old ones may be built in. "
+                f"{failure} Pass --no-verify to write it all the same."
+            ) from None
         return {"reason": f"the original does not run on these inputs. {failure}"}
     with explained("verifying the frozen graph"):
         try:  # TensorFlow's own optimizer would copy each weight several times
@@ -147,10 +152,11 @@ def _of_the_frozen(made: Made, inputs: Arrays, calls: int, config: Any) -> list[
     fetches = {key: parse_tensor(name) for key, name in made.outputs.items()}
     feeds = {parse_tensor(name): inputs[key] for key, name in made.inputs.items() if key in inputs}
     for state in made.state:
-        tensor = frozen.element(parse_tensor(state.input))
-        start = np.zeros(tensor.shape, numpy_dtype(tensor.dtype.name))
         if state.start:
             start = frozen.run({"start": parse_tensor(state.start)}, {})["start"]
+        else:
+            tensor = frozen.element(parse_tensor(state.input))
+            start = np.zeros(tensor.shape, numpy_dtype(tensor.dtype.name))
         feeds[parse_tensor(state.input)] = start
     for _ in range(calls):
         found = frozen.run(fetches, feeds)

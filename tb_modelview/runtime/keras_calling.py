@@ -24,7 +24,7 @@ class KerasCaller(ForeignCaller):
         self._model: Any = None
 
     def start_over(self) -> None:
-        self._culprit = None
+        self._blamed = None
         self._model = None
 
     def _loaded(self) -> Any:

@@ -36,7 +36,7 @@ class TfliteCaller(ForeignCaller):
         self._tapped: dict[object, Any] = {}
 
     def start_over(self) -> None:
-        self._culprit = None
+        self._blamed = None
         self._interpreter = None
 
     def _index(self, name: str | None) -> int:

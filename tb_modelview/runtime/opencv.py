@@ -1,5 +1,6 @@
 """A trial in OpenCV, whose outputs are set beside TensorFlow's if that is installed."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from tb_modelview.model.refs import parse_tensor
 from tb_modelview.runtime.exchange import Job, Outcome, load_arrays, report
 from tb_modelview.runtime.launcher import has_tensorflow
 
+_MOST_WITHOUT_A_LAYER = 4  # nodes in a row
 _TOLERANCE = 2e-3  # of an output's largest magnitude: OpenCV's fast convolutions round more
 
 
@@ -42,7 +44,20 @@ class Trial:
                     is_moved = name in self._job.options["channels_first"]
                     blob = np.moveaxis(array, -1, 1) if is_moved else array
                     net.setInput(np.ascontiguousarray(blob, np.float32), name)
-            self._outputs = list(net.forward(net.getUnconnectedOutLayersNames()))
+            inner = self._layers_of_outputs(set(net.getLayerNames()))
+            wanted = dict.fromkeys([*net.getUnconnectedOutLayersNames(), *inner])
+            self._outputs = list(net.forward(list(wanted)))
+
+    def _layers_of_outputs(self, layers: set[str]) -> Iterator[str]:
+        """An output may feed later layers too. OpenCV has no layer for a copy or a bias."""
+        body = self._meta.graph.main
+        for spec in self._job.signature.outputs.values():
+            node = body.nodes.get(parse_tensor(spec.name or "")[0])
+            for _ in range(_MOST_WITHOUT_A_LAYER):
+                if node and node.name not in layers and node.inputs:
+                    node = body.nodes.get(node.inputs[0][0])
+            if node and node.name in layers:
+                yield node.name
 
     def compared(self, outcome: Outcome) -> Outcome:
         if outcome.failure is not None or not self._outputs or not has_tensorflow():

@@ -7,6 +7,7 @@ from typing import Any
 import tensorflow as tf
 
 from tb_modelview.analysis.calling.comparison import compare_outputs
+from tb_modelview.analysis.calling.descent.origin import worse
 from tb_modelview.errors import Refused
 from tb_modelview.findings import Finding
 from tb_modelview.formats import schema
@@ -40,7 +41,7 @@ class TensorFlowCaller(Caller):
         self._first_call: tuple[dict[str, Array], dict[str, Array]] | None = None
 
     def start_over(self) -> None:
-        self._culprit = None
+        self._blamed = self._blamed_weight = None
         self._first_call = None
         if _may_keep_state(self._meta, self._job):
             self._call = None
@@ -107,12 +108,12 @@ class TensorFlowCaller(Caller):
                 )
             with explained(self._doing, is_reported=False):
                 found = watched(inputs)
-            self._culprit = self._culprit or watched.culprit()
-            for label in (label for label in inner if not watched.has_run(label)):
-                message = (
-                    f'"{label}" has no value: on these inputs, its branch or loop did not run.'
-                )
-                self._findings.append(Finding("fetch-did-not-run", "warning", message))
+            self._blamed = worse(self._blamed, watched.blame())
+            self._blamed_weight = self._blamed and watched.weight_read_by(self._blamed.culprit)
+            for label in inner:
+                if reason := watched.why_no_value(label):
+                    message = f'"{label}" has no value: {reason}.'
+                    self._findings.append(Finding("fetch-did-not-run", "warning", message))
             return found
 
         return call
@@ -131,7 +132,9 @@ class TensorFlowCaller(Caller):
 
     def answer(self) -> dict[str, Any]:
         findings = self._findings
-        if self._first_call and self._loader == "session" and self._job.python_folder:
+        # Python's loader would stop at a check for NaN, which was passed over here.
+        is_compared = self._job.python_folder and not self._blamed
+        if self._first_call and self._loader == "session" and is_compared:
             findings = [*findings, *_disagreement(self._meta, self._job, *self._first_call)]
         return {"loader": self._loader, "findings": findings, **self._blame()}
 

@@ -9,7 +9,8 @@ import numpy as np
 import tensorflow as tf
 
 from tb_modelview import limits
-from tb_modelview.analysis.calling.descent import Seen, culprit, seen
+from tb_modelview.analysis.calling.descent.origin import Blame, blame
+from tb_modelview.analysis.calling.descent.seen import Seen, seen
 from tb_modelview.formats.dtypes import numpy_dtype
 from tb_modelview.formats.values import Array
 from tb_modelview.model import op_groups as groups
@@ -24,7 +25,7 @@ from tb_modelview.runtime.exchange import Job
 from tb_modelview.runtime.session import as_array, load, without_rewriting
 from tb_modelview.transforms.closing import closed
 from tb_modelview.transforms.extract import Flow, signature_flow
-from tb_modelview.transforms.taps import Tap, hands_on, tapped
+from tb_modelview.transforms.taps import Tap, hands_on, is_write, tapped
 
 Arrays = dict[str, Array]
 
@@ -76,12 +77,22 @@ class Watched:
                 found |= {f"{label}[{index}]": value for index, value in enumerate(values)}
         return found
 
-    def has_run(self, label: str) -> bool:
-        return self._inner[label] in self._values
+    def why_no_value(self, label: str) -> str | None:
+        if self._inner[label][0] not in self._flow.body.nodes:
+            return "it is in a TF1 loop or branch, which computes only what an output needs"
+        has_run = self._inner[label] in self._values
+        return None if has_run else "on these inputs, its branch or loop did not run"
 
-    def culprit(self) -> Seen | None:
+    def weight_read_by(self, culprit: Seen) -> str | None:
+        """The variable, if the node only hands on values that were stored in it."""
+        node = culprit.node
+        is_reading = node.op in groups.READS or "Gather" in node.op
+        source = self._flow.tracer.source_node(node.inputs[0]) if is_reading else None
+        return source.name if source and source.op in groups.VARIABLES else None
+
+    def blame(self) -> Blame | None:
         """Of the last call."""
-        return culprit(self._graph, (self._record.of(self._flow.outputs[k]) for k in self._keys))
+        return blame(self._graph, (self._record.of(self._flow.outputs[k]) for k in self._keys))
 
     def _on_tap(self, number: Any, *given: Any) -> None:
         tap, values = self._taps[int(number)], [as_array(value) for value in given]
@@ -163,20 +174,21 @@ class _Record:
 
     def _ran(self, node: Node, values: dict[int, Array]) -> None:
         variable = self._flow.tracer.source(node.inputs[0]) if node.inputs else None
-        if node.op == "AssignVariableOp" and variable:
-            self._latest[variable] = self.of(node.inputs[1])
-            return
         inputs, time = [self.of(tensor) for tensor in node.inputs], next(self._clock)
-        if node.op == "ReadVariableOp" and variable:
-            inputs = [self._latest.get(variable)]
+        if variable and (is_write(node.op) or node.op in ("ReadVariableOp", "ResourceGather")):
+            inputs[0] = self._latest.get(variable)
         iterations = {
             loop.removesuffix("/while_context"): max(self._rounds.get(loop, 0) - 1, 0)
             for loop in self.loops_around(node.name)
         }
+        if variable and is_write(node.op):
+            is_whole = node.op in groups.ASSIGNS
+            held = inputs[1] if is_whole else seen(node, 0, None, inputs, time, iterations)
+            self._latest[variable] = self._latest[node.name, 0] = held
+            return
         for port, (name, _) in enumerate(self._graph.output_names(node)):
-            value = (
-                None if name.startswith("flow") else values.get(port)
-            )  # a TensorArray's is a list
+            # A TensorArray's flow stands for its items.
             is_list = name.startswith("flow") or self._graph.output_dtype(node, port) == "variant"
+            value = None if is_list else values.get(port)
             if value is not None or is_list:
                 self._latest[node.name, port] = seen(node, port, value, inputs, time, iterations)

@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import re
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,7 +19,7 @@ from tb_modelview.server.cache import ModelCache
 from tb_modelview.server.catalog import Catalog
 from tb_modelview.server.jobs import ExecutionPolicy, Jobs
 from tb_modelview.server.repository import Repository
-from tb_modelview.shapes.inputs import parse_input_shapes
+from tb_modelview.shapes.inputs import overrides, parse_input_shapes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,6 +74,12 @@ class Call(contextlib.ExitStack):
                 tags if any(meta.tags == tags for meta in stored.meta_graphs) else None
             )
         return stored.select(self.request.args.get("tags"), self.number("meta_graph"))
+
+    def topic(self) -> Hashable:
+        """The files, signature and input shapes that it asks about."""
+        meta, entry = self.meta(), self.services.catalog.entry(self.text("model") or ".")
+        key = meta.signature(self.text("signature")).key
+        return entry.summary.path, entry.summary.state, meta.index, key, overrides(self.shapes())
 
     def model(self) -> api.Model:
         return api.Model(self.stored(), self.request.args.get("tags"), self.number("meta_graph"))

@@ -12,7 +12,7 @@ from tb_modelview.analysis.graph_view.locating import subject_showing
 from tb_modelview.analysis.graph_view.outline import Folding, Outline, outline, with_all_sides
 from tb_modelview.analysis.graph_view.scene import Scene, Viewpoint, scene
 from tb_modelview.analysis.graph_view.trace import traced
-from tb_modelview.errors import ModelViewError
+from tb_modelview.errors import ModelViewError, Refused
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.programs.opened import opened, wholly_opened
 from tb_modelview.server.call import Call, Services
@@ -104,9 +104,13 @@ def errors(call: Call) -> overlays.SceneValues:
 
 
 def times(call: Call) -> overlays.SceneValues:
-    """From a finished `profile` job on this model."""
-    by_node = getattr(call.services.jobs.get(call.text("job") or "").result, "by_node", {})
-    return overlays.summed(_outline(call), graph(call), by_node)
+    """From a finished `profile` job."""
+    job = call.services.jobs.get(call.text("job") or "")
+    if job.about != call.topic():
+        raise Refused("Another signature, input shape or export was measured. Measure this one.")
+    if call.text("function") or call.flag("whole") or call.flag("calls"):
+        raise Refused("Times are for a signature with its calls inlined.")
+    return overlays.summed(_outline(call), graph(call), getattr(job.result, "by_node", {}))
 
 
 def trace(call: Call) -> overlays.SceneValues:

@@ -129,7 +129,7 @@ def profile(call: Call) -> JobStatus:
     options, model = _permitted_options(call), call.model()
     options["threads"] = call.number("threads")
     return call.services.jobs.start(
-        "", lambda _, progress: model.profile(progress=progress, **options)
+        "", lambda _, progress: model.profile(progress=progress, **options), call.topic()
     )
 
 

@@ -5,7 +5,7 @@ import ipaddress
 import logging
 import threading
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -69,6 +69,7 @@ class JobStatus:
     error: str | None = None
     cancel: threading.Event = field(default_factory=threading.Event, repr=False)
     cleanup: contextlib.ExitStack = field(default_factory=contextlib.ExitStack, repr=False)
+    about: Hashable = field(default=None, repr=False)  # what its result holds for
     output: Path = field(default=Path(), repr=False)
 
 
@@ -77,7 +78,7 @@ class Jobs:
         self._jobs: dict[str, JobStatus] = {}
         self._lock = threading.Lock()
 
-    def start(self, filename: str, work: Work) -> JobStatus:
+    def start(self, filename: str, work: Work, about: Hashable = None) -> JobStatus:
         """`work` is given a path, outside the logdir, for the file to download."""
         with self._lock:
             finished = [job for job in self._jobs.values() if job.state != "running"]
@@ -85,7 +86,7 @@ class Jobs:
                 raise Refused("Two jobs are running already. Wait for one, or cancel it.")
             for old in finished[:-_MOST_KEPT]:
                 self._jobs.pop(old.id).cleanup.close()
-            job = JobStatus(id=uuid.uuid4().hex)
+            job = JobStatus(id=uuid.uuid4().hex, about=about)
             job.output = job.cleanup.enter_context(scratch_folder()) / filename
             self._jobs[job.id] = job
         threading.Thread(target=_perform, args=(job, work), daemon=True).start()

@@ -50,16 +50,23 @@ def hands_on(graph: Graph, flow: Flow, node: Node) -> bool:
     )
 
 
+def is_write(op: str) -> bool:
+    """To a variable, which is the op's first input."""
+    is_partial = op.startswith(("ResourceScatter", "Scatter")) or op.endswith("SliceAssign")
+    return op in groups.UPDATES or (is_partial and op != "ScatterNd" and "Aliasing" not in op)
+
+
 def tapped(
     graph: Graph, flow: Flow, token: str, fetched: Collection[Tensor], watches_all: bool
 ) -> tuple[Flow, list[Tap]]:
     """`token` names the Python function, which gets each tap's place in the list."""
-    return _Tapper(graph, flow, token).run(fetched, watches_all)
+    return _Tapper(graph, flow, token, watches_all).run(fetched)
 
 
 class _Tapper:
-    def __init__(self, graph: Graph, flow: Flow, token: str) -> None:
+    def __init__(self, graph: Graph, flow: Flow, token: str, watches_all: bool) -> None:
         self._graph, self._flow, self._token = graph, flow, token
+        self._watches_all = watches_all
         self._names = Names((), reserved=flow.body.nodes.keys() | graph.main.nodes.keys())
         self._taps: list[Tap] = []
         self._added: list[tuple[Node, Branch | None]] = []
@@ -67,9 +74,9 @@ class _Tapper:
         self._waits: dict[str, list[str]] = {}  # further control edges of the flow's own nodes
         self._entered: dict[str, str] = {}  # by scope
 
-    def run(self, fetched: Collection[Tensor], watches_all: bool) -> tuple[Flow, list[Tap]]:
+    def run(self, fetched: Collection[Tensor]) -> tuple[Flow, list[Tap]]:
         flow = self._flow
-        if watches_all:
+        if self._watches_all:
             for branch in flow.branches:
                 tap = Tap("entered", flow.body.nodes[branch.owner], branch=branch)
                 self._entered[branch.scope] = self._call(tap, [], branch)
@@ -94,7 +101,7 @@ class _Tapper:
             branch, given = flow.branch_of.get(node.name), [*map(self._now, node.inputs)]
             if node.op == "LoopCond":
                 self._waits[node.name] = [self._call(Tap("round", node, (0,)), given, branch)]
-            elif node.op == "AssignVariableOp":
+            elif is_write(node.op):
                 self._waits[node.name] = [self._call(Tap("ran", node), [], branch, given[1:])]
 
     def _now(self, tensor: Tensor) -> Tensor:
@@ -162,10 +169,16 @@ class _Tapper:
         self._taps.append(tap)
         return nodes[-1].name
 
+    def _watchable(self, node: Node) -> Node:
+        """A check for NaN would end the run before there is an output to start from."""
+        if self._watches_all and node.op in ("CheckNumerics", "CheckNumericsV2"):
+            return identity(node.name, node.inputs[0], self._graph.attr(node, "T"), node.controls)
+        return _one_round_at_a_time(node)
+
     def _finished(self) -> Flow:
         flow = self._flow
         nodes = [
-            _one_round_at_a_time(node).rewired(
+            self._watchable(node).rewired(
                 [*map(self._now, node.inputs)],
                 [*node.controls, *self._waits.get(node.name, ())],
             )

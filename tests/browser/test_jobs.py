@@ -110,7 +110,8 @@ def test_an_optimized_graph_comes_with_what_each_pass_did(server, page, logdir, 
     assert tb_modelview.diff(tmp_path / "a.pb", file).identical
 
 
-def test_measured_times_are_listed_by_layer_and_colour_the_graph(server, page, logdir):
+def test_measured_times_are_listed_by_layer_and_colour_the_graph(server, unwatched_page, logdir):
+    page = unwatched_page
     layers = {row.name for row in tb_modelview.open(logdir / "affine").summary().layers}
     page.goto(address(server, model="affine", view="cost"))
     page.get_by_role("button", name="Measure").click()
@@ -119,6 +120,8 @@ def test_measured_times_are_listed_by_layer_and_colour_the_graph(server, page, l
     page.get_by_role("link", name="Colour the graph by time").click()
     expect(page.get_by_label("Colour")).to_have_value("seconds")
     expect(page.locator(".item").filter(has_text=re.compile(r"\d [µm]s")).first).to_be_visible()
+    page.get_by_label("Show").select_option("signature first")
+    expect(page.locator(".problem")).to_contain_text("Another signature")
 
 
 def test_a_conversion_shows_the_findings_of_the_command_line(server, page, logdir, tmp_path):

@@ -42,6 +42,11 @@ def as_an_autoencoder(logits, labels):
     return tf.square(tf.tanh(logits, "wanted") - v1.get_default_graph().get_tensor_by_name("x:0"))
 
 
+def as_an_autoencoder_with_a_cross_entropy(logits, labels):
+    x = v1.get_default_graph().get_tensor_by_name("x:0")
+    return tf.nn.sigmoid_cross_entropy_with_logits(x, tf.identity(logits, "wanted"))
+
+
 def inferred(graph, folder):
     (folder / "graph.pb").write_bytes(graph.as_graph_def().SerializeToString())
     return tb_modelview.open(folder / "graph.pb").signatures().signatures[0].signature
@@ -57,6 +62,7 @@ def inferred(graph, folder):
         with_nothing_but_the_loss,
         with_a_scaled_regression_and_a_penalty,
         as_an_autoencoder,
+        as_an_autoencoder_with_a_cross_entropy,
     ],
 )
 def test_the_output_is_the_prediction_and_needs_no_label(tmp_path, losses, scope):

@@ -36,10 +36,41 @@ def stored(x):
         (lambda x: tf.sqrt(tf.abs(masked(x)) - 9, "culprit"), "culprit"),
         (lambda x: tf.sqrt(tf.cast(-x, tf.bfloat16), "culprit"), "culprit"),
         (stored, "culprit"),
+        (lambda x: tf.nn.softmax(masked(-tf.exp(x * 99, "culprit"))[:, ::-1]), "culprit"),
+        (lambda x: masked(tf.math.log(4 - x[:, ::-1], "culprit"))[:, ::-1], "culprit"),
+        (lambda x: tf.debugging.check_numerics(tf.sqrt(-x, "culprit"), "checked"), "culprit"),
     ],
 )
 def test_only_what_an_output_descends_from_is_blamed(tmp_path, body, blamed):
     assert model_of(tmp_path, body).run(ROWS, first_nan=True).first_nan == blamed
+
+
+def test_a_nan_in_a_later_call_comes_before_a_mask(tmp_path):
+    model = model_of(tmp_path, lambda x: masked(tf.sqrt(x, "culprit")))
+    run = model.run({"x": [[1] * 4, [-1] * 4]}, first_nan=True, batch_size=1)
+    assert run.first_nan == "culprit"
+
+
+@pytest.mark.parametrize(
+    ("stored", "write", "blamed"),
+    [
+        (1, lambda w, bad: w.assign_add(bad), ("culprit", None)),
+        (1, lambda w, bad: w.scatter_nd_update([[0]], bad[:1]), ("culprit", None)),
+        (np.nan, lambda w, bad: None, ("mul/ReadVariableOp", "w")),
+    ],
+)
+def test_the_way_back_leads_through_a_variable_or_ends_at_it(tmp_path, stored, write, blamed):
+    module = tf.Module()
+    module.w = tf.Variable(np.full(4, stored, "float32"), name="w")
+
+    @tf.function(input_signature=[tf.TensorSpec([1, 4], name="x")], autograph=False)
+    def call(x):
+        write(module.w, tf.sqrt(-x[0], "culprit"))
+        return {"y": x * module.w}
+
+    tf.saved_model.save(module, str(tmp_path), call)
+    run = tb_modelview.open(tmp_path).run(ROWS, first_nan=True)
+    assert (run.first_nan, run.first_nan_weight) == blamed
 
 
 def test_an_input_with_a_nan_is_blamed(tmp_path):

@@ -134,6 +134,38 @@ def test_a_batch_that_is_built_in_is_refused_by_its_node(tmp_path, cli, asked, b
     assert 'built into "fixed"' in refusal.err
 
 
+@pytest.mark.parametrize("package", ["keras", "tf_keras"])
+@pytest.mark.parametrize(
+    ("layer", "old", "new"),
+    [
+        (lambda layers: layers.GRU(3), (4, 3), (7, 3)),
+        (lambda layers: layers.UpSampling2D(interpolation="bilinear"), (4, 4, 3), (6, 6, 3)),
+        (lambda layers: layers.UpSampling2D(), (4, 4, 3), (6, 6, 3)),
+        (lambda layers: layers.Conv2DTranspose(2, 3, 2), (4, 4, 3), (6, 6, 3)),
+        (lambda layers: layers.Conv2D(2, 3, dilation_rate=2), (8, 8, 3), (11, 11, 3)),
+        (lambda layers: layers.Flatten(), (4, 4, 3), (8, 8, 3)),
+        (lambda layers: layers.Dense(2), (4, 3), (8, 3)),
+    ],
+)
+def test_other_sizes_are_refused_or_give_what_the_layer_gives(tmp_path, package, layer, old, new):
+    k = pytest.importorskip(package)
+    made, rows = layer(k.layers), np.random.default_rng(0).random((2, *new), "float32")
+    k.Sequential([k.Input(old, name="x"), made]).export(str(tmp_path / "a"))
+    asked = {"x": [None] * len(new) + [3]}
+    try:
+        frozen = tb_modelview.open(tmp_path / "a").freeze(
+            tmp_path / "a.pb", input_shapes=asked, verify=False
+        )
+    except tb_modelview.ModelViewError as refusal:
+        assert "is built into" in str(refusal) and made.name in str(refusal)
+        return
+    (found,) = run_graph(
+        (tmp_path / "a.pb").read_bytes(), [*frozen.outputs.values()], {"x:0": rows}
+    )
+    np.testing.assert_allclose(found, made(rows), 1e-4, 1e-5)
+    assert [finding.code for finding in frozen.findings] == ["sizes-changed"]
+
+
 def test_large_weights_pass_through_in_pieces_and_whole(tmp_path):
     import tensorflow as tf
 

@@ -63,6 +63,7 @@ def out(tmp_path):
         ("", None, 10),
         ("graph.pbtxt", "model.ckpt-9", 9),
         ("graph.pbtxt", "", 10),
+        ("graph.pbtxt", "checkpoint", 10),
         ("model.ckpt-10.meta", "model.ckpt-9.index", 9),
         ("", "model.ckpt-9.data-00000-of-00001", 9),
     ],
@@ -187,6 +188,46 @@ def test_a_flag_that_the_signature_leaves_out_is_offered_a_value(tmp_path, out, 
         v1.saved_model.simple_save(session, str(tmp_path / "model"), {"x": x}, {"y": y})
     message, frozen = follow_the_advice(cli, tmp_path / "model", out)
     assert ("--bind training=false" in message, list(frozen["inputs"])) == (True, ["x"])
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype", "dropped"),
+    [
+        ("dropout", tf.float32, lambda x, keep: v1.nn.dropout(x, keep_prob=keep)),
+        ("keep", tf.float32, tf.nn.dropout),
+        (None, tf.float32, lambda x, keep: x / keep * tf.floor(keep + tf.random.uniform([4]))),
+        (
+            "not_training",
+            tf.bool,
+            lambda x, is_off: tf.cond(is_off, lambda: x, lambda: tf.nn.dropout(x, 0.5)),
+        ),
+    ],
+)
+def test_the_value_for_inference_follows_from_the_graph(tmp_path, out, cli, name, dtype, dropped):
+    with tf.Graph().as_default() as graph:
+        tf.identity(dropped(image(), v1.placeholder(dtype, name=name)), "y")
+    (tmp_path / "a.pb").write_bytes(graph.as_graph_def().SerializeToString())
+    (finding,) = cli("freeze", tmp_path / "a.pb", out, "--no-verify", "--json").json["findings"]
+    command = re.search(r"`tb-modelview (.*?)`", finding["next_step"])[1]
+    assert cli(*shlex.split(command), "--json").json["findings"] == []
+    np.testing.assert_allclose(result(out), ROWS)
+
+
+def test_batch_norm_that_is_fixed_in_training_mode_is_reported(tmp_path, out):
+    trained(
+        tmp_path,
+        lambda: tf.nn.batch_normalization(y := dense(image()), *tf.nn.moments(y, [0]), 0, 1, 1e-3),
+    )
+    (finding,) = tb_modelview.open(tmp_path).freeze(out, verify=False).findings
+    assert (finding.code, "No input turns that off" in finding.next_step) == ("training-mode", True)
+
+
+def test_the_newest_checkpoint_may_have_no_graph_of_its_own(tmp_path, out):
+    expected = trained(tmp_path, lambda: dense(image()), steps=(9, 10))
+    for name in ("graph.pbtxt", "model.ckpt-10.meta"):
+        (tmp_path / name).unlink()
+    tb_modelview.open(tmp_path).freeze(out, verify=False)
+    np.testing.assert_allclose(result(out), expected[10], 1e-5)
 
 
 def test_a_dropout_is_reported_until_it_is_optimized_away(tmp_path, out):

@@ -65,7 +65,7 @@ class Profile:
     runs: int
     seconds: float  # the median call
     spread: Spread
-    kernel_seconds: float  # of a traced call, which is a little slower
+    kernel_seconds: float  # in a traced call, where they take turns
     unattributed_share: float  # of that, in no layer
     layers: tuple[LayerTime, ...]
     by_op: tuple[OpTime, ...]
@@ -128,7 +128,8 @@ class Attribution:
         for way in ways:
             op = _VERSION.sub("", way[-1].op)
             if op in _LEADING and op in kernel:
-                return way
+                padding = self._body.nodes.get(way[-1].inputs[0][0]) if "Pad" in kernel else None
+                return [padding, *way] if padding else way
             if len(way) < _LONGEST_FUSION and len(ways) < _LONGEST_FUSION**2 and kernel[0] == "_":
                 names = (name for name, _ in way[-1].inputs if name not in self._ran)
                 ways += [[*way, self._body.nodes[n]] for n in names if n in self._body.nodes]

@@ -1,14 +1,12 @@
 """What keeps a flow from being frozen, each with its way out."""
 
-import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
 
 from tb_modelview.analysis.dataflow.constants import asset_holders
 from tb_modelview.analysis.freezing.remedies import Remediable, Remedy
 from tb_modelview.errors import Refused
 from tb_modelview.formats import schema
-from tb_modelview.formats.dtypes import dtype_number, is_float
+from tb_modelview.formats.dtypes import dtype_number
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Node
 from tb_modelview.model.endpoints import own_shape
@@ -24,22 +22,16 @@ from tb_modelview.transforms.freeze import Freezer, Written
 
 _TABLE_READERS = groups.ops("LookupTableFindV2 LookupTableSizeV2 LookupTableExportV2")
 _OLD_QUEUES = groups.ops("FIFOQueue RandomShuffleQueue PaddingFIFOQueue PriorityQueue")
-# For inference, what a placeholder of such a name and dtype is set to.
-_SETTINGS = (
-    (re.compile(r"train|phase", re.I), lambda dtype: dtype == "bool", False),
-    (re.compile(r"keep", re.I), is_float, 1),
-    (re.compile(r"drop", re.I), is_float, 0),
-)
+Settings = Callable[[], dict[str, int]]  # for inference, of the placeholders that are not bound
 
 
-def require_freezable(meta: MetaGraph, flow: Flow, switches: list[str]) -> None:
-    """`switches` are the flow's scalar booleans that could still be bound."""
+def require_freezable(meta: MetaGraph, flow: Flow, settings: Settings) -> None:
     graph = meta.graph
     _require_values(meta, flow)
     _require_no_pipeline(flow)
-    _require_fed(graph, flow)
+    _require_fed(graph, flow, settings)
     _require_plain_state(graph, flow)
-    _require_no_write(graph, flow, switches)
+    _require_no_write(graph, flow, settings)
 
 
 def _require_values(meta: MetaGraph, flow: Flow) -> None:
@@ -74,28 +66,19 @@ def _require_no_pipeline(flow: Flow) -> None:
     )
 
 
-def _require_fed(graph: Graph, flow: Flow) -> None:
+def _require_fed(graph: Graph, flow: Flow, settings: Settings) -> None:
     fed = {name for name, _ in flow.inputs.values()}
     unfed = [n for n in flow.body.listed if n.op in groups.PLACEHOLDERS and n.name not in fed]
     if not unfed:
         return
     name, remedies = unfed[0].name, []
     otherwise = "Add it with --inputs."
-    if (setting := _setting(graph, unfed[0])) is not None:
-        remedies.append(Remedy(does="fix it for inference", bind={name: setting}))
+    if name in (values := settings()):
+        remedies.append(Remedy(does="fix it for inference", bind=values))
     if own_shape(graph, unfed[0], 0) == () and not remedies:
         otherwise = "Add it with --inputs, or give it a value with --bind."
     remedies.append(Remedy(does="make it an input", inputs=[name]))
     raise Remediable(f'The outputs need the placeholder "{name}".', remedies, otherwise)
-
-
-def _setting(graph: Graph, node: Node) -> Any:
-    dtype, shape = graph.attr(node, "dtype"), own_shape(graph, node, 0)
-    if shape not in ((), None):
-        return None
-    label = node.name.rpartition("/")[2]
-    found = (value for pattern, fits, value in _SETTINGS if pattern.search(label) and fits(dtype))
-    return next(found, None)
 
 
 def _require_plain_state(graph: Graph, flow: Flow) -> None:
@@ -135,7 +118,7 @@ def _other_state(graph: Graph, flow: Flow) -> Iterator[Node]:
             yield node
 
 
-def _require_no_write(graph: Graph, flow: Flow, switches: list[str]) -> None:
+def _require_no_write(graph: Graph, flow: Flow, settings: Settings) -> None:
     blanks = {
         node.name: schema.TensorProto(dtype=dtype_number(graph.attr(node, "dtype")))
         for node in flow.body.listed
@@ -149,18 +132,12 @@ def _require_no_write(graph: Graph, flow: Flow, switches: list[str]) -> None:
         names = [written.variable, *(held.name for held, user in uses if user.op in groups.UPDATES)]
         quoted = [f'"{name}"' for name in dict.fromkeys(names)]
         noun = "variable" if len(quoted) == 1 else "variables"
-        remedies = [Remedy(does="turn training off", bind={name: False}) for name in switches]
+        remedies = [Remedy(does="turn training off", bind=values)] if (values := settings()) else []
         does = "pass it as inputs and outputs, if that is a stateful layer's state"
         raise Remediable(
             f"The signature writes the {noun} {listed(quoted, 8)} ({written.place}). "
             "State that changes from call to call cannot become a constant.",
             [*remedies, Remedy(does=does, pass_state=True)],
+            "--pass-state takes only whole assignments outside loops and branches. "
             "Serve the SavedModel, or freeze outputs that only read.",
         ) from None
-
-
-def switches_in(graph: Graph, flow: Flow) -> list[str]:
-    """The placeholders that seem to say whether the graph is training, by their keys if fed."""
-    keys = {name: key for key, (name, _) in flow.inputs.items()}
-    placeholders = (node for node in flow.body.listed if node.op in groups.PLACEHOLDERS)
-    return [keys.get(n.name, n.name) for n in placeholders if _setting(graph, n) is False]

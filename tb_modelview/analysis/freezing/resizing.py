@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import chain
 
+from tb_modelview.analysis.freezing.built_in import Change
 from tb_modelview.errors import Refused
 from tb_modelview.formats.dtypes import Shape
 from tb_modelview.model.graph import Graph
 from tb_modelview.model.names import input_key
 from tb_modelview.model.signatures import Signature, dense_parts
 from tb_modelview.phrases import shape_text
-from tb_modelview.shapes.engine import Facts, Inference, fact_of
+from tb_modelview.shapes.engine import Facts, Inference
 from tb_modelview.shapes.inputs import Overrides, with_shapes
 from tb_modelview.transforms.extract import Flow
 
@@ -25,6 +27,12 @@ def widened_inputs(signature: Signature, wanted: Overrides) -> Shapes:
         if key and stated and len(stated) == len(shape) and _changed_axes(stated, shape):
             found[key] = stated
     return found
+
+
+def beyond_the_batch(signature: Signature, wanted: Overrides) -> list[str]:
+    """The inputs for which a stated size other than the first is changed."""
+    asked, stated = dict(wanted), widened_inputs(signature, wanted)
+    return [key for key in stated if any(_changed_axes(stated[key], asked[key]))]
 
 
 def _changed_axes(stated: tuple[int, ...], shape: tuple[int, ...]) -> list[int]:
@@ -45,12 +53,15 @@ def trial_shapes(graph: Graph, flow: Flow, signature: Signature, stated: Shapes)
     The flow's placeholders have the shapes that were asked for.
     """
     asked = {key: signature.inputs[key].shape or () for key in stated}
-    before, known = _inferred(graph, flow, stated)
+    is_open = any(
+        asked[k][axis] < 0 for k in stated for axis in _changed_axes(stated[k], asked[k]) if axis
+    )
+    before, known = _inferred(graph, flow, _with_a_batch(stated))
     problems = []
     for shapes in _candidates(stated, asked):
-        facts, conflicts = _inferred(graph, flow, shapes)
+        facts, conflicts = _inferred(graph, flow, _with_a_batch(shapes))
         new = [(node, text) for node, text in conflicts.items() if node not in known]
-        problem = next(iter(new), None) or _stuck_batch(flow, before, facts, stated)
+        problem = next(chain(new, Change(flow, before, facts, is_open).built_in()), None)
         if problem is None:
             return shapes
         problems.append(problem)
@@ -76,28 +87,14 @@ def _candidates(stated: Shapes, asked: Shapes) -> Iterator[Shapes]:
         yield shapes
 
 
+def _with_a_batch(shapes: Shapes) -> Shapes:
+    """An open one would hide what a reshape does to the other sizes."""
+    return {key: (2, *shape[1:]) if shape[0] < 0 else shape for key, shape in shapes.items()}
+
+
 def _inferred(
     graph: Graph, flow: Flow, shapes: Mapping[str, Shape]
 ) -> tuple[Facts, dict[str, str]]:
     inference = Inference(graph, use_recorded=False)
     facts = inference.infer(flow.body, {flow.inputs[key]: shapes[key] for key in shapes})
     return facts, inference.conflicts_here | inference.conflicts
-
-
-def _stuck_batch(flow: Flow, before: Facts, after: Facts, stated: Shapes) -> tuple[str, str] | None:
-    """A reshape or a broadcast can turn another batch into the stated one without any error."""
-    batches = {shape[:1] for shape in stated.values()} - {(1,), (-1,)}
-
-    def rows(facts: Facts, name: str, port: int) -> tuple[int, ...]:
-        return (fact_of(facts, (name, port)).shape or ())[:1]
-
-    for node in flow.body.ordered:
-        size = rows(before, node.name, 0)
-        if size not in batches or rows(after, node.name, 0) != size:
-            continue
-        for tensor in node.inputs:
-            is_alike = fact_of(before, tensor).shape == fact_of(before, (node.name, 0)).shape
-            had_it = rows(before, *tensor) == size and (is_alike or node.op == "Reshape")
-            if had_it and rows(after, *tensor) not in (size, (), (-1,)):
-                return node.name, f"{node.op} gives {size[0]} rows, whatever it is given"
-    return None

@@ -1,19 +1,23 @@
 """From a signature to a frozen graph. No step needs TensorFlow."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from tb_modelview import limits
-from tb_modelview.analysis.freezing.obstacles import require_freezable, switches_in
+from tb_modelview.analysis.freezing.obstacles import require_freezable
+from tb_modelview.analysis.freezing.settings import inference_settings
 from tb_modelview.analysis.freezing.stored_state import State
+from tb_modelview.analysis.structure.normalizations import training_normalizations
 from tb_modelview.errors import Refused
 from tb_modelview.findings import Finding, finding_from
 from tb_modelview.formats import schema
 from tb_modelview.formats.dtypes import item_size
 from tb_modelview.formats.held import Held
-from tb_modelview.formats.values import Array, tensor_proto
+from tb_modelview.formats.values import Array, Values, tensor_proto
 from tb_modelview.model import op_groups as groups
+from tb_modelview.model.body import Node
 from tb_modelview.model.graph import Graph
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.refs import tensor_name
@@ -26,7 +30,13 @@ from tb_modelview.transforms.freeze import Freezer, constant, freeze_tables
 from tb_modelview.transforms.naming import named_ends
 from tb_modelview.transforms.optimize.passes import PassReport, optimized, with_defaults
 from tb_modelview.transforms.simplify import clean, without_decided_branches, without_hints
-from tb_modelview.transforms.state import STATE_IN, STATE_OUT, STATE_START, with_state_passed
+from tb_modelview.transforms.state import (
+    STATE_IN,
+    STATE_OUT,
+    STATE_START,
+    state_spec,
+    with_state_passed,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,12 +85,16 @@ def prepare(
     graph = meta.graph
     flow = signature_flow(graph, signature)
     require_complete(flow.body)
-    switches = [name for name in switches_in(graph, flow) if name not in bound]
     flow = without_decided_branches(graph, _with_inputs(graph, flow, signature, bound))
     if pass_state:
         flow = with_state_passed(graph, flow)
-    require_freezable(meta, flow, switches)
+    require_freezable(meta, flow, partial(unbound_settings, graph, signature, bound))
     return flow
+
+
+def unbound_settings(graph: Graph, signature: Signature, bound: Container[str]) -> dict[str, int]:
+    found = inference_settings(graph, signature_flow(graph, signature))
+    return {name: value for name, value in found.items() if name not in bound}
 
 
 def _with_inputs(
@@ -146,7 +160,7 @@ def finish(
         node_count=len(proto.node),
         state=state_ends,
         passes=passes,
-        findings=tuple(_random_ops(proto)),
+        findings=(*_random_ops(proto), *_training_mode(graph, flow)),
     )
 
 
@@ -158,10 +172,16 @@ def _with_constants(graph: Graph, flow: Flow, state: State, held: Held) -> Flow:
     starts = [
         constant(STATE_START + name, tensors[name])
         for name in state.variables
-        if name in flow.state and any(piece.any() for piece in state.variables[name].pieces())
+        if name in flow.state and _needs_a_start(graph, flow.state[name], state.variables[name])
     ]
     outputs = flow.outputs | {node.name: (node.name, 0) for node in starts}
     return Flow(body.with_nodes([*body.listed, *starts]), flow.inputs, outputs)
+
+
+def _needs_a_start(graph: Graph, variable: Node, values: Values) -> bool:
+    """Zeros go without saying, unless their shape is open."""
+    is_open = state_spec(graph, variable).shape != values.shape
+    return is_open or any(piece.any() for piece in values.pieces())
 
 
 def _entries(
@@ -183,5 +203,13 @@ def _random_ops(proto: schema.GraphDef) -> list[Finding]:
         f"The frozen graph has {counted(len(found), 'random op')} "
         f"({listed(dict.fromkeys(found.values()))}), so its outputs may differ from call to call."
     )
-    step = "For a dropout, fix its rate or training flag with --bind, and add --optimize."
-    return [Finding("random-ops-remain", "warning", message, nodes=tuple(found), next_step=step)]
+    return [Finding("random-ops-remain", "warning", message, nodes=tuple(found))]
+
+
+def _training_mode(graph: Graph, flow: Flow) -> Iterator[Finding]:
+    if nodes := training_normalizations(graph, flow.inlined(graph, open_branches=True)):
+        message = (
+            "The frozen graph has batch normalization in training mode. That ignores the moving "
+            "averages, so each row's result depends on the others in its batch."
+        )
+        yield Finding("training-mode", "warning", message, nodes=tuple(n.origin for n in nodes))

@@ -87,7 +87,7 @@ def kind_by_name(label: str, nodes: Sequence[Node]) -> str | None:
 
 
 def kind_by_only_op(members: Members, nodes: Sequence[Node]) -> str | None:
-    op = counterpart(nodes[0])
+    op = counterpart(nodes[0]) if nodes else ""
     is_plain = all(
         counterpart(n) == op and (op == "ConcatV2" or n.name not in members.held) for n in nodes
     )

@@ -55,6 +55,7 @@ def with_values_compared(confirmed: Check, differing: dict[str, float]) -> Check
     assert confirmed.trial is not None
     suspects = [finding for finding in confirmed.findings if finding.code == "opencv-misreads"]
     findings = [finding for finding in confirmed.findings if differing or finding not in suspects]
+    findings = [replace(f, next_step=None) if f in suspects else f for f in findings]
     verdict = "Its outputs are not TensorFlow's." if differing else "Its outputs are TensorFlow's."
     for key, gap in differing.items():
         size = (

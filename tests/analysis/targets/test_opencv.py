@@ -66,6 +66,35 @@ def test_a_crash_of_opencv_is_a_failed_trial(tmp_path):
     assert (check.trial.passed, codes(check)) == (False, {"trial-failed", "opencv-refuses"})
 
 
+@pytest.mark.parametrize(
+    ("body", "truth"),
+    [
+        (lambda tf, x: x[:, 1::2, ::3, :], "right"),
+        (lambda tf, x: x[:, :, ::-1, :], "wrong"),
+        (lambda tf, x: tf.argmax(tf.reduce_mean(x, [1, 2]), 1), "wrong"),
+        (lambda tf, x: x * np.arange(6, dtype="float32").reshape(1, 6, 1, 1), "wrong"),
+    ],
+)
+def test_what_follows_a_convolution(tmp_path, body, truth):
+    import tensorflow as tf
+
+    random = np.random.default_rng(0)
+    image, kernel = random.random((1, 6, 6, 6), "float32"), random.random((1, 1, 6, 6), "float32")
+    with tf.Graph().as_default() as graph, tf.compat.v1.Session() as session:
+        x = tf.compat.v1.placeholder(tf.float32, image.shape, "x")
+        expected = session.run(body(tf, tf.nn.conv2d(x, kernel, 1, "SAME")), {x: image})
+    (tmp_path / "a.pb").write_bytes(graph.as_graph_def().SerializeToString())
+    judged = verdicts.judged("", tmp_path / "a.pb", image, expected + 0.0)
+    assert judged.predicted == judged.truth == truth
+
+
+def test_a_trial_compares_an_output_that_feeds_another_layer(tmp_path):
+    nodes = source(shape=(1, 4)), node("a", "Tanh", "x"), node("inner", "Identity", "a")
+    graph = write_graph(tmp_path / "a.pb", *nodes, node("y", "Exp", "a"))
+    trial = tb_modelview.open(graph).check("opencv", confirm=True).trial
+    assert "Its outputs are TensorFlow's." in trial.message
+
+
 @pytest.mark.parametrize("batch", [1, 2])
 def test_a_vector_is_added_only_at_a_batch_of_one(tmp_path, batch):
     nodes = source(shape=(batch, 4)), constant("b", [1, 2, 3, 4]), node("y", "AddV2", "x", "b")

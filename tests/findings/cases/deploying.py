@@ -2,7 +2,14 @@ import numpy as np
 
 import tb_modelview
 from tests.findings.case import Case, check
-from tests.graphs import FLOAT, constant, node, save_function, source, write_graph
+from tests.graphs import (
+    FLOAT,
+    constant,
+    node,
+    save_function,
+    source,
+    write_graph,
+)
 
 OPENCV = check("opencv")
 ALPHA = {"f": 0.2}
@@ -52,8 +59,8 @@ def branching(is_taken):
     return write
 
 
-def freeze(path):
-    return tb_modelview.open(path).freeze(path.parent / "frozen.pb", verify=False)
+def freeze(path, **options):
+    return tb_modelview.open(path).freeze(path.parent / "frozen.pb", verify=False, **options)
 
 
 CASES = [
@@ -70,6 +77,14 @@ CASES = [
         lambda path: tb_modelview.open(path).check("opencv", confirm=True),
         model=subtracting("one", "x"),
         twin=subtracting("x", "one"),
+    ),
+    Case(
+        "sizes-changed",
+        lambda path: freeze(path, input_shapes={"x": [1, 8]}),
+        model=graph(node("y", "Relu", "x")),
+        twin=lambda folder: write_graph(
+            folder / "a.pb", source(shape=(4, 8)), node("y", "Relu", "x")
+        ),
     ),
     Case(
         "random-ops-remain",

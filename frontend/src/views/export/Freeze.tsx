@@ -1,3 +1,4 @@
+import type { ComponentChildren } from "preact";
 import { adjust } from "../../host/route";
 import { ShapesField, SignatureField, Switch } from "../../parts/controls";
 import { FREEZE_SWITCHES } from "../../parts/flags";
@@ -8,7 +9,7 @@ import { decimal } from "../../parts/numbers";
 import { Prose } from "../../parts/Prose";
 import { Badge, Findings, Pairs, Problem } from "../../parts/states";
 import { Table } from "../../parts/Table";
-import type { Frozen, PassReport } from "../../results.gen";
+import type { Frozen, PassedState, PassReport } from "../../results.gen";
 import type { ViewProps } from "../view";
 
 function changes(nodes: Record<string, number>, others: number, noun: string) {
@@ -31,6 +32,13 @@ const Passes = ({ passes }: { passes: PassReport[] }) => (
   />
 );
 
+const feeding = ({ input, start, output }: PassedState) => (
+  <p class="wrapping">
+    Feed <Name text={input} most={110} /> with {start ? <Name text={start} most={110} /> : "zeros"}{" "}
+    first, then with <Name text={output} most={110} />.
+  </p>
+);
+
 function FrozenGraph({ frozen, fileUrl }: { frozen: Frozen; fileUrl: string }) {
   if (!frozen.path) return <Problem text={`Verification failed: ${frozen.reason}`} />;
   const lines = (texts: string[]) =>
@@ -41,13 +49,13 @@ function FrozenGraph({ frozen, fileUrl }: { frozen: Frozen; fileUrl: string }) {
     ));
   const ends = (side: Record<string, string>) =>
     lines(Object.entries(side).map(([key, tensor]) => `${key} → ${tensor}`));
-  const state = frozen.state.map(
-    ({ input, start, output }) => `${input}: first ${start ?? "zeros"}, then ${output}`,
-  );
-  const rows: [string, string[]][] = [
-    ["State", state],
-    ["Checkpoint", frozen.checkpoint ? [frozen.checkpoint] : []],
+  const pairs: [string, ComponentChildren][] = [
+    ["Inputs", ends(frozen.inputs)],
+    ["Outputs", ends(frozen.outputs)],
   ];
+  if (frozen.state.length)
+    pairs.push(["State", <div class="stack">{frozen.state.map(feeding)}</div>]);
+  if (frozen.checkpoint) pairs.push(["Checkpoint", lines([frozen.checkpoint])]);
   return (
     <>
       <p>
@@ -63,15 +71,7 @@ function FrozenGraph({ frozen, fileUrl }: { frozen: Frozen; fileUrl: string }) {
         )}
       </p>
       <Findings findings={frozen.findings} />
-      <Pairs
-        pairs={[
-          ["Inputs", ends(frozen.inputs)],
-          ["Outputs", ends(frozen.outputs)],
-          ...rows
-            .filter(([, texts]) => texts.length)
-            .map(([title, texts]): [string, ReturnType<typeof lines>] => [title, lines(texts)]),
-        ]}
-      />
+      <Pairs pairs={pairs} />
       {!!frozen.passes.length && <Passes passes={frozen.passes} />}
       <a href={fileUrl} download>
         Download frozen.pb ({counted(frozen.node_count, "node")})

@@ -56,6 +56,12 @@ export function Outputs({ run, fileUrl }: { run: Run; fileUrl: string }) {
             </>
           ))}
           .
+          {run.first_nan_weight && (
+            <>
+              {" "}
+              It is stored in the variable <Name text={run.first_nan_weight} />.
+            </>
+          )}
         </p>
       )}
       <Table

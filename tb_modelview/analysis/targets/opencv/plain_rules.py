@@ -11,6 +11,7 @@ _SHAPE_KEEPING = """
     Abs Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Elu Erf Exp Floor Log Reciprocal Relu Relu6
     Round Selu Sigmoid Sign Sin Sinh Softplus Softsign Sqrt Square Tan Tanh L2Normalize MVN
 """
+_WITHOUT_A_BUFFER = {"Const", "Placeholder", "BiasAdd", *_SHAPE_KEEPING.split()}
 _TO_FIRST, _TO_LAST, _UNCHANGED = [0, 3, 1, 2], [0, 2, 3, 1], [0, 1, 2, 3]
 
 
@@ -172,18 +173,19 @@ def _split(layer: Layer) -> Dims:
     return replaced(shape, axis, max(shape[axis] // count, -1))
 
 
-def _cut(layer: Layer, starts: list[int], stops: list[int | None]) -> Dims:
+def _cut(layer: Layer, starts: list[int], stops: list[int | None], steps: list[int]) -> Dims:
     need(len(starts) == len(stops), "cannot use its bounds")
+    bounds = list(zip(starts, stops, steps, strict=True))
     if len(starts) == 4 and layer.layout == "NHWC":
-        starts, stops = [starts[axis] for axis in _TO_FIRST], [stops[axis] for axis in _TO_FIRST]
+        bounds = [bounds[axis] for axis in _TO_FIRST]
     elif len(starts) > 1 and len(layer.shape()) == 4 and not _is_nchw(layer):
         layer.misreads("slices other axes")
     sizes = list(layer.shape())
     need(len(starts) <= len(sizes), "holds its input with fewer axes")
-    for axis, (start, stop) in enumerate(zip(starts, stops, strict=False)):
+    for axis, (start, stop, step) in enumerate(bounds):
         need(stop is None or stop < 0 or stop > start, "takes no slice that ends before it starts")
         if sizes[axis] >= 0:
-            sizes[axis] = len(range(sizes[axis])[start:stop]) or -1
+            sizes[axis] = len(range(sizes[axis])[start:stop:step]) or -1
     return tuple(sizes)
 
 
@@ -191,15 +193,19 @@ def _slice(layer: Layer) -> Dims:
     layer.takes(3)
     starts = layer.ints(1)
     sizes = zip(starts, layer.ints(2), strict=False)
-    return _cut(layer, starts, [None if size == -1 else start + size for start, size in sizes])
+    stops = [None if size == -1 else start + size for start, size in sizes]
+    return _cut(layer, starts, stops, [1] * len(starts))
 
 
 def _strided_slice(layer: Layer) -> Dims:
     layer.takes(4)
     starts, stops, mask = layer.ints(1), layer.ints(2), layer.required("end_mask")
-    need(set(layer.ints(3)) == {1}, "takes no step but 1")
-    need(len(layer.ints(3)) == len(starts), "cannot read steps that are one repeated value")
-    return _cut(layer, starts, [None if mask >> at & 1 else stop for at, stop in enumerate(stops)])
+    steps = layer.ints(3)
+    need(len(steps) == len(starts), "cannot read steps that are one repeated value")
+    if min(steps) < 0:
+        layer.misreads("does not go backwards")
+    stops_or_ends = [None if mask >> at & 1 else stop for at, stop in enumerate(stops)]
+    return _cut(layer, starts, stops_or_ends, [max(step, 1) for step in steps])
 
 
 def _resize(layer: Layer) -> Dims:
@@ -239,6 +245,9 @@ def _arg(layer: Layer) -> Dims:
     need(-len(shape) <= axis < len(shape), "cannot use its axis")
     if len(shape) > 3 and axis and not _is_nchw(layer):
         layer.misreads("takes the axis as it holds the image, with the channels first")
+    earlier = layer.net.body.in_order(layer.net.body.upstream([layer.input(0)[0]]))
+    if len(shape) == 2 and sum(node.op not in _WITHOUT_A_BUFFER for node in earlier) > 1:
+        layer.misreads("loses a result of one axis, in a buffer that it has used before")
     return replaced(shape, axis) or (1,)
 
 

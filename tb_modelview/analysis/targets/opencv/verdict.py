@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 from tb_modelview.analysis.targets.opencv.importing import NO_LAYER, Import, imported
 from tb_modelview.findings import Finding, Severity
@@ -14,8 +15,14 @@ from tb_modelview.phrases import listed
 BASIS = "OpenCV 4.14"
 _MOST_REASONS = 8
 
+
+class Optimized(NamedTuple):
+    graph: schema.GraphDef
+    command: str | None  # that makes it, if inputs have to be bound too
+
+
 # Gives the graph of `freeze --optimize`, with an open batch as 1 if asked, or why there is none.
-Optimizer = Callable[[bool], schema.GraphDef | str]
+Optimizer = Callable[[bool], Optimized | str]
 
 
 def is_frozen_file(meta: MetaGraph) -> bool:
@@ -63,13 +70,13 @@ def _advice(optimizer: Optimizer | None, otherwise: str) -> str:
         return otherwise
     left = ""
     for is_batch_fixed in (False, True):
-        proto = optimizer(is_batch_fixed)
-        if isinstance(proto, str):
-            return left or f"{otherwise} As it is, it cannot be frozen: {proto}"
-        graph = Graph(proto)
+        made = optimizer(is_batch_fixed)
+        if isinstance(made, str):
+            return left or f"{otherwise} As it is, it cannot be frozen: {made}"
+        graph = Graph(made.graph)
         found = imported(graph)
         if not found.rejected:
-            return _helping(found, is_batch_fixed)
+            return _helping(found, is_batch_fixed, made.command)
         ops = listed(dict.fromkeys(graph.main.nodes[name].op for name in found.rejected), 4)
         left = (
             f"Optimizing would not be enough: OpenCV would still refuse {ops}, first at "
@@ -78,7 +85,9 @@ def _advice(optimizer: Optimizer | None, otherwise: str) -> str:
     return left
 
 
-def _helping(found: Import, is_batch_fixed: bool) -> str:
+def _helping(found: Import, is_batch_fixed: bool, command: str | None) -> str:
     step = "Freeze it with --optimize: OpenCV is predicted to take that graph"
     step += ", if --input-shape sets the batch to 1." if is_batch_fixed else "."
+    if command:
+        step = f"OpenCV is predicted to take the graph for inference: `{command}`."
     return f"{step} Check that one too: it may give other values." if found.misread else step

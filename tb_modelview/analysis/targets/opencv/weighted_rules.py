@@ -192,8 +192,9 @@ def _with_constant(layer: Layer, axis: int) -> Dims:
     need(not layer.is_constant(1 - place), "does not compute on constants")
     count, shape = layer.value_count(place), layer.shape(1 - place)
     is_fused = count == product(shape[1:2]) and _follows_a_convolution(layer, 1 - place)
-    if count > 1 and not is_fused:
-        _spread(layer, shape, count, axis)
+    if count > 1:
+        if not is_fused:
+            _spread(layer, shape, count, axis)
         sizes = shape_of(layer.constant(place).tensor_shape) or ()
         is_by_channel = sizes[-1:] == (count,)
         is_right = {2: True, 3: count == product(shape[1:])}.get(len(shape), is_by_channel)

@@ -2,12 +2,13 @@
 
 import posixpath
 from collections.abc import Iterator
+from functools import partial
 
-from tb_modelview.analysis.dataflow.flows import joints
+from tb_modelview.analysis.dataflow.flows import joint_facts, joints
+from tb_modelview.analysis.structure.normalizations import Normalizations
 from tb_modelview.analysis.targets.devices import pinned_findings
 from tb_modelview.analysis.targets.serving.batching import batching_findings
 from tb_modelview.analysis.targets.serving.stock import xla_switched_off
-from tb_modelview.analysis.targets.serving.training import Normalizations
 from tb_modelview.analysis.targets.serving.warmup import warmup_findings
 from tb_modelview.findings import Finding
 from tb_modelview.formats.kinds import KIND_NAMES
@@ -114,7 +115,8 @@ def _signature_findings(signature: Signature, nodes: list[Node]) -> Iterator[Fin
 
 def _training_findings(meta: MetaGraph) -> Iterator[Finding]:
     for shared in joints(meta) if meta.signatures else ():
-        found = shared.finder(Normalizations(meta, shared).is_training)
+        infer = partial(joint_facts, meta, shared)
+        found = shared.finder(Normalizations(meta.graph, shared.flow, infer).is_training)
         for signature in shared.signatures:
             if nodes := found(signature.key):
                 yield Finding(

@@ -1,12 +1,13 @@
 """Batch normalization that takes its statistics from the request, fused or written out."""
 
-from tb_modelview.analysis.dataflow.flows import joint_facts
+from collections.abc import Callable
+
 from tb_modelview.memo import once
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Node
-from tb_modelview.model.meta_graph import MetaGraph
-from tb_modelview.shapes.engine import Facts, fact_of
-from tb_modelview.transforms.joint import Joint
+from tb_modelview.model.graph import Graph
+from tb_modelview.shapes.engine import Facts, Inference, fact_of
+from tb_modelview.transforms.extract import Flow
 
 _SQUARES = groups.ops("Square SquaredDifference")
 _ROOTS = groups.ops("Rsqrt Sqrt")
@@ -15,15 +16,18 @@ _ON_THE_WAY = groups.PASSING | groups.ops("Add AddV2 Sub Maximum Squeeze Reshape
 _MOST_STEPS = 8
 
 
+def training_normalizations(graph: Graph, flow: Flow) -> list[Node]:
+    normalizations = Normalizations(graph, flow, lambda: Inference(graph).infer(flow.body))
+    return [node for node in flow.body.listed if normalizations.is_training(node)]
+
+
 class Normalizations:
-    def __init__(self, meta: MetaGraph, shared: Joint) -> None:
-        self._meta = meta
-        self._shared = shared
-        self._flow = shared.flow
+    def __init__(self, graph: Graph, flow: Flow, infer: Callable[[], Facts]) -> None:
+        self._graph, self._flow, self._infer = graph, flow, infer
 
     @once
     def _facts(self) -> Facts:
-        return joint_facts(self._meta, self._shared)
+        return self._infer()
 
     @once
     def _driven(self) -> set[str]:
@@ -31,7 +35,7 @@ class Normalizations:
 
     def is_training(self, node: Node) -> bool:
         if node.op.startswith("FusedBatchNorm") and "Grad" not in node.op and node.inputs:
-            is_on = bool(self._meta.graph.attr(node, "is_training"))
+            is_on = bool(self._graph.attr(node, "is_training"))
             return is_on and not self._is_layer_normalization(node)
         return node.op == "Mean" and self._is_variance_over_rows(node) and self._reaches_root(node)
 
@@ -39,7 +43,7 @@ class Normalizations:
         """Keras 2 makes each row a channel of a single image, and so keeps the rows apart."""
         source = self._flow.tracer.source_node(node.inputs[0])
         is_one_image = (fact_of(self._facts, node.inputs[0]).shape or ())[:1] == (1,)
-        is_channels_first = self._meta.graph.attr(node, "data_format") == "NCHW"
+        is_channels_first = self._graph.attr(node, "data_format") == "NCHW"
         return is_channels_first and is_one_image and source is not None and source.op == "Reshape"
 
     def _is_variance_over_rows(self, mean: Node) -> bool:
