@@ -217,3 +217,11 @@ def test_a_container_s_own_work_is_a_row_with_the_container_s_output(zoo):
     own = next(row for row in found.layers if row.name == "encoder_0")
     total = next(group.total for group in found.groups if group.total.name == "encoder_0")
     assert (own.output_shapes, len(own.output_shapes)) == (total.output_shapes, 1)
+
+
+def test_a_signature_that_only_reads_a_counter_has_no_layers(tmp_path):
+    module = tf.Module()
+    module.step = tf.Variable(7)
+    call = tf.function(lambda: {"step": module.step.read_value()}, [], autograph=False)
+    tf.saved_model.save(module, str(tmp_path), call)
+    assert tb_modelview.open(tmp_path).summary().layers == ()
