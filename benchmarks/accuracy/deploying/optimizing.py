@@ -39,10 +39,10 @@ def agree(a, b) -> bool:
 def _outcome(model: Path, out: Path, expected, feeds: dict, **options) -> str:
     """`expected` gives the original's outputs by key; `feeds` is by key too."""
     try:
-        first, second = expected(), expected()
+        first, *others = (expected() for _ in range(8))  # two random booleans may well agree
     except (tf.errors.OpError, ValueError):
         return "the original does not run"
-    if not all(agree(first[key], second[key]) for key in first):
+    if not all(agree(first[key], other[key]) for other in others for key in first):
         return "the original is random or has state"
     try:
         frozen = tb_modelview.open(model).freeze(
