@@ -1,7 +1,7 @@
 """Routes that execute a model, and those that follow and cancel such a job."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -117,10 +117,16 @@ def freeze(call: Call) -> JobStatus:
     options.update(optimize=call.flag("optimize"), pass_state=call.flag("pass_state"))
 
     def work(out: Path, progress: Callable[[str], None]) -> Any:
+        def to_paste(text: str) -> str:
+            """A command in it must not name the job's own folder."""
+            return text.replace(shell_line([str(out)]), out.name)
+
         try:
-            return model.freeze(out, progress=progress, **options)
-        except Refused as refusal:  # a command in it must not name the job's own folder
-            raise Refused(str(refusal).replace(shell_line([str(out)]), out.name)) from None
+            frozen = model.freeze(out, progress=progress, **options)
+        except Refused as refusal:
+            raise Refused(to_paste(str(refusal))) from None
+        findings = (replace(f, next_step=to_paste(f.next_step or "")) for f in frozen.findings)
+        return replace(frozen, findings=tuple(findings))
 
     return call.services.jobs.start("frozen.pb", work)
 
