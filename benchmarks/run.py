@@ -2,13 +2,14 @@
 
 Usage: python -m benchmarks.run [--models FOLDER] [PART ...]
 
-The parts are commands, freezing, profiling, checks, repository, viewers, jax and formats.
+The parts are commands, freezing, profiling, checks, repository, viewers, clicks, jax and formats.
 """
 
 import argparse
 import compileall
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -172,6 +173,12 @@ def drawing(models: Path, out: Path) -> None:
         )
 
 
+def clicks(models: Path, out: Path) -> None:
+    rounds = [viewers.clicks(models / "resnet50") for _ in range(3)]
+    header("View", *rounds[0])
+    row("Seconds", *(f"{statistics.median(r[view] for r in rounds):.2f}" for view in rounds[0]))
+
+
 def jax(models: Path, out: Path) -> None:
     header("Task", "On TensorFlow", "On JAX", "Seconds more")
     both = models / "resnet50", models / "resnet50_jax"
@@ -205,7 +212,13 @@ def formats(models: Path, out: Path) -> None:
 
 if __name__ == "__main__":
     parts = {"commands": commands, "checks": checks, "repository": repository, "viewers": drawing}
-    parts |= {"freezing": freezing, "profiling": profiling, "jax": jax, "formats": formats}
+    parts |= {
+        "freezing": freezing,
+        "profiling": profiling,
+        "clicks": clicks,
+        "jax": jax,
+        "formats": formats,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--models", type=Path, default=Path(__file__).with_name("models"))

@@ -16,6 +16,7 @@ from tools.environments import environment
 
 CAP_SECONDS = 45
 _SETTLING_SECONDS = 2  # a new browser keeps a core busy for a while
+_READING_SECONDS = 1  # that a person spends on a view
 PEER_SCRIPTS = Path(__file__).with_name("peer_scripts.py")
 OUR_PAGE = "data/plugin_entry.html?name=modelview#modelview&p.modelview.view="
 _SOFTWARE_GL = ("--use-angle=swiftshader", "--enable-unsafe-swiftshader")
@@ -97,6 +98,28 @@ def first_drawing(viewer: str, model: Path) -> Measure:
                 finished = True
             seconds = time.perf_counter() - started
             return Measure(seconds, max(peak_megabytes(process), converter.megabytes), finished)
+
+
+def clicks(model: Path) -> dict[str, float]:
+    """With the server up and its first view read: seconds until each view has all its answers."""
+    wait = """async (link) => {
+      const started = performance.now();
+      link.click();
+      do await new Promise(requestAnimationFrame);
+      while (document.querySelector(".busy, [aria-busy=true], .verdict > .muted"));
+      return (performance.now() - started) / 1000;
+    }"""
+    with chromium() as browser, server(OURS, "serve", model, "--no-browser") as (url, _):
+        page = browser.new_page(viewport={"width": 1400, "height": 900})
+        while not fetch(url + OUR_PAGE):
+            pass
+        page.goto(url + OUR_PAGE + "signatures")
+        page.get_by_text("Op types").wait_for(timeout=60_000)
+        found = {}
+        for link in page.locator(".tabs a").all()[1:]:
+            time.sleep(_READING_SECONDS)
+            found[link.inner_text()] = link.evaluate(wait)
+        return found
 
 
 def click_and_pan(model: Path) -> tuple[float, float]:

@@ -127,7 +127,7 @@ class Body:
 
     @once
     def awaited(self) -> set[str]:
-        return {name for node in self.listed for name in node.controls}
+        return {name for node in self.listed if node.controls for name in node.controls}
 
     @once
     def ends(self) -> list[Node]:

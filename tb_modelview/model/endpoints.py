@@ -16,6 +16,7 @@ from tb_modelview.model.training import SUMMARY_OP, gradients_in, trains
 
 INFERRED_KEY = "inferred"
 _SETUP = groups.TABLE_INITIALIZERS | groups.ops("VarIsInitializedOp IsVariableInitialized")
+_SETUP_OR_ASSIGNS = _SETUP | groups.ASSIGNS
 NOT_RESULTS = groups.PLACEHOLDERS | groups.ops("""
     NoOp Const Assert _Retval MergeSummary ScalarSummary HistogramSummary ImageSummary Switch Merge
     Assign AssignAdd AssignSub ControlTrigger
@@ -63,7 +64,8 @@ def _housekeeping(body: Body, known: Iterable[str]) -> set[str]:
     """Nodes that save, restore or initialize, and what merely follows from them."""
     saver = [node.name for node in body.listed if node.op in groups.SAVER]
     found = {name for name in known if name in body.nodes} | body.downstream(saver)
-    setup = [node for node in body.listed if node.op in _SETUP or is_initializer(node)]
+    candidates = (node for node in body.listed if node.op in _SETUP_OR_ASSIGNS)
+    setup = [node for node in candidates if node.op in _SETUP or is_initializer(node)]
     found.update(node.name for node in setup)
     if not setup:
         return found

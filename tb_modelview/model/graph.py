@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -227,7 +228,7 @@ class Graph:
 
     @once
     def main(self) -> Body:
-        return Body(_node(proto, None, None) for proto in self.proto.node)
+        return Body([_node(proto, None, None) for proto in self.proto.node])
 
     def body(self, function: str | None) -> Body:
         if function is None:
@@ -371,7 +372,7 @@ def require_few_outputs(further: int) -> None:
 def _node(proto: schema.NodeDef, function: str | None, named: list[Any] | None) -> Node:
     """Inputs that give an output by name are noted in `named`, to be numbered later."""
     inputs: list[Tensor] = []
-    node = Node(proto.name, proto.op, inputs, (), proto, function)
+    node = Node(proto.name, sys.intern(proto.op), inputs, (), proto, function)
     for text in proto.input[:]:
         if ":" not in text and "^" not in text:
             inputs.append((text, 0))

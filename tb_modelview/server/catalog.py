@@ -1,5 +1,6 @@
 """The models under the logdir, found in the background and kept up to date."""
 
+import gc
 import logging
 import secrets
 import threading
@@ -17,6 +18,7 @@ from tb_modelview.storage.locate import locate
 
 _LOG = logging.getLogger(__name__)
 _FRESH_SECONDS = 1.0
+_MODELS_BETWEEN_COLLECTIONS = 200
 _IDLE_FACTOR = 4  # rest this many times as long as a walk took
 
 
@@ -119,6 +121,8 @@ class Catalog:
                     self._entries[entry.summary.path] = entry
                     self.revision += 1
                     self._changed.notify_all()
+                if len(seen) % _MODELS_BETWEEN_COLLECTIONS == 0:
+                    gc.collect(0)  # each model that was read is a cycle, with memory outside Python
 
     def entries(self, wait: float = 0) -> list[Entry]:
         """Asks for another walk, and waits up to `wait` seconds for it if the last is old."""

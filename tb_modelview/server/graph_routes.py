@@ -6,7 +6,7 @@ from typing import Any
 
 from werkzeug.wrappers import Request
 
-from tb_modelview.analysis.dataflow.flows import Subject
+from tb_modelview.analysis.dataflow.flows import Subject, shown_flow
 from tb_modelview.analysis.graph_view import overlays
 from tb_modelview.analysis.graph_view.locating import subject_showing
 from tb_modelview.analysis.graph_view.outline import Folding, Outline, outline, with_all_sides
@@ -20,7 +20,7 @@ from tb_modelview.shapes.inputs import overrides
 
 _LARGEST_ERROR = 1000.0  # an infinite one would leave no colour for the others
 _LISTING_SECONDS = 1.0
-_LARGEST_AHEAD = 4 * 2**20  # a larger graph would hold up the first view, which may be another
+_MOST_NODES_AHEAD = 50_000  # more would hold up the first view, which may be another
 _FOLDINGS: dict[str, Folding] = {"0": "off", "all": "on"}
 
 
@@ -71,7 +71,8 @@ def draw_ahead(services: Services) -> None:
     if services.catalog.complete and len(entries) == 1:
         request = Request.from_values(query_string={"model": entries[0].summary.path})
         with contextlib.suppress(ModelViewError), Call(services, request) as call:
-            if call.stored().is_foreign or entries[0].graph_size <= _LARGEST_AHEAD:
+            subject = _subject(call)  # any view needs this much
+            if len(shown_flow(_meta(call), subject).body.listed) <= _MOST_NODES_AHEAD:
                 graph(call)
 
 

@@ -1,3 +1,4 @@
+import { useEffect, useRef } from "preact/hooks";
 import { go, type Route, toView } from "../host/route";
 import { urlOf } from "../host/server";
 import { FilesState } from "../host/useAnswer";
@@ -16,8 +17,16 @@ import { type View, viewsOf } from "./views";
 
 function Tabs({ views, current, model }: { views: View[]; current: string; model: string }) {
   const groups = [...new Set(views.map(({ group }) => group))];
+  const bar = useRef<HTMLElement>(null);
+  // On a narrow screen the bar scrolls.
+  useEffect(() => {
+    const [all, shown] = [bar.current, bar.current?.querySelector("[aria-current]")];
+    if (!all || !shown) return;
+    const [outer, inner] = [all.getBoundingClientRect(), shown.getBoundingClientRect()];
+    all.scrollLeft += inner.x + inner.width / 2 - outer.x - outer.width / 2;
+  }, [current]);
   return (
-    <nav class="tabs" aria-label="Views">
+    <nav class="tabs" aria-label="Views" ref={bar}>
       {groups.map((group) => (
         <div role="group" aria-label={group || undefined} data-title={group}>
           {views

@@ -95,9 +95,9 @@ class _Folder:
         self._consumed = consumed
         awaited = flow.body.awaited
         keys = {name: key for key, (name, _) in flow.inputs.items()}
-        shown, is_plumbing = [], flow.tracer.is_plumbing
+        shown, plumbing = [], flow.tracer.sizes | flow.tracer.views
         for node in flow.body.ordered:
-            is_foldable = node.op in _FOLDABLE or is_plumbing(node.name)
+            is_foldable = node.op in _FOLDABLE or node.name in plumbing
             may_fold = self._fold and is_foldable and node.name not in keys
             if not (may_fold and self._folds(node, node.name in consumed or node.name in awaited)):
                 shown.append(node)

@@ -26,9 +26,13 @@ def recognize(file: File, head: bytes) -> Identity | None:
     return Identity(kind=kind, encoding="text", read=partial(_read, file, kind), is_read_whole=True)
 
 
+def _code(text: bytes) -> bytes:
+    return re.sub(rb"(?m)^[ \t]*#.*", b"", text.removeprefix(b"\xef\xbb\xbf")).lstrip()
+
+
 def _text_kind(head: bytes, named_as_model: bool) -> str | None:
-    code = re.sub(rb"(?m)^[ \t]*#.*", b"", head.removeprefix(b"\xef\xbb\xbf")).lstrip()
-    if b"\0" in code[:256]:
+    # Most files are binary, and their first bytes show it.
+    if b"\0" in _code(head[:512])[:256] or b"\0" in (code := _code(head))[:256]:
         return None
     # A slip in the first field of an edited model should be a syntax error, not "no model".
     for anchor in (rb"\A", rb"(?m)^") if named_as_model else (rb"\A",):
