@@ -13,7 +13,11 @@ def advised_check(
     meta: MetaGraph, target: str, device: str | None = None, checksums: bool = True
 ) -> Check:
     """Without `checksums` no weight is read, and so nothing is frozen either."""
-    return check(meta, target, device, checksums, partial(_optimized, meta) if checksums else None)
+    optimizer = partial(_optimized, meta) if checksums else None
+    checking = partial(check, meta, target, device, checksums, optimizer)
+    if target.startswith("oplist"):  # a file of its own, which may have changed
+        return checking()
+    return meta.memo.get(("check", target, device, checksums), checking, lambda c: len(c.findings))
 
 
 def _optimized(meta: MetaGraph, is_batch_fixed: bool) -> Optimized | str:

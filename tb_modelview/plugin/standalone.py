@@ -85,9 +85,9 @@ class _Front:
 
     def get_ready(self) -> None:
         """While the browser loads the page."""
-        from tb_modelview.server.graph_routes import draw_ahead
+        from tb_modelview.server.ahead import answer_ahead
 
-        draw_ahead(self.application.services)
+        answer_ahead(self.application.services)
 
     def _responder(self, path: str, query: str) -> Wsgi:
         folder, _, name = path.rpartition("/")

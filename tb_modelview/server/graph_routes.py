@@ -1,10 +1,7 @@
 """The explorer's routes. Each takes the same description of what is shown."""
 
-import contextlib
 from collections.abc import Callable
 from typing import Any
-
-from werkzeug.wrappers import Request
 
 from tb_modelview.analysis.dataflow.flows import Subject, shown_flow
 from tb_modelview.analysis.graph_view import overlays
@@ -12,15 +9,13 @@ from tb_modelview.analysis.graph_view.locating import subject_showing
 from tb_modelview.analysis.graph_view.outline import Folding, Outline, outline, with_all_sides
 from tb_modelview.analysis.graph_view.scene import Scene, Viewpoint, scene
 from tb_modelview.analysis.graph_view.trace import traced
-from tb_modelview.errors import ModelViewError, Refused
+from tb_modelview.errors import Refused
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.programs.opened import opened, wholly_opened
-from tb_modelview.server.call import Call, Services
+from tb_modelview.server.call import Call
 from tb_modelview.shapes.inputs import overrides
 
 _LARGEST_ERROR = 1000.0  # an infinite one would leave no colour for the others
-_LISTING_SECONDS = 1.0
-_MOST_NODES_AHEAD = 50_000  # more would hold up the first view, which may be another
 _FOLDINGS: dict[str, Folding] = {"0": "off", "all": "on"}
 
 
@@ -65,15 +60,8 @@ def graph(call: Call) -> Scene:
     )
 
 
-def draw_ahead(services: Services) -> None:
-    """A logdir with one model opens on it. What fails here is told when the page asks for it."""
-    entries = services.catalog.entries(wait=_LISTING_SECONDS)
-    if services.catalog.complete and len(entries) == 1:
-        request = Request.from_values(query_string={"model": entries[0].summary.path})
-        with contextlib.suppress(ModelViewError), Call(services, request) as call:
-            subject = _subject(call)  # any view needs this much
-            if len(shown_flow(_meta(call), subject).body.listed) <= _MOST_NODES_AHEAD:
-                graph(call)
+def node_count(call: Call) -> int:
+    return len(shown_flow(_meta(call), _subject(call)).body.listed)
 
 
 def shapes(call: Call) -> overlays.SceneShapes:
