@@ -83,6 +83,7 @@ export interface Atlas {
   types: Record<string, string>;
   conflicts: SceneConflict[];
   places: Record<string, string>;
+  folded: Record<string, string>;
   node_count: number;
   folds_repeats: boolean;
   sealed: number;

@@ -93,6 +93,17 @@ def test_links_and_searches_lead_into_the_graph(offline, zoo, out):
     expect(column(offline, "Layers").first).to_be_visible()
 
 
+@pytest.mark.parametrize("text", ["kernel", "ReadVariableOp", "output_0:0", "padding="])
+def test_a_search_finds_what_it_finds_in_the_tab(offline, page, server, zoo, out, text):
+    tb_modelview.open(zoo / "network/1").report(out)
+    visit(offline, out, view="graph", search=text)
+    page.goto(address(server, model="network/1", view="graph", search=text))
+    expect(page.locator(".hits button").first).to_be_attached()
+    expect(offline.locator(".hits button")).to_have_text(
+        page.locator(".hits button").all_text_contents()
+    )
+
+
 def test_text_from_the_model_stays_text(offline, tmp_path, out):
     folder = tmp_path / MARKUP.replace("/", "")
     folder.mkdir()

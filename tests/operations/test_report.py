@@ -40,6 +40,47 @@ def test_it_holds_no_value_of_a_weight(tmp_path, hold, size):
     assert SECRET not in json.dumps(contents)
 
 
+def test_the_move_of_a_single_value_is_not_told(tmp_path):
+    old, new = (with_weights(tmp_path / str(v), tf.Variable, 1, v) for v in (1, 2))
+    tb_modelview.open(new).report(tmp_path / "a.html", base=old)
+    (row,) = contents_of(tmp_path / "a.html")["answers"]["diff"]["weights"]
+    assert (row["status"], row["largest_difference"]) == ("changed", None)
+
+
+def with_a_table(path, word):
+    with tf.Graph().as_default() as graph:
+        entries = tf.lookup.KeyValueTensorInitializer(
+            [f"{SECRET}", f"]){word}"], [int(word[-1]), 2], tf.string, tf.int64
+        )
+        x = tf.compat.v1.placeholder(tf.string, [None], "x")
+        tf.identity(tf.lookup.StaticHashTable(entries, -1).lookup(x), "y")
+    path.write_bytes(graph.as_graph_def().SerializeToString())
+
+
+def with_adapted_layers(path, word):
+    import keras
+
+    words, numbers = keras.Input((1,), dtype="string"), keras.Input((2,))
+    ids = keras.layers.StringLookup(vocabulary=["a", word], name="words")(words)
+    scaled = keras.layers.Normalization(mean=[0, float(word)], variance=[1, 1], name="scale")(
+        numbers
+    )
+    keras.Model([words, numbers], [ids, scaled]).save(path)
+
+
+@pytest.mark.parametrize(
+    ("write", "suffix"), [(with_a_table, "pb"), (with_adapted_layers, "keras")]
+)
+def test_it_holds_nothing_that_was_learned_from_data(tmp_path, write, suffix):
+    old, new = tmp_path / f"old.{suffix}", tmp_path / f"new.{suffix}"
+    write(old, f"{SECRET}1"), write(new, f"{SECRET}9")
+    tb_modelview.gate(new, base=old, report=tmp_path / "a.html")
+    contents = contents_of(tmp_path / "a.html")
+    for usage in contents["answers"]["signatures"]["signatures"]:
+        del usage["snippets"]  # their made-up inputs may be keys
+    assert SECRET not in json.dumps(contents)
+
+
 def test_it_holds_the_statistics_but_no_entry_of_a_table(zoo, tmp_path):
     for name in ("network/1", "vocabulary"):
         model = tb_modelview.open(zoo / name)

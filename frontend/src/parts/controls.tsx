@@ -86,13 +86,21 @@ export function SignatureField({ keys, none }: { keys: string[]; none?: string }
 
 export function Code({ text, label }: { text: string; label: string }) {
   const [copied, setCopied] = useState<string>();
+  const [isBarred, setIsBarred] = useState(false); // as by the page around a notebook's frame
   return (
     <div class="code">
       <pre tabIndex={0} role="group" aria-label={label}>
         {text}
       </pre>
-      {navigator.clipboard && (
-        <button onClick={() => navigator.clipboard.writeText(text).then(() => setCopied(text))}>
+      {navigator.clipboard && !isBarred && (
+        <button
+          onClick={() =>
+            navigator.clipboard.writeText(text).then(
+              () => setCopied(text),
+              () => setIsBarred(true),
+            )
+          }
+        >
           {copied === text ? "Copied" : "Copy"}
         </button>
       )}

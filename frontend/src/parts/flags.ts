@@ -1,4 +1,5 @@
 // The server words its advice for the command line. This is what each flag is in the tab.
+import { report } from "../host/report";
 
 /** The switches of the Convert view, by their key in the address and in the route. */
 export const CONVERT_SWITCHES: Record<string, string> = {
@@ -82,6 +83,7 @@ function codePiece(code: string): Piece {
 
 function piece(token: string): Piece {
   if (token.startsWith("`")) return codePiece(token.slice(1, -1));
+  if (report) return token; // which has no controls
   const [control, command] = [CONTROLS[token], COMMANDS[token]];
   return control ? { control } : command ? { command } : token;
 }

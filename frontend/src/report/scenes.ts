@@ -10,6 +10,7 @@ import type {
   SceneItem,
   SceneShapes,
   SceneValues,
+  SearchHit,
   SearchHits,
 } from "../results.gen";
 import { edgesInto } from "./edges";
@@ -37,14 +38,18 @@ function withSidesApart(items: SceneItem[], edges: SceneEdge[]) {
   };
 }
 
+const hitOn = ({ item }: AtlasCard): SearchHit => ({ id: item.id, op: item.ops[0] ?? "" });
+
 export class Scenes {
   private readonly cards = new Map<string, AtlasCard>();
   private readonly children = new Map<string, AtlasCard[]>();
   private readonly places: Map<string, string>;
+  private readonly folded: Map<string, string>;
   private readonly types: Map<string, string>;
 
   constructor(private readonly atlas: Atlas) {
     this.places = new Map(Object.entries(atlas.places));
+    this.folded = new Map(Object.entries(atlas.folded));
     this.types = new Map(Object.entries(atlas.types));
     for (const card of atlas.cards) {
       this.cards.set(card.item.id, card);
@@ -130,26 +135,39 @@ export class Scenes {
   details(name: string): NodeDetails {
     const card = this.cards.get(this.find(name) ?? "");
     if (!card) throw new Failure(`This report has no node "${name}".`, NOT_FOUND);
-    return card.details;
+    const op = this.folded.get(name);
+    return op ? { ...card.details, folded: `${name} (${op})` } : card.details;
   }
 
-  /** First what the text names; then matches in names and ops, and then in attributes. */
+  /** A node or a key, perhaps with the number of an output. */
+  private named(text: string): SearchHit[] {
+    const name = text.trim().replace(/^\^|:\d+$/g, "");
+    const isEnd = ({ item }: AtlasCard) => /put$/.test(item.kind) && item.label === name;
+    const card = this.cards.get(this.find(name) ?? "") ?? this.atlas.cards.find(isEnd);
+    const op = this.folded.get(name);
+    return op ? [{ id: name, op }] : card ? [hitOn(card)] : [];
+  }
+
+  /** First what the text names; then matches in cards, in folded nodes, and in attributes. */
   search(text: string): SearchHits {
     const matches = matcher(text);
-    const named = this.cards.get(this.find(text.trim()) ?? "");
     const isInnermost = ({ item }: AtlasCard) => !this.children.has(item.id);
     const cards = this.atlas.cards.filter((c) => isInnermost(c) && c.item.kind !== "result");
     const attributes = ({ details }: AtlasCard) =>
       Object.entries(details.attributes).map((pair) => pair.join("="));
-    const found = new Set([
-      ...(named ? [named] : []),
-      ...cards.filter(({ item }) => matches([item.id, ...item.ops, item.label].join("\n"))),
-      ...cards.filter((card) => matches([card.details.device, ...attributes(card)].join("\n"))),
-    ]);
-    const hits = [...found].slice(0, MOST_HITS);
-    return {
-      total: found.size,
-      hits: hits.map(({ item }) => ({ id: item.id, op: item.ops[0] ?? "" })),
-    };
+    const found = [
+      ...this.named(text),
+      ...cards
+        .filter(({ item }) => matches([item.id, ...item.ops, item.label].join("\n")))
+        .map(hitOn),
+      ...[...this.folded]
+        .filter((node) => matches(node.join("\n")))
+        .map(([id, op]) => ({ id, op })),
+      ...cards
+        .filter((card) => matches([card.details.device, ...attributes(card)].join("\n")))
+        .map(hitOn),
+    ];
+    const hits = [...new Map(found.map((hit) => [hit.id, hit])).values()];
+    return { total: hits.length, hits: hits.slice(0, MOST_HITS) };
   }
 }

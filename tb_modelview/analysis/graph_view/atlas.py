@@ -14,7 +14,7 @@ from tb_modelview.analysis.graph_view.cards import SceneItem, box_card, group_ca
 from tb_modelview.analysis.graph_view.details import NodeDetails, details
 from tb_modelview.analysis.graph_view.edges import Edges, Use
 from tb_modelview.analysis.graph_view.groups import Group, members
-from tb_modelview.analysis.graph_view.locating import find_box
+from tb_modelview.analysis.graph_view.locating import box_of_tensor, find_box
 from tb_modelview.analysis.graph_view.opening import default_open, first_layer
 from tb_modelview.analysis.graph_view.outline import Outline
 from tb_modelview.analysis.graph_view.overlays import SceneConflict, conflicts_in, type_label
@@ -39,6 +39,7 @@ class Atlas:
     types: dict[str, str]  # of the tensors on the edges
     conflicts: tuple[SceneConflict, ...]
     places: dict[str, str]  # the card for each name that is not that of a card
+    folded: dict[str, str]  # the op of each node that has no card of its own; `places` has them too
     node_count: int
     folds_repeats: bool
     sealed: int  # groups for whose contents there was no room
@@ -80,6 +81,12 @@ def atlas(
     for name in dict.fromkeys(itertools.chain(names, *map(_linked, cards))):
         if name not in items and (box := find_box(meta, outline, name)):
             places[name] = box if box in items else edges.holder(box) or ""
+    folded = {}
+    for name, node in outline.picture.flow.body.nodes.items():
+        box = None if name in outline.picture.boxes else box_of_tensor(outline, (name, 0))
+        if box in items:
+            folded[name] = node.op
+            places.setdefault(name, box)
     return Atlas(
         cards=cards,
         opened=tuple(sorted(opened)),
@@ -87,6 +94,7 @@ def atlas(
         types={tensor_name(t): type_label(outline, facts, t) for t in sorted(tensors)},
         conflicts=conflicts_in(outline, edges, inference),
         places={name: place for name, place in places.items() if place},
+        folded=folded,
         node_count=outline.root.op_counts.total(),
         folds_repeats=outline.folds_repeats,
         sealed=sum(isinstance(c, Group) and c.id not in unsealed for c, _ in items.values()),

@@ -24,10 +24,13 @@ from tb_modelview.model.payloads import CALL
 from tb_modelview.model.programs.opened import unread_findings
 from tb_modelview.model.refs import Tensor, tensor_name
 from tb_modelview.shapes.engine import Facts, fact_of
+from tb_modelview.shapes.facts import Fact
 from tb_modelview.shapes.inputs import Overrides
 
 _PREVIEW = 12
 _MOST_LISTED = 200
+# Keras keeps these in a layer's settings, though they are learned from data.
+ATTRIBUTES_WITH_VALUES = frozenset({"vocabulary", "idf_weights", "mean", "variance"})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -148,7 +151,12 @@ class _Panel:
         # An argument is drawn from its first value and from its result, and not from the loop.
         is_linked = box.role == "argument" and box.links
         sources = [link for link in box.links if link.port != CONTROL] if is_linked else node.inputs
-        inputs = map(self._port, input_roles, sources[:_MOST_LISTED])
+        inputs = list(map(self._port, input_roles, sources[:_MOST_LISTED]))
+        attributes = shown_attributes(node)
+        if not self._with_weights:
+            attributes |= dict.fromkeys(attributes.keys() & ATTRIBUTES_WITH_VALUES, "left out")
+            if node.op in groups.TABLE_IMPORTS:
+                inputs = [replace(port, preview=None) for port in inputs]
         output_roles = [role for role, _ in graph.output_names(node)]
         output_roles = output_roles or [""] * len(self._facts.get(box.id, ()))
         outputs = [
@@ -163,7 +171,7 @@ class _Panel:
             op=node.op,
             origin=node.origin if is_stored else None,
             device=node.proto.device,
-            attributes=shown_attributes(node),
+            attributes=attributes,
             inputs=tuple(inputs),
             outputs=tuple(outputs),
             controls=tuple(link.source for link in box.links if link.port == CONTROL),
@@ -198,7 +206,8 @@ class _Panel:
         quantization, stored_name = tensor_notes(
             self._meta.graph, shown.flow.body.nodes.get(tensor[0]), tensor[1]
         )
-        is_secret = holder is not None and not self._with_weights and is_noteworthy(holder)
+        is_data = holder is not None and (is_noteworthy(holder) or _is_a_list_of_words(held))
+        is_secret = is_data and not self._with_weights
         return Port(
             quantization=str(quantization) if quantization else None,
             stored_name=stored_name,
@@ -212,6 +221,10 @@ class _Panel:
             weight=holder.origin if holder else None,
             preview=None if is_secret else _preview(self._meta, holder),
         )
+
+
+def _is_a_list_of_words(fact: Fact) -> bool:
+    return fact.dtype == "string" and fact.shape != ()
 
 
 def _users(leaving: list[tuple[str, Link]]) -> tuple[str, ...]:

@@ -19,12 +19,14 @@ from tb_modelview.analysis.structure.op_list import op_list
 from tb_modelview.analysis.targets.check import default_targets, full_name
 from tb_modelview.errors import Changed, ModelViewError, Refused
 from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.programs.opened import forward_calls, unread_findings
 from tb_modelview.model.questions import unanswered
 from tb_modelview.model.stored import StoredModel
 from tb_modelview.operations.checking import advised_check
 from tb_modelview.operations.gate.judging import Gate
 from tb_modelview.operations.listing import ModelSummary, TagSetSummary
 from tb_modelview.operations.report import graphs, weights
+from tb_modelview.operations.report.wording import without_values
 from tb_modelview.operations.writing import Progress
 from tb_modelview.phrases import counted, listed
 from tb_modelview.results import to_json
@@ -71,9 +73,11 @@ class _Collector:
         has_graph = "graph" not in unanswered(meta.model.kind)
         keys = self._signatures() if has_graph else []
         if others := [other.label for other in meta.siblings if other is not meta]:
-            self._left_out.append(f"It is of {meta.label}, and not of {listed(others, 4)}.")
+            self._left_out.append(
+                f"It shows the meta graph {meta.label}; --tags picks {listed(others, 4)}."
+            )
         if topic.gate:
-            self._answers["gate"] = weights.without_values(to_json(topic.gate))
+            self._answers["gate"] = without_values(to_json(topic.gate))
         if has_graph:
             self._add_structure(keys)
         targets = self._add_checks()
@@ -118,6 +122,8 @@ class _Collector:
         self._add("signatures", lambda: signatures(meta, None))
         self._add("op_list", lambda: op_list(meta))
         self._add("audit", lambda: audit(meta))
+        closed = unread_findings(meta, forward_calls(meta))
+        self._left_out += [f"{each.message} {each.next_step or ''}".strip() for each in closed]
         for key in keys:
             self._add(f"summary {key}", partial(self._summary, key))
 
@@ -157,12 +163,13 @@ class _Collector:
     def _add_diff(self, base: MetaGraph) -> list[str]:
         """Gives the signatures whose graphs changed."""
         self._progress("comparing with the base")
+        comparing = partial(diff, base, self._meta, is_picked=self._topic.is_picked)
         found: Diff | None = self._add(
-            "diff", lambda: diff(base, self._meta, is_picked=self._topic.is_picked)
+            "diff", lambda: weights.without_small_moves(comparing(), self._meta)
         )
         if found is None:
             return []
-        self._answers["diff"] = weights.without_values(self._answers["diff"])
+        self._answers["diff"] = without_values(self._answers["diff"])
         if found.compared == "models":
             self._add("diff_layers", lambda: side_by_side(base, self._meta, None))
         return [change.signature for change in found.nodes]
@@ -178,7 +185,7 @@ class _Collector:
         for name, key, base in wanted:
             found = self._add(name, partial(graphs.atlas_of, self._meta, key, base, room, names))
             if found and base:
-                self._answers[name] = weights.without_values(self._answers[name])
+                self._answers[name] = without_values(self._answers[name])
             if found and found.sealed:
                 what = f'the {"changes" if base else "graph"} of "{key}"'
                 sealed = counted(found.sealed, "group")

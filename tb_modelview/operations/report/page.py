@@ -46,6 +46,7 @@ def framed(contents: ReportContents) -> str:
     """For a notebook, whose own page the report must not be able to reach."""
     return (
         '<iframe title="Model report" sandbox="allow-scripts allow-downloads" '
+        'allow="clipboard-write *" '
         'style="width:100%;height:640px;border:1px solid #8884;resize:vertical" '
         f'srcdoc="{html.escape(page(contents))}"></iframe>'
     )

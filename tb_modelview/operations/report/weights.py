@@ -1,9 +1,8 @@
 """What a report says of the weights, which is never their values."""
 
-import re
 from dataclasses import replace
-from typing import Any
 
+from tb_modelview.analysis.diff.result import Diff
 from tb_modelview.analysis.weights.listing import Weight, Weights
 from tb_modelview.analysis.weights.statistics import Histogram, Statistics, histogram
 from tb_modelview.analysis.weights.store import measured_weights, model_weights
@@ -12,10 +11,6 @@ from tb_modelview.model.meta_graph import MetaGraph
 # The statistics of fewer elements than these would give their values away.
 _FEWEST_FOR_MOMENTS = 5
 _FEWEST_FOR_A_HISTOGRAM = 256
-# As `analysis/diff/wording.py` spells the values of a constant, if it is of a weight's type.
-_OF_A_WEIGHT = r"\b(?:b?float\w+|complex\d+|qu?int\d+|u?int[48])\[[^\]]+\]"
-_ALL_VALUES = re.compile(rf"({_OF_A_WEIGHT}) \[[^\]]*\]")
-_ONE_VALUE = re.compile(rf"({_OF_A_WEIGHT}, first changed at element [\d,]+): [^ ]+ → [^ ;]*\w")
 
 
 def statistics_of(meta: MetaGraph) -> Weights:
@@ -44,12 +39,14 @@ def histograms(meta: MetaGraph, tensors: list[Weight]) -> dict[str, Histogram | 
     return {t.key: histogram(readers[t.key](), statistics(t)) for t in tensors}
 
 
-def without_values(result: Any) -> Any:
-    """Of a diff as JSON, whose sentences may spell out a constant that changed."""
-    if isinstance(result, dict):
-        return {key: without_values(item) for key, item in result.items()}
-    if isinstance(result, list):
-        return list(map(without_values, result))
-    if isinstance(result, str) and "]" in result:
-        return _ONE_VALUE.sub(r"\1", _ALL_VALUES.sub(r"\1 […]", result))
-    return result
+def without_small_moves(changes: Diff, meta: MetaGraph) -> Diff:
+    """How far one value moved, and by what share, would tell what it was."""
+    tensors = model_weights(meta).listing.tensors
+    small = {name for t in tensors if t.elements < _FEWEST_FOR_MOMENTS for name in (t.name, t.key)}
+    rows = (
+        replace(row, largest_difference=None, relative_difference=None)
+        if row.name in small
+        else row
+        for row in changes.weights
+    )
+    return replace(changes, weights=tuple(rows))

@@ -56,8 +56,10 @@ function Changes({ diff, base, model, params, route }: ViewProps & { diff: Diff;
     diff.compared === "models" &&
     (diff.changed_layers.length > 0 || diff.weights.some(({ layer }) => layer));
   const canRun = diff.compared !== "weights" && !diff.identical && !report;
-  const drawing = diff.nodes.length > 0 && (
-    <Link to={toView("graph", { base })}>Draw the changes</Link>
+  const changed =
+    diff.nodes.find(({ signature }) => signature === route.signature) ?? diff.nodes[0];
+  const drawing = changed && (
+    <Link to={toView("graph", { base, signature: changed.signature })}>Draw the changes</Link>
   );
   // A saved link may lead to a page or an order of one of the folded tables.
   const isLinked = Object.keys(route).some((key) => /^(page|sort)(\.layers)?$/.test(key));

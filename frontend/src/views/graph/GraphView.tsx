@@ -61,9 +61,13 @@ function SubjectField({ params, route, signatures, isReady }: ViewProps & { isRe
   const functions = functionsOf(
     useAnswer<OpCounts>("ops", isReady && !route.base ? params : null).data,
   );
+  // A report draws the changes only of signatures that have some.
+  const isDrawn = (signature: string) =>
+    report?.has({ view: "graph", base: route.base, signature }) ?? true;
+  const first: [string, string] = ["", signatures.length ? "default signature" : "main graph"];
   const options: Options = [
-    ["", signatures.length ? "default signature" : "main graph"],
-    ...signatures.map((key): [string, string] => [`signature ${key}`, key]),
+    ...(isDrawn("") ? [first] : []),
+    ...signatures.filter(isDrawn).map((key): [string, string] => [`signature ${key}`, key]),
     ...(signatures.length && !route.base && !report
       ? [["whole 1", "whole graph"] as [string, string]]
       : []),

@@ -168,6 +168,11 @@ export function WeightsView({ params, route }: ViewProps) {
                   />
                 )}
               </Live>
+              {report && (
+                <span class="muted">
+                  The statistics of fewer than 5 values would give them away, and are left out.
+                </span>
+              )}
               {answer.loading && <Busy text="Reading the values…" />}
             </div>
             {search.error ? (
