@@ -2,7 +2,7 @@
 
 Usage: python -m benchmarks.run [--models FOLDER] [PART ...]
 
-The parts are commands, freezing, profiling, checks, repository, viewers, clicks, jax and formats.
+The parts are commands, freezing, profiling, checks, repository, viewers, clicks, reports, jax and formats.
 """
 
 import argparse
@@ -179,6 +179,13 @@ def clicks(models: Path, out: Path) -> None:
     row("Seconds", *(f"{statistics.median(r[view] for r in rounds):.2f}" for view in rounds[0]))
 
 
+def reports(models: Path, out: Path) -> None:
+    header("Model", "`report`", "Size")
+    for name in ("resnet50", "efficientnet_b7", "nodes_200k/graph.pb"):
+        made = command(OURS, "report", models / name, out / "a.html", "--force")
+        row(f"`{name.partition('/')[0]}`", made, f"{(out / 'a.html').stat().st_size / 1e6:.1f} MB")
+
+
 def jax(models: Path, out: Path) -> None:
     header("Task", "On TensorFlow", "On JAX", "Seconds more")
     both = models / "resnet50", models / "resnet50_jax"
@@ -216,6 +223,7 @@ if __name__ == "__main__":
         "freezing": freezing,
         "profiling": profiling,
         "clicks": clicks,
+        "reports": reports,
         "jax": jax,
         "formats": formats,
     }

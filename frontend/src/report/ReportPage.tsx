@@ -34,7 +34,7 @@ export function ReportPage({ contents }: { contents: ReportContents }) {
     <>
       <header class="banner">
         <Link to={{}}>Model report</Link>
-        <span class="muted">tb-modelview {version}; holds no weight values</span>
+        <span class="muted">tb-modelview {version}</span>
       </header>
       {gate && <Verdict {...gate} />}
       {left_out.length > 0 && (
