@@ -2,7 +2,8 @@
 
 Usage: python -m benchmarks.run [--models FOLDER] [PART ...]
 
-The parts are commands, freezing, profiling, checks, repository, viewers, clicks, reports, jax and formats.
+The parts are commands, freezing, profiling, checks, repository, viewers, clicks, reports, jax and
+formats.
 """
 
 import argparse
