@@ -141,9 +141,7 @@ def address_keys() -> Iterator[str]:
     for names in re.findall(rf"const \{{([^{{}}]*)\}} = {route};", source):
         keys += re.findall(r"(?:^|,)\s*([a-z_]+)", names)
     yield from (f"address {key}" for key in keys)
-    yield from (
-        f"address view={view}" for view in re.findall(r"(\w+): \[\"[^\"]+\", \w+View\]", source)
-    )
+    yield from (f"address view={view}" for view in re.findall(r'key: "(\w+)",\s+label:', source))
 
 
 def finding_codes() -> Iterator[str]:

@@ -157,7 +157,7 @@ def run(arguments: Arguments) -> int:
     )
     emit(arguments.json, result, lambda found: _show_run(found, arguments.first_nan))
     console.findings(result.findings, note)
-    return result.loader != "session"
+    return result.loader == "python"
 
 
 def _show_run(result: Run, with_first_nan: bool) -> None:

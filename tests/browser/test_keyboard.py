@@ -31,7 +31,7 @@ def test_the_focus_follows_each_change_of_view(server, unwatched_page, is_embedd
 
     tab.get_by_role("link", name="network/5").press("Enter")
     expect(current_view(tab, "Signatures")).to_be_focused()
-    for _ in ("Graph", "Summary", "Ops"):
+    for _ in ("Graph", "Summary", "Weights", "Cost", "Check", "Diff", "Convert", "Ops"):
         page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     expect(current_view(tab, "Ops")).to_be_focused()

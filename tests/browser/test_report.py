@@ -12,6 +12,7 @@ from tests.browser.conftest import address, column, downloaded, hash_of, open_vi
 from tests.graphs import node, source, write_graph
 from tests.servers import serve
 
+CLOSED_GROUP = ".item[data-id$='/']:not(.open)"
 MARKUP = '</script><img src=x onerror="alert(1)"><!--<script>'
 
 
@@ -129,10 +130,10 @@ def test_the_verdict_of_a_gate_is_on_top(offline, zoo, tmp_path, out, cli):
 
 def test_what_is_left_out_of_a_large_graph_is_said(offline, zoo, out, monkeypatch):
     monkeypatch.setattr(limits, "REPORT_CARDS", 1)
-    (said,) = tb_modelview.open(zoo / "transformer").report(out).left_out
+    said, *_ = tb_modelview.open(zoo / "transformer").report(out).left_out
     visit(offline, out, view="graph")
     expect(offline.locator(".notice")).to_contain_text(said)
-    offline.locator(".item:not(.open)[aria-expanded]").first.dblclick()
+    offline.locator(CLOSED_GROUP).first.dblclick()
     expect(offline.locator(".crumbs")).to_contain_text("the report lacks their contents")
 
 
@@ -140,13 +141,14 @@ def test_a_notebook_shows_it_in_a_frame(offline, zoo):
     offline.set_content(tb_modelview.open(zoo / "network/1")._repr_html_())
     frame = offline.frame_locator("iframe")
     frame.get_by_role("navigation", name="Views").get_by_role("link", name="Graph").click()
-    frame.locator(".item:not(.open)[aria-expanded]").first.dblclick()
+    frame.locator(CLOSED_GROUP).first.dblclick()
     expect(frame.locator(".item.open")).not_to_have_count(0)
 
 
 def test_the_tab_downloads_it_with_the_changes_on_show(page, offline, server, out):
-    page.goto(address(server, model="network/2", view="diff"))
+    page.goto(address(server, model="network/5", view="diff"))
     shutil.copy(downloaded(page, page.get_by_role("link", name="Report")), out)
+    expect(page.locator(".sentences li").first).to_be_visible()
     sentences = page.locator(".sentences li").all_inner_texts()
     visit(offline, out, view="diff")
     assert offline.locator(".sentences li").all_inner_texts() == sentences != []

@@ -4,6 +4,7 @@ An edit raises LookupError if the model has nothing for it to change.
 """
 
 import random
+import re
 import shutil
 from pathlib import Path
 
@@ -31,6 +32,8 @@ class Export:
         self.meta = self.saved.meta_graphs[0]
         self.signature = self.meta.signature_def["serving_default"]
         self.functions = self.meta.graph_def.library.function
+        # Their order, like the numbers in their names, depends on what the process traced before.
+        self.functions.sort(key=lambda f: (re.sub(r"\d+", "", f.signature.name), len(f.node_def)))
         self.nodes = self.pick([self.meta.graph_def.node, *(f.node_def for f in self.functions)])
 
     def pick(self, options):

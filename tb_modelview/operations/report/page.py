@@ -36,7 +36,8 @@ def page(contents: ReportContents) -> str:
         "style-src 'unsafe-inline'; img-src data: blob:",
         title=html.escape(visible(contents.model.path)),
         contents=base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode(),
-        layout=built_file("layout.js").decode(),
+        # graphlib joins names with a control character, which a page should not hold raw.
+        layout=built_file("layout.js").decode().replace("\x01", r"\x01"),
         script=script.decode(),
         notices=html.escape(built_file("THIRD_PARTY_NOTICES.txt").decode()),
     )
