@@ -105,14 +105,9 @@ def _advised(
     meta: MetaGraph, out: PathLike, plan: Plan, options: FreezeOptions, traces: Sequence[Finding]
 ) -> Iterator[Finding]:
     """`traces` are what is left of training."""
-    better = for_inference(plan, options) if traces else options
-    step = f"For inference: `{freeze_command(meta, out, better)} --force`."
-    if better.bind == options.bind and (options.optimize or not options.bind):
-        step = (
-            "No input turns that off. If it is left from training, build the graph for inference, "
-            "and freeze that one with --checkpoint."
-        )
-    yield from (replace(finding, next_step=step) for finding in traces)
+    if traces:
+        step = _way_to_inference(meta, out, plan, options)
+        yield from (replace(finding, next_step=step) for finding in traces)
     if plan.reshaped:
         names = listed(f'"{key}"' for key in plan.reshaped)
         message = (
@@ -121,6 +116,16 @@ def _advised(
         )
         step = "Compare an output with the source model's, or export it again with open sizes."
         yield Finding("sizes-changed", "warning", message, next_step=step)
+
+
+def _way_to_inference(meta: MetaGraph, out: PathLike, plan: Plan, options: FreezeOptions) -> str:
+    better = for_inference(plan, options)
+    if better.bind == options.bind and (options.optimize or not options.bind):
+        return (
+            "No input turns that off. If it is left from training, build the graph for inference, "
+            "and freeze that one with --checkpoint."
+        )
+    return f"For inference: `{freeze_command(meta, out, better)} --force`."
 
 
 def graph_in_memory(meta: MetaGraph, options: FreezeOptions) -> schema.GraphDef:

@@ -101,6 +101,14 @@ def test_refusals_come_before_tensorflow_starts(
     assert reason in cli("freeze", zoo / name, tmp_path / "a.pb", *flags, status=2).err
 
 
+def test_an_input_may_be_bound_to_bytes(tmp_path):
+    import tensorflow as tf
+
+    model = save_function(tmp_path / "model", tf.strings.length, tf.TensorSpec([], tf.string, "x"))
+    tb_modelview.open(model).freeze(tmp_path / "a.pb", bind={"x": b"abc"}, verify=False)
+    assert run_graph((tmp_path / "a.pb").read_bytes(), "y:0", {}) == 3
+
+
 def with_a_batch_of_32(folder, body):
     import tensorflow as tf
 
