@@ -20,8 +20,8 @@ def wait_for(condition, seconds=90):
 
 
 class Server:
-    def __init__(self, url, process):
-        self.url, self.process = url, process
+    def __init__(self, url, process, log):
+        self.url, self.process, self.log = url, process, log
 
     def get(self, path):
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
@@ -47,7 +47,7 @@ def _started(command):
             return re.search(r"(http://127\.0\.0\.1:\d+/(?:under/here/)?)", printed)
 
         try:
-            yield Server(wait_for(address)[1], process)
+            yield Server(wait_for(address)[1], process, Path(log.name))
         finally:
             process.terminate()
             try:

@@ -1,6 +1,7 @@
 """The `tb-modelview` command."""
 
 import argparse
+import atexit
 import gc
 import importlib
 import sys
@@ -12,16 +13,16 @@ from tb_modelview.errors import ModelViewError
 from tb_modelview.phrases import visible
 
 BAD_INPUT = 2
-_COMMAND_MODULES = (
-    "serving",
-    "viewing",
-    "checking",
-    "comparing",
-    "reporting",
-    "writing",
-    "running",
-    "profiling",
-)
+_COMMANDS_BY_MODULE = {
+    "serving": "serve",
+    "viewing": "ls scan inspect signatures ops op-list collections weights summary cost",
+    "checking": "check audit",
+    "comparing": "diff gate",
+    "reporting": "report",
+    "writing": "convert extract to-events request",
+    "running": "freeze run",
+    "profiling": "profile",
+}
 _JOBS = {
     "Look at a model": "serve report inspect signatures summary cost weights",
     "Look at its parts": "ops op-list collections",
@@ -46,7 +47,8 @@ class _ByJob(argparse.HelpFormatter):
             self.add_arguments(commands[name] for name in names.split())
 
 
-def parser(modules: tuple[str, ...] = _COMMAND_MODULES) -> argparse.ArgumentParser:
+def parser(wanted: str = "") -> argparse.ArgumentParser:
+    """If `wanted` is a command, only its module is imported: most of a short run is imports."""
     root = argparse.ArgumentParser(
         prog="tb-modelview",
         description="Understand, check, convert and freeze TensorFlow, Keras and TFLite models.",
@@ -56,7 +58,8 @@ def parser(modules: tuple[str, ...] = _COMMAND_MODULES) -> argparse.ArgumentPars
     )
     root.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = root.add_subparsers(metavar="COMMAND", required=True)
-    for name in modules:  # imported here, where Ctrl+C no longer gives a traceback
+    modules = [name for name, names in _COMMANDS_BY_MODULE.items() if wanted in names.split()]
+    for name in modules or _COMMANDS_BY_MODULE:  # here, Ctrl+C no longer gives a traceback
         importlib.import_module(f"{__package__}.{name}").register(commands)
     return root
 
@@ -80,10 +83,10 @@ def main(argv: list[str] | None = None) -> int:
 
 def _command(argv: list[str] | None) -> int:
     gc.set_threshold(500_000)  # a graph is a great many small objects, and none is garbage
+    atexit.register(gc.freeze)  # nor need they be searched for cycles at the exit
     words = sys.argv[1:] if argv is None else argv
     try:
-        # A browser can load the page while the rest is imported.
-        root = parser(("serving",)) if words[:1] == ["serve"] else parser()
+        root = parser(words[0] if words else "")
         arguments, extra = root.parse_known_args(words)
         if extra and not hasattr(arguments, "tensorboard_flags"):
             root.error(visible(f"unrecognized arguments: {' '.join(extra)}"))

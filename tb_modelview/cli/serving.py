@@ -28,9 +28,12 @@ def serve(arguments: Arguments) -> None:
         from tb_modelview.formats.hdf5.asking import start_early
 
         start_early()
+    from tb_modelview.plugin.port import take_port
+
+    taken = take_port(arguments.port, arguments.tensorboard_flags)
     from tb_modelview.plugin import standalone
 
-    url = standalone.start(arguments.path, arguments.port, arguments.tensorboard_flags)
+    url = standalone.start(arguments.path, arguments.port, arguments.tensorboard_flags, taken)
     url += standalone.PAGE
     emit(arguments.json, {"url": url}, lambda _: say(f"Models: {url}  (Ctrl+C stops it)"))
     sys.stdout.flush()

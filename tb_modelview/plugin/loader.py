@@ -1,6 +1,7 @@
 """The entry point. An exception before `load` would stop TensorBoard, so this imports little."""
 
 import argparse
+import os
 from typing import Any
 
 from tensorboard.plugins import base_plugin
@@ -39,9 +40,10 @@ class ModelViewLoader(base_plugin.TBLoader):  # type: ignore[misc]
         )
 
     def fix_flags(self, flags: argparse.Namespace) -> None:
-        """Takes a remote logdir away from TensorBoard where its own reader would raise on it."""
+        """Takes the logdir away from TensorBoard where its own reader would raise on it."""
         flags.modelview_logdir = logdir = getattr(flags, "logdir", "") or ""
-        if "://" in logdir and not _tensorboard_reads(logdir.partition("://")[0]):
+        is_a_model = os.path.isfile(logdir) and "tfevents" not in os.path.basename(logdir)
+        if is_a_model or ("://" in logdir and not _tensorboard_reads(logdir.partition("://")[0])):
             flags.logdir = _LOCAL_STAND_IN
             flags.window_title = getattr(flags, "window_title", "") or logdir
 

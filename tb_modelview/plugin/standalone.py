@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import argparse
 import contextlib
-import errno
 import logging
 import socket
 import sys
@@ -16,12 +15,12 @@ import types
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
-from werkzeug.serving import WSGIRequestHandler, make_server, select_address_family
+from werkzeug.serving import WSGIRequestHandler, make_server
 from werkzeug.wrappers import Response
 
 from tb_modelview.errors import NotFound, Refused
 from tb_modelview.memo import once
-from tb_modelview.plugin.loader import ModelViewLoader
+from tb_modelview.plugin.port import Taken
 from tb_modelview.server import bundle
 
 if TYPE_CHECKING:
@@ -29,33 +28,15 @@ if TYPE_CHECKING:
 
 PAGE = "data/plugin_entry.html?name=modelview"
 _ROUTES = "/data/plugin/modelview"
-_USUAL_PORTS = range(6006, 6106)
 Wsgi = Callable[[dict[str, Any], Any], Iterable[bytes]]
 
 
-def start(logdir: str, port: int | None, words: list[str]) -> str:
-    """Gives the address. With a flag that only TensorBoard knows, that starts first, to read it."""
-    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
-    parser.add_argument("--host", default="localhost")
-    ModelViewLoader().define_flags(parser)
+def start(logdir: str, port: int | None, words: list[str], taken: Taken | None) -> str:
+    """Gives the address. Without a port that is `taken` already, TensorBoard starts first."""
     all_words = [f"--logdir={logdir}", "--load_fast=false", *words]
-    with contextlib.suppress(argparse.ArgumentError):
-        flags, others = parser.parse_known_args(words)
-        if not others and (listener := _listening(flags.host, port)):
-            return _serve(_Front(logdir, flags, all_words), flags.host, listener)
+    if taken:
+        return _serve(_Front(logdir, taken.flags, all_words), taken.flags.host, taken.listener)
     return _launched([*all_words, *([] if port is None else [f"--port={port}"])], _own_server)
-
-
-def _listening(host: str, port: int | None) -> socket.socket | None:
-    """None if it cannot be done. TensorBoard then says why."""
-    family = select_address_family(host, port or 0)
-    for number in _USUAL_PORTS if port is None else [port]:
-        try:
-            return socket.create_server((host, number), family=family)
-        except (OSError, OverflowError, TypeError) as error:
-            if getattr(error, "errno", None) != errno.EADDRINUSE:
-                break
-    return None
 
 
 class _Handler(WSGIRequestHandler):
@@ -143,6 +124,8 @@ def _launched(words: list[str], server: Any, running: Application | None = None)
     try:
         board.configure(["tb-modelview serve", *words])
         board.flags.modelview_running = running
-        return str(board.launch())
-    except (FlagsError, program.TensorBoardServerException) as error:
+        with contextlib.suppress(SystemExit):  # werkzeug has printed why
+            return str(board.launch())
+    except (FlagsError, OverflowError, program.TensorBoardServerException) as error:
         raise Refused(f"TensorBoard cannot start: {getattr(error, 'msg', error)}") from error
+    raise Refused("TensorBoard cannot listen on that host.")

@@ -59,7 +59,7 @@ class Application:
 
     def __call__(self, environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
         with Request(environ) as request:
-            response = self._serve(request.path.rpartition("/")[2], request)
+            response = self._serve(request.path.rstrip("/").rpartition("/")[2], request)
         return response(environ, start_response)
 
     def _answer(self, name: str, request: Request) -> Response:
