@@ -1,12 +1,12 @@
 """The nodes of the main graph or of one function, indexed by name."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from typing import Any
 
 from tb_modelview.formats import schema
 from tb_modelview.memo import once
 from tb_modelview.model.inlined import InlinedCall
-from tb_modelview.model.op_groups import BACK_EDGES, MEASURING
+from tb_modelview.model.op_groups import BACK_EDGES, MEASURING, MERGES
 from tb_modelview.model.refs import Tensor, qualified
 
 _BLIND = MEASURING | {"ZerosLike", "OnesLike"}
@@ -78,6 +78,7 @@ class Body:
         results: Sequence[Tensor] = (),
         effects: Sequence[str] = (),
         inlined_calls: Sequence[InlinedCall] = (),
+        is_in_order: bool = False,
     ) -> None:
         self.listed = list(nodes)  # with any nodes whose name is taken
         self.nodes = {node.name: node for node in self.listed}
@@ -86,6 +87,7 @@ class Body:
         self.results = results
         self.effects = effects  # nodes that run even though no result needs them
         self.inlined_calls = inlined_calls
+        self._is_in_order = is_in_order and len(self.nodes) == len(self.listed)
 
     def with_nodes(self, nodes: Iterable[Node]) -> "Body":
         return Body(
@@ -104,6 +106,14 @@ class Body:
             for name in dict.fromkeys(node.predecessors()):
                 found.setdefault(name, []).append(node)
         return found
+
+    @once
+    def ops(self) -> set[str]:
+        return {node.op for node in self.listed}
+
+    def with_op(self, ops: Collection[str]) -> list[Node]:
+        """Asking for ops that the body lacks costs no pass over it."""
+        return [] if self.ops.isdisjoint(ops) else [n for n in self.listed if n.op in ops]
 
     @once
     def positions(self) -> dict[str, int]:
@@ -138,6 +148,8 @@ class Body:
     @once
     def ordered(self) -> list[Node]:
         """Inputs before their consumers, and otherwise as stored. Cycles are cut."""
+        if self._is_in_order:
+            return self.listed
         order: list[Node] = []
         waiting = dict(self.nodes)
         for first in self.nodes.values():
@@ -162,6 +174,16 @@ class Body:
                     order.append(node)
                     stack.pop()
         return order
+
+    def cycles(self) -> Iterator[tuple[Node, str]]:
+        """Each node that closes one, and through which input. A NextIteration may feed a Merge."""
+        places = {node.name: place for place, node in enumerate(self.ordered)}
+        for place, node in enumerate(self.ordered):
+            for name in node.predecessors():
+                if places.get(name, -1) < place:
+                    continue
+                if self.nodes[name].op not in BACK_EDGES or node.op not in MERGES:
+                    yield node, name
 
     def upstream(self, roots: Iterable[str], fed: Container[Tensor] = ()) -> set[str]:
         """The roots and all they depend on, not looking behind `fed` tensors."""

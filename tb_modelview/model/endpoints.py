@@ -28,6 +28,7 @@ _STATING_SHAPES = groups.CONSTANTS | groups.PLACEHOLDERS | groups.REF_VARIABLES
 _PIPELINE_OP = re.compile(
     r"Queue(Enqueue|Close|Size|IsClosed)\w*|MakeIterator|IteratorToStringHandle"
 )
+_SAVER_FUNCTION = re.compile(r"__inference__traced_(save|restore)_\d+")
 _MOST_OUTPUTS_PER_NODE = 64
 _SCALAR_SHAPE_MEANT_UNKNOWN = 21  # the last GraphDef version in which it did
 
@@ -62,9 +63,9 @@ def tensor_spec(graph: Graph, node: Node, port: int) -> TensorSpec:
 
 def _housekeeping(body: Body, known: Iterable[str]) -> set[str]:
     """Nodes that save, restore or initialize, and what merely follows from them."""
-    saver = [node.name for node in body.listed if node.op in groups.SAVER]
+    saver = [node.name for node in body.with_op(groups.SAVER)]
     found = {name for name in known if name in body.nodes} | body.downstream(saver)
-    candidates = (node for node in body.listed if node.op in _SETUP_OR_ASSIGNS)
+    candidates = body.with_op(_SETUP_OR_ASSIGNS)
     setup = [node for node in candidates if node.op in _SETUP or is_initializer(node)]
     found.update(node.name for node in setup)
     if not setup:
@@ -74,6 +75,18 @@ def _housekeeping(body: Body, known: Iterable[str]) -> set[str]:
         if waits_for_setup or any(name in found for name, _ in node.inputs):
             found.add(node.name)
     return found
+
+
+def saver_calls(graph: Graph) -> list[str]:
+    """A TF2 export saves and restores in functions, and its bare graph has no SaverDef."""
+    savers = {
+        name
+        for name in graph.functions
+        if _SAVER_FUNCTION.fullmatch(name)
+        and any(proto.op in groups.SAVER for proto in graph.node_protos(name))
+    }
+    calls = graph.main.with_op(groups.CALLS) if savers else []
+    return [node.name for node in calls if graph.callee(node) in savers]
 
 
 def is_initializer(node: Node) -> bool:

@@ -228,7 +228,7 @@ class Graph:
 
     @once
     def main(self) -> Body:
-        return Body([_node(proto, None, None) for proto in self.proto.node])
+        return _main_body(self.proto.node)
 
     def body(self, function: str | None) -> Body:
         if function is None:
@@ -367,6 +367,23 @@ def require_few_outputs(further: int) -> None:
     limits.require(
         further, limits.FURTHER_OUTPUTS, "Outputs of all nodes, beyond the first of each"
     )
+
+
+def _main_body(protos: Iterable[schema.NodeDef]) -> Body:
+    """Most inputs are the first output of an earlier node. Those are neither parsed nor copied."""
+    nodes, is_in_order = [], True
+    earlier: dict[str, Tensor] = {}
+    for proto in protos:
+        name = proto.name
+        try:
+            inputs = [earlier[text] for text in proto.input[:]]
+            nodes.append(Node(name, sys.intern(proto.op), inputs, (), proto))
+        except KeyError:
+            nodes.append(_node(proto, None, None))
+            is_in_order = is_in_order and all(n in earlier for n in nodes[-1].predecessors())
+        if ":" not in name and "^" not in name:
+            earlier[name] = (name, 0)
+    return Body(nodes, is_in_order=is_in_order)
 
 
 def _node(proto: schema.NodeDef, function: str | None, named: list[Any] | None) -> Node:

@@ -11,7 +11,13 @@ from tb_modelview.formats.source import Part
 from tb_modelview.memo import Results, once
 from tb_modelview.model.assets import AssetRef, assets_of
 from tb_modelview.model.body import Node
-from tb_modelview.model.endpoints import INFERRED_KEY, infer_signature, step_inputs, useful_sinks
+from tb_modelview.model.endpoints import (
+    INFERRED_KEY,
+    infer_signature,
+    saver_calls,
+    step_inputs,
+    useful_sinks,
+)
 from tb_modelview.model.files import ModelFiles
 from tb_modelview.model.graph import Graph
 from tb_modelview.model.refs import Tensor, parse_tensor
@@ -86,7 +92,7 @@ class MetaGraph:
 
     @once
     def sinks(self) -> list[Node]:
-        return useful_sinks(self.graph.main, self.housekeeping_nodes())
+        return useful_sinks(self.graph.main, self.housekeeping_nodes() + saver_calls(self.graph))
 
     @once
     def inferred_signature(self) -> Signature:

@@ -10,7 +10,7 @@ from tb_modelview.model.refs import Tensor
 
 def drawn_tensors(body: Body, roots: Iterable[str]) -> list[Tensor]:
     """Those that the roots need, and that could be fed instead. In the graph's order."""
-    draws = {node.name for node in body.listed if node.op in groups.DRAWS}
+    draws = {node.name for node in body.with_op(groups.DRAWS)}
     if not draws:
         return []
     draws -= framed_nodes(body)  # a loop draws many times

@@ -45,7 +45,7 @@ def is_update(op: str) -> bool:
 
 
 def trains(body: Body) -> bool:
-    updates = set(filter(is_update, {node.op for node in body.listed}))
+    updates = set(filter(is_update, body.ops))
     if updates - _STEPS:
         return True
     # An optimizer may be written with plain ops.

@@ -109,3 +109,5 @@ def require_complete(body: Body) -> None:
         for name in node.predecessors():
             if name not in body.nodes:
                 raise Refused(f'The node "{node.name}" needs "{name}", which is not in the graph.')
+    for node, name in body.cycles():
+        raise Refused(f'The node "{node.name}" depends on itself, through "{name}".')

@@ -4,7 +4,7 @@ import pytest
 import tb_modelview
 from tb_modelview.formats.values import tensor_proto
 from tb_modelview.runtime import launcher
-from tests.graphs import call_signature, run_graph, save_function
+from tests.graphs import call_signature, node, run_graph, save_function, source, write_graph
 
 ROWS = np.array([[0.1, 0.2, 0.3]], "float32")
 pytestmark = pytest.mark.usefixtures("in_process")
@@ -187,3 +187,13 @@ def test_large_weights_pass_through_in_pieces_and_whole(tmp_path):
     found = run_graph((tmp_path / "a.pb").read_bytes(), "y:0", {"x:0": ROWS})
     np.testing.assert_allclose(found, ROWS @ weights + weights[:1], 1e-5)
     assert tb_modelview.diff(tmp_path / "a.pb", tmp_path / "a.pbtxt").identical
+
+
+@pytest.mark.parametrize("flags", [(), ("--optimize",)])
+@pytest.mark.parametrize("through", ["a", "b"])
+def test_a_graph_with_a_cycle_is_refused(tmp_path, cli, flags, through):
+    copies = node("a", "Identity", through), node("b", "Identity", "a")
+    write_graph(tmp_path / "a.pb", source(), *copies, node("y", "AddV2", "x", "b"))
+    done = cli("freeze", tmp_path / "a.pb", tmp_path / "b.pb", "--no-verify", *flags, status=2)
+    assert "depends on itself" in done.err
+    cli("check", tmp_path / "a.pb", "--target", "opencv", status=1)

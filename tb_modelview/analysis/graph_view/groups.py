@@ -30,13 +30,15 @@ class Group:
     @once
     def boxes(self) -> list[Box]:
         found: list[Box] = []
-        pending = self.children[::-1]
+        pending = [iter(self.children)]
         while pending:
-            item = pending.pop()
-            if isinstance(item, Box):
+            for item in pending[-1]:
+                if isinstance(item, Group):
+                    pending.append(iter(item.children))
+                    break
                 found.append(item)
             else:
-                pending += reversed(item.children)
+                pending.pop()
         return found
 
     @once

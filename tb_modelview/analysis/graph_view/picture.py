@@ -6,7 +6,8 @@ Variables and constants sit on the node that uses them, identities become edges,
 While comes after the bodies that it runs. The sizes of a StableHLO program sit on their users too.
 """
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -28,6 +29,10 @@ Role = Literal["node", "input", "output", "argument", "result", "missing"]
 class Link(NamedTuple):
     source: str
     port: int  # CONTROL for a control edge
+
+
+# The constructor is Python code, and this runs for every edge.
+_link: Callable[[Tensor], Link] = functools.partial(tuple.__new__, Link)
 
 
 class Box:
@@ -81,7 +86,7 @@ class _Folder:
         self._has_controls = bool(flow.body.awaited)
         self._boxes: dict[str, Box] = {}
         self._moved: dict[Tensor, Tensor] = {}
-        self._carried: dict[str, list[str]] = {}  # what each folded node waited for
+        self._carried: dict[str, Sequence[str]] = {}  # what each folded node waited for
         self._outer = {
             n: t for b in flow.branches for n, t in zip(b.arguments, b.outer, strict=True)
         }
@@ -124,11 +129,11 @@ class _Folder:
     def _folds(self, node: Node, is_used: bool) -> bool:
         sources: list[Tensor] | None = None
         if node.name in self._flow.tracer.sizes:
-            self._carried[node.name] = []
+            self._carried[node.name] = ()
             return True
         if node.op in groups.HOLDERS:
             if is_used:
-                self._carried[node.name] = []
+                self._carried[node.name] = ()
             return is_used
         if node.op == "_Arg" and (outer := self._flow.tracer.outer(node.name)):
             source = self._nodes.get(self._moved.get(outer, outer)[0])
@@ -171,12 +176,12 @@ class _Folder:
         attach: bool,
     ) -> Box:
         links, attached = [], []
-        for tensor in inputs:
-            name, port = self._moved.get(tensor, tensor)
-            if name not in self._carried:
-                links.append(Link(name, port))
+        for given in inputs:
+            tensor = self._moved.get(given, given)
+            if tensor[0] not in self._carried:
+                links.append(_link(tensor))
             elif attach:
-                attached.append(self._nodes[name])
+                attached.append(self._nodes[tensor[0]])
         if self._has_controls and (waits := self._waits(inputs, controls)):
             sources = {link.source for link in links}
             links += [Link(name, CONTROL) for name in waits if name not in sources]

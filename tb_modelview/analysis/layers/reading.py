@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import islice
 
 from tb_modelview.analysis.layers.authored import authored_layers
 from tb_modelview.analysis.layers.families import family_of
@@ -45,6 +46,7 @@ _KERAS_CHILDREN = {"keras_api", "_all_variables"}
 _BRANCHES = groups.BRANCHING.keys() | {"LoopCond", "Switch", "Enter"}
 _MOST_WEIGHTS_IN_A_CELL = 8
 _ENOUGH_TO_TELL = 6
+_MOST_PRODUCTS = 3  # one more than any single layer has
 
 
 class Reading:
@@ -176,11 +178,12 @@ class Reading:
         return any(map(self._members.weights, nodes))
 
     def _products(self, nodes: list[Node]) -> list[Node]:
-        """The convolutions and matrix products that apply a weight, even a reshaped one."""
+        """The first convolutions and matrix products that apply a weight, even a reshaped one."""
         members = self._members
-        return [
+        found = (
             node
             for node in nodes
             if family_of(node.op) == "layer"
             and (members.weights(node) or any(n in members.preparing for n, _ in node.inputs[1:2]))
-        ]
+        )
+        return list(islice(found, _MOST_PRODUCTS))

@@ -35,15 +35,8 @@ def wiring_faults(graph: Graph, body: Body) -> Iterator[Fault]:
 
 
 def _cycles(body: Body) -> Iterator[Fault]:
-    """The one edge that may lead backwards is from a NextIteration to a Merge."""
-    places = {node.name: place for place, node in enumerate(body.ordered)}
-    for place, node in enumerate(body.ordered):
-        for name in node.predecessors():
-            if places.get(name, -1) < place:
-                continue
-            is_back_edge = body.nodes[name].op in groups.BACK_EDGES
-            if not is_back_edge or node.op not in groups.MERGES:
-                yield Fault("cycle", node.origin, f'depends on itself, through "{name}"')
+    for node, name in body.cycles():
+        yield Fault("cycle", node.origin, f'depends on itself, through "{name}"')
 
 
 def _frame_faults(graph: Graph, body: Body) -> Iterator[Fault]:
