@@ -13,7 +13,9 @@ An exact name comes before a key, a key before a layer, and a layer before a sho
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+import bisect
+from collections import defaultdict
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -21,12 +23,15 @@ from tb_modelview.memo import once
 from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Body, Node
 from tb_modelview.model.graph import Graph
+from tb_modelview.model.inlined import InlinedCall
 from tb_modelview.model.refs import Ref, Tensor, parse_name, parse_tensor, scope_of, shared_scope
 from tb_modelview.model.signatures import TensorSpec
 from tb_modelview.model.tracing import Tracer
 
 OUTPUT_PREFIX = "output:"  # no node can have a colon in its name
 Side = Literal["input", "output"]
+# The function that it comes from, and a way from an output's number to its tensor.
+_Copy = tuple[str | None, Callable[[int], Tensor | None]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,10 +93,13 @@ class Namespace:
             return self._stored(reference, lambda holder: holder == function)
         if node := self._body.nodes.get(reference.node):
             return self._output_of(node, reference)
-        for call in self._body.inlined_calls:
-            if call.name == reference.node and reference.output_name is None:
-                return self._present(call.results[reference.port : reference.port + 1])
+        if reference.output_name is None and (call := self._calls.get(reference.node)):
+            return self._present(call.results[reference.port : reference.port + 1])
         return None
+
+    @once
+    def _calls(self) -> dict[str, InlinedCall]:
+        return {call.name: call for call in reversed(self._body.inlined_calls)}
 
     def _output_of(self, node: Node, reference: Ref) -> Meaning | None:
         port = self._graph.port_of(node, reference)
@@ -107,7 +115,7 @@ class Namespace:
         graph, name = self._graph, reference.node
         tensors: list[Tensor] = []
         stored: dict[Node, None] = {}
-        for function, outputs in self._copies(name):
+        for function, outputs in self._copies.get(name, ()):
             if function is None or not is_meant(function):
                 continue
             node = graph.body(function).nodes[name]
@@ -117,17 +125,19 @@ class Namespace:
                 stored[node] = None
         return self._present(tensors, tuple(stored))
 
-    def _copies(self, name: str) -> Iterator[tuple[str | None, Callable[[int], Tensor | None]]]:
-        """The function that each comes from, and a way from an output's number to its tensor."""
+    @once
+    def _copies(self) -> dict[str, list[_Copy]]:
+        """By their names in the file."""
+        found: dict[str, list[_Copy]] = defaultdict(list)
         for node in self._body.listed:
-            if node.function and node.proto.name == name:
-                yield node.function, _own_outputs(node.name)
+            if node.function:
+                found[node.proto.name].append((node.function, _own_outputs(node.name)))
         for call in self._body.inlined_calls:
-            if call.stored_name == name:
-                yield call.function, dict(enumerate(call.results)).get
+            found[call.stored_name].append((call.function, dict(enumerate(call.results)).get))
             arguments = self._graph.body(call.callee).arguments
-            if name in arguments:
-                yield call.callee, {0: call.inputs[arguments.index(name)]}.get
+            for name, tensor in zip(arguments, call.inputs, strict=False):
+                found[name].append((call.callee, {0: tensor}.get))
+        return found
 
     def _key(self, text: str) -> Meaning | None:
         for key in (text, text.removesuffix(":0")):
@@ -139,45 +149,63 @@ class Namespace:
         return None
 
     @once
-    def _computing(self) -> list[Node]:
-        return [node for node in self._body.ordered if node.op not in groups.WIRING]
+    def _computing(self) -> list[str]:
+        return sorted(node.name for node in self._body.ordered if node.op not in groups.WIRING)
+
+    @once
+    def _all(self) -> list[str]:
+        return sorted(self._body.nodes)
 
     def _shortened(self, reference: Ref) -> Meaning | None:
         """A node or a layer, with as much of the shared scope put before it as it lacks."""
         if not reference.node:
             return None
-        root = shared_scope([node.name for node in self._computing])
+        root = shared_scope(self._computing[:1] + self._computing[-1:])
         names = [reference.node]
         names += [root[: end + 1] + reference.node for end, c in enumerate(root) if c == "/"]
         is_bare = reference.port == 0 and reference.output_name is None
         # `dense/` may hold only a layer's variables, while `model/dense/` does its work.
-        for members in (self._computing, self._body.ordered):
+        for members in (self._computing, self._all):
             for name in names:
                 if node := self._body.nodes.get(name):
                     return self._output_of(node, reference)
                 scope = scope_of(f"{name.rstrip('/')}/")
-                if is_bare and any(node.name.startswith(scope) for node in members):
+                if is_bare and _within(members, scope):
                     return Meaning(tensors=self._results(scope), scope=scope)
         return None
 
     def _results(self, scope: str) -> tuple[Tensor, ...]:
         """What a scope computes for the rest of the body; if nothing, its last node."""
-        body, tracer = self._body, Tracer(self._body)
-        used = {t for n in body.listed if not n.name.startswith(scope) for t in n.inputs}
+        inside = {name: self._places[name] for name in _within(self._all, scope)}
+        users = {user for name in inside for user in self._body.consumers.get(name, ())}
+        used = {t for user in users if user.name not in inside for t in user.inputs}
         used.update(self._outputs.values())
-        inside = {n.name: i for i, n in enumerate(body.ordered) if n.name.startswith(scope)}
 
         def is_computed(tensor: Tensor) -> bool:
-            source = tracer.source_node(tensor)
+            source = self._tracer.source_node(tensor)
             return source is not None and source.op not in groups.HOLDERS
 
         leaving = [tensor for tensor in used if tensor[0] in inside and is_computed(tensor)]
         leaving.sort(key=lambda tensor: (inside[tensor[0]], tensor[1]))
-        return tuple(leaving) or ((list(inside)[-1], 0),)
+        return tuple(leaving) or ((max(inside, key=inside.__getitem__), 0),)
+
+    @once
+    def _places(self) -> dict[str, int]:
+        return {node.name: place for place, node in enumerate(self._body.ordered)}
+
+    @once
+    def _tracer(self) -> Tracer:
+        return Tracer(self._body)
 
 
 def _any(_function: str) -> bool:
     return True
+
+
+def _within(sorted_names: list[str], scope: str) -> list[str]:
+    start = bisect.bisect_left(sorted_names, scope)
+    end = bisect.bisect_right(sorted_names, scope, key=lambda name: name[: len(scope)])
+    return sorted_names[start:end]
 
 
 def _own_outputs(name: str) -> Callable[[int], Tensor]:

@@ -176,3 +176,30 @@ def test_a_very_large_graph_is_folded_on_request(zoo, routes_of, monkeypatch, li
         scene = routes("graph", model="transformer", fold=fold)
         has_repeat = "repeat" in {item["kind"] for item in scene["items"]}
         assert (scene["folds_repeats"], has_repeat) == (is_folded, is_folded)
+
+
+@pytest.mark.parametrize(
+    "odd", ["", "a/", "a/inner/", "a//", "/", "§1/", "a/§/", "(no name)", "(gradients)/"]
+)
+@pytest.mark.parametrize("is_there", [True, False])
+def test_a_node_with_the_name_of_a_group_is_a_box_of_its_own(tmp_path, routes_of, odd, is_there):
+    names = ["a/b", "a/inner/c", "a/inner/d", odd, "a/§/e", "a/§/f", *map(str, range(200))]
+    chain = list(zip(["x", *names], names, strict=False))
+    nodes = [node(name, "Relu", before) for before, name in chain if is_there or name != odd]
+    write_graph(tmp_path / "a.pb", source(), *nodes)
+    routes, toggled = routes_of(tmp_path), set()
+    while True:
+        scene = routes("graph", model="a.pb", toggled="\n".join(toggled))
+        closed = {i["id"] for i in scene["items"] if i["node_count"] > 1 and not i["open"]}
+        if not closed:
+            break
+        toggled |= closed
+    ids = [item["id"] for item in scene["items"]]
+    assert len(set(ids)) == len(ids)
+    wanted = {(a or "(no name)", b or "(no name)") for a, b in chain if is_there or b != odd}
+    outputs = {item["id"] for item in scene["items"] if item["kind"] == "output"}
+    drawn = {(e["source"], e["target"]) for e in scene["edges"] if e["target"] not in outputs}
+    assert drawn == wanted
+    for item in (odd or "(no name)", "a/§/e"):
+        assert routes("graph_node", model="a.pb", node=item)["id"] == item
+    assert routes.response("report", {"model": "a.pb"}).status_code == 200

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from tb_modelview.analysis.dataflow.flows import Subject
 from tb_modelview.analysis.graph_view.outline import Outline, outline
-from tb_modelview.analysis.naming.layer_names import flow_names
 from tb_modelview.analysis.naming.resolver import Resolver
 from tb_modelview.analysis.weights.rule import has_variables
 from tb_modelview.errors import NotFound
@@ -27,7 +26,7 @@ def find_box(meta: MetaGraph, shown: Outline, name: str) -> str | None:
     """The box or group that shows a node, or that a folded node sits on or leads from."""
     if name in shown.picture.boxes or name in shown.groups:
         return name
-    names = flow_names(meta, shown.subject)
+    names = shown.names
     # A saved link may hold an inlined node's name without the suffix that sets it apart.
     meaning = names.find(name) or names.exact(f"{name}_0")
     if meaning is None and has_variables(meta):
@@ -73,13 +72,8 @@ def _box_of(shown: Outline, meaning: Meaning) -> str | None:
     if meaning.output_key is not None:
         return OUTPUT_PREFIX + meaning.output_key
     # A scope that holds nothing but another is drawn as that one.
-    within = [
-        name
-        for name, group in shown.groups.items()
-        if meaning.scope and name.startswith(meaning.scope) and group.role in ("scope", "side")
-    ]
-    if within:
-        return min(within, key=len)
+    if meaning.scope and (group := shown.outermost_within(meaning.scope)):
+        return group
     tensors = reversed(meaning.tensors) if meaning.scope else meaning.tensors
     return next(filter(None, (box_of_tensor(shown, tensor) for tensor in tensors)), None)
 

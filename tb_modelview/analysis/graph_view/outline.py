@@ -11,6 +11,7 @@ gives the groups `a` and `b/c`, and the box `d/Softmax`. `net` holds everything,
 A *folded* outline also has a group for each run of equal blocks and each side of a training graph.
 """
 
+import bisect
 from dataclasses import replace
 from typing import Literal
 
@@ -24,26 +25,31 @@ from tb_modelview.analysis.graph_view.picture import Box, Link, Picture, picture
 from tb_modelview.analysis.graph_view.weight_labels import argument_labels
 from tb_modelview.analysis.layers.sides import SIDES
 from tb_modelview.analysis.layers.tree import Layer, layer_tree
+from tb_modelview.analysis.naming.layer_names import flow_names
 from tb_modelview.memo import once
+from tb_modelview.model.fresh import Names
 from tb_modelview.model.meta_graph import MetaGraph
+from tb_modelview.model.names import Namespace
 from tb_modelview.model.refs import scope_of
 from tb_modelview.model.training import trains
 
 _MOST_CHILDREN = 180
 _SECTION = 60
+_APART = "§/"
 _AT_THE_TOP = ("input", "output", "missing")
 Folding = Literal["off", "if quick", "on"]
 
 
 class Outline:
     def __init__(self, meta: MetaGraph, subject: Subject, shown: Picture, folding: Folding) -> None:
+        self._meta = meta
         self.subject = subject
         self.weight_labels = argument_labels(meta.graph, shown.flow)
         is_layered = folding == "on" or len(shown.boxes) <= limits.LAYERED_BOXES
         self.layers = layers = layer_tree(meta, subject) if is_layered else None
         if is_whole(meta, subject) and not meta.signatures:
             shown = with_likely_outputs(meta, shown, layers)
-        self.picture = shown = with_bodies(shown)
+        self.picture = shown = _with_every_box_named(with_bodies(shown))
         self.is_folded = folding != "off" and layers is not None
         self.root = Group("", "", "")
         self.groups = {"": self.root}
@@ -110,9 +116,16 @@ class Outline:
             if group is self.root:
                 group.children += sides
             for child in group.children:
-                self.parents[child.id] = group
                 if isinstance(child, Group):
+                    self._set_apart(child)
                     pending.append(child)
+                self.parents[child.id] = group
+
+    def _set_apart(self, group: Group) -> None:
+        """A node may be called `a/`, as the group of `a/b` is. An id must mean one thing."""
+        while group.id in self.picture.boxes or group.id in self.parents:
+            self._skipped[group.id + _APART] = self._skipped.get(group.id, [])
+            group.id += _APART
 
     def _without_lone_scopes(self, item: Group | Box) -> Group | Box:
         skipped = []
@@ -137,7 +150,7 @@ class Outline:
             return []
         scopes = self._skipped.get(item.id, [])
         if isinstance(item, Group) and item.id and item.role == "scope":
-            scopes = [*scopes, item.id]
+            scopes = [*scopes, item.id.removesuffix(_APART)]
         return [layer for scope in scopes if (layer := self.layers.at_scope(scope))]
 
     def ancestors(self, item_id: str) -> list[Group]:
@@ -147,6 +160,24 @@ class Outline:
             found.append(parent)
             item_id = parent.id
         return found[::-1]
+
+    @once
+    def names(self) -> Namespace:
+        return flow_names(self._meta, self.subject)
+
+    def outermost_within(self, scope: str) -> str | None:
+        """Of the groups whose ids begin with `scope`, the one with the shortest."""
+        ids = self._scope_ids
+        start = bisect.bisect_left(ids, scope, key=lambda pair: pair[0])
+        end = bisect.bisect_right(ids, scope, key=lambda pair: pair[0][: len(scope)])
+        found = min(ids[start:end], key=lambda pair: (len(pair[0]), pair[1]), default=None)
+        return found[0] if found else None
+
+    @once
+    def _scope_ids(self) -> list[tuple[str, int]]:
+        """Sorted, each with its place among the groups."""
+        places = enumerate(self.groups.values())
+        return sorted((g.id, place) for place, g in places if g.role in ("scope", "side"))
 
     @once
     def uses(self) -> dict[str, list[tuple[int, str, Link]]]:
@@ -164,6 +195,18 @@ class Outline:
         sides = self.layers.sides if self.layers else {}
         boxes = sorted(self.picture.boxes.values(), key=lambda box: box.id in sides)
         return {node.name: box.id for box in reversed(boxes) for node in box.attached}
+
+
+def _with_every_box_named(shown: Picture) -> Picture:
+    """The empty id is the root's. A damaged graph may have a node or an input of that name."""
+    if "" not in shown.boxes:
+        return shown
+    name, boxes = Names(shown.boxes).fresh("(no name)"), {}
+    for box in shown.boxes.values():
+        named = box.with_links([Link(source or name, port) for source, port in box.links])
+        named.id = box.id or name
+        boxes[named.id] = named
+    return replace(shown, boxes=boxes)
 
 
 def _skip_sole_scopes(group: Group) -> list[str]:
