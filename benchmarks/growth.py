@@ -62,6 +62,8 @@ COMMANDS = {
     "to-events": "to-events {model} {out}/events",
     "request": "request {model}",
     "first scene": "",
+    # Last, since the memory that it frees would hide what a later command's small model takes.
+    "report": "report {model} {out}/report.html",
 }
 # It writes each signature's whole graph, so here its output itself grows a hundredfold.
 LEFT_OUT = {("to-events", "shared_function"), ("to-events", "shared_graph")}

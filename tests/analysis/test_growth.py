@@ -38,7 +38,7 @@ def growth(work, small, large):
 @pytest.mark.parametrize(
     ("axis", "command"),
     [
-        *(("variables", c) for c in ("inspect", "ops --tensors", "check tf")),
+        *(("variables", c) for c in ("inspect", "ops --tensors", "check tf", "report")),
         *(("signatures", c) for c in ("check tflite", "diff")),
         *(("shared_function", c) for c in ("weights", "check tflite", "diff")),
         *(("shared_graph", c) for c in ("weights", "check onnx", "check tf", "diff")),

@@ -95,6 +95,20 @@ def summary(
     return meta.memo.get(("summary", subject, wanted, depth), build, lambda s: len(s.layers))
 
 
+def row_count(meta: MetaGraph, subject: Subject, depth: int | None) -> int:
+    """How many layers that summary would have, without the work of making it."""
+
+    def within(container: Entry, level: int) -> int:
+        entries = container.children
+        return sum(1 if _is_row(e, level, depth) else within(e, level + 1) for e in entries)
+
+    return within(layer_costs(opened(meta), subject, ()).model, 0)
+
+
+def _is_row(entry: Entry, level: int, most_depth: int | None) -> bool:
+    return not entry.is_container or level + 1 == most_depth
+
+
 def _parameter_findings(meta: MetaGraph) -> list[Finding]:
     found = model_weights(meta).listing.findings if meta.graph.programs else ()
     return [finding for finding in found if finding.code == "uncounted-constants"]
@@ -113,7 +127,7 @@ class _Table:
         starts: list[int] = []
         for entry in container.children:
             starts.append(len(self.rows))
-            if not entry.is_container or depth + 1 == self._most_depth:
+            if _is_row(entry, depth, self._most_depth):
                 self.rows.append(self._row(entry))
                 continue
             place = len(self.groups)

@@ -1,7 +1,7 @@
 """What a gate checks. Each step gives findings, or raises if it cannot run."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -13,6 +13,7 @@ from tb_modelview.analysis.cost.nodes import node_costs
 from tb_modelview.analysis.dataflow.flows import Subject
 from tb_modelview.analysis.diff import unread
 from tb_modelview.analysis.diff.models import diff
+from tb_modelview.analysis.diff.result import Diff
 from tb_modelview.analysis.diff.values import Side, read_all
 from tb_modelview.analysis.diff.weight_pairs import compared_weights, scalar_weights
 from tb_modelview.analysis.overview.inspection import overview, sizes
@@ -22,6 +23,7 @@ from tb_modelview.analysis.weights.store import model_weights
 from tb_modelview.errors import Refused
 from tb_modelview.findings import Finding
 from tb_modelview.formats.dtypes import is_float
+from tb_modelview.memo import Memo
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.stored import StoredModel
 from tb_modelview.operations.compare import CompareOptions, run_side_by_side
@@ -39,6 +41,11 @@ class Release:
     base: MetaGraph | None
     is_picked: bool
     running: dict[str, Any]  # further fields of RunOptions
+    _diffs: Memo = field(default_factory=lambda: Memo(most=1))
+
+    def diff_from(self, base: MetaGraph) -> Diff:
+        """Kept, since a report shows it too."""
+        return self._diffs.get(base, lambda: diff(base, self.meta, is_picked=self.is_picked))
 
 
 class Steps:
@@ -115,7 +122,7 @@ class Steps:
         return _over(size, budget, f"The model's files hold {size:,} bytes")
 
     def _changes(self, base: MetaGraph) -> Iterator[Finding]:
-        found = diff(base, self._meta, is_picked=self._release.is_picked)
+        found = self._release.diff_from(base)
         self.changes = ("No difference.",) if found.identical else found.summary
         # The other steps tell what is wrong with the new model by itself.
         yield from (finding for finding in found.findings if not unread.is_of_the_new(finding))

@@ -9,7 +9,7 @@ from typing import Any
 from tb_modelview import limits
 from tb_modelview.analysis.audit.auditor import audit
 from tb_modelview.analysis.calling.usage import signatures
-from tb_modelview.analysis.cost.summary import Summary, summary
+from tb_modelview.analysis.cost.summary import Summary, row_count, summary
 from tb_modelview.analysis.dataflow.flows import Subject
 from tb_modelview.analysis.diff.models import diff
 from tb_modelview.analysis.diff.result import Diff
@@ -41,6 +41,7 @@ class Topic:
     base: MetaGraph | None = None
     is_picked: bool = False  # a diff then leaves out the other meta graphs
     gate: Gate | None = None
+    diff_from: Callable[[MetaGraph], Diff] | None = None  # where a gate has compared already
     targets: Sequence[str] = ()  # beside the usual ones
 
 
@@ -129,13 +130,12 @@ class _Collector:
 
     def _summary(self, key: str) -> Summary:
         for depth in _DEPTHS:
-            found = summary(self._meta, Subject(key), (), depth)
-            if len(found.layers) <= limits.REPORT_LAYERS:
+            if (rows := row_count(self._meta, Subject(key), depth)) <= limits.REPORT_LAYERS:
                 if depth:
                     self._left_out.append(f'The summary of "{key}" goes only {depth} deep.')
-                return found
+                return summary(self._meta, Subject(key), (), depth)
         self._left_out.append(f'It has no summary of "{key}".')
-        raise Refused(f"{len(found.layers):,} layers are too many for a report. Use `summary`.")
+        raise Refused(f"{rows:,} layers are too many for a report. Use `summary`.")
 
     def _add_checks(self) -> list[str]:
         model = self._meta.model
@@ -163,9 +163,11 @@ class _Collector:
     def _add_diff(self, base: MetaGraph) -> list[str]:
         """Gives the signatures whose graphs changed."""
         self._progress("comparing with the base")
-        comparing = partial(diff, base, self._meta, is_picked=self._topic.is_picked)
+        comparing = self._topic.diff_from or partial(
+            diff, new=self._meta, is_picked=self._topic.is_picked
+        )
         found: Diff | None = self._add(
-            "diff", lambda: weights.without_small_moves(comparing(), self._meta)
+            "diff", lambda: weights.without_small_moves(comparing(base), self._meta)
         )
         if found is None:
             return []

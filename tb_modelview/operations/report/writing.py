@@ -53,6 +53,7 @@ def reported_gate(
         base=release.base,
         is_picked=release.is_picked,
         gate=verdict,
+        diff_from=release.diff_from,
         targets=policy.targets,
     )
     file.write(topic, progress)
