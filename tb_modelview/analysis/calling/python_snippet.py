@@ -10,9 +10,10 @@ from tb_modelview.model import op_groups as groups
 from tb_modelview.model.endpoints import is_initializer
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.objects import foreign_types, has_keras_2_slots, is_in_python
+from tb_modelview.model.refs import parse_tensor
 from tb_modelview.model.registry import registered_ops
 from tb_modelview.model.releases import is_version
-from tb_modelview.model.signatures import Signature, dense_parts
+from tb_modelview.model.signatures import Signature, dense_parts, tensor_names
 from tb_modelview.storage.location import Location
 
 _NO_WEIGHTS = "  # it has no trained weights"
@@ -53,8 +54,10 @@ def python_snippet(
         ]
         return "\n".join(lines)
     fetches = {key: spec.name for key, spec in dense_parts(signature.outputs).items()}
+    # An empty queue would keep it waiting for ever.
+    limit = ", operation_timeout_in_ms=10_000" if own_source(meta, signature) else ""
     lines += [
-        "config = tf.compat.v1.ConfigProto(allow_soft_placement=True)",
+        f"config = tf.compat.v1.ConfigProto(allow_soft_placement=True{limit})",
         "with tf.Graph().as_default(), tf.compat.v1.Session(config=config) as session:",
         *(f"    {line}" for line in _session_loader(meta)),
         "    feeds = {",
@@ -63,6 +66,21 @@ def python_snippet(
         f"    print(session.run({fetches!r}, feeds))",
     ]
     return "\n".join(lines)
+
+
+def own_source(meta: MetaGraph, signature: Signature) -> str | None:
+    """An iterator or queue that a training graph still draws from when its inputs are fed.
+
+    Feeding its tensor does not stop a node for which another waits.
+    """
+    main = meta.graph.main
+    draws = main.with_op(groups.DRAWS) if signature.inferred else []
+    if not draws:
+        return None
+    fed = {parse_tensor(name) for name in tensor_names(signature.inputs)}
+    outputs = map(parse_tensor, tensor_names(signature.outputs))
+    running = main.upstream((tensor[0] for tensor in outputs if tensor not in fed), fed)
+    return next((node.name for node in draws if node.name in running), None)
 
 
 def _imports(meta: MetaGraph) -> list[str]:
@@ -127,6 +145,18 @@ def _session_loader(meta: MetaGraph) -> list[str]:
     return [*lines, *_after_loading(meta)]
 
 
+def unfilled_variable(meta: MetaGraph, signature: Signature) -> str | None:
+    """One that the signature needs, and to which the snippet of a bare graph can give no value."""
+    model = meta.model
+    is_filled = model.checkpoint_files or "variables" in meta.head.collection_def
+    if model.kind == "saved_model" or (model.kind == "meta_graph" and is_filled):
+        return None
+    main = meta.graph.main
+    bare = {n.name for n in main.with_op(groups.VARIABLES) if f"{n.name}/Assign" not in main.nodes}
+    needed = meta.signature_reach(signature)[None] if bare else []
+    return next((node.name for node in needed if node.name in bare), None)
+
+
 def _importing_a_meta_graph(meta: MetaGraph) -> list[str]:
     model, version = meta.model, meta.head.meta_info_def.tensorflow_version
     lines, source = [], _path(model.file.location)
@@ -141,10 +171,18 @@ def _importing_a_meta_graph(meta: MetaGraph) -> list[str]:
         prefix = _path(checkpoint.prefix.parent / checkpoint.pattern)
         lines.append(f"saver.restore(session, {prefix})")
     elif "variables" in meta.head.collection_def:
-        lines.append(f"session.run(tf.compat.v1.global_variables_initializer()){_NO_WEIGHTS}")
+        lines.append(f"session.run({_initializer(meta, 'variables', 'global')}){_NO_WEIGHTS}")
     if "local_variables" in meta.head.collection_def:
-        lines.append("session.run(tf.compat.v1.local_variables_initializer())")
+        lines.append(f"session.run({_initializer(meta, 'local_variables', 'local')})")
     return lines
+
+
+def _initializer(meta: MetaGraph, collection: str, kind: str) -> str:
+    """Old files list a collection's tensors, of which the loader makes no variables."""
+    if tensors := meta.collection(collection).node_list.value:
+        names = (f"{parse_tensor(tensor)[0]}/Assign" for tensor in tensors)
+        return repr([name for name in names if name in meta.graph.main.nodes])
+    return f"tf.compat.v1.{kind}_variables_initializer()"
 
 
 def _content(meta: MetaGraph) -> str:

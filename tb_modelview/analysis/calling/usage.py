@@ -6,7 +6,12 @@ from tb_modelview.analysis.calling import requests
 from tb_modelview.analysis.calling.drawn import Drawn
 from tb_modelview.analysis.calling.features import ExampleSpec, example_specs
 from tb_modelview.analysis.calling.groups import InputGroup, input_groups
-from tb_modelview.analysis.calling.python_snippet import example_source, python_snippet
+from tb_modelview.analysis.calling.python_snippet import (
+    example_source,
+    own_source,
+    python_snippet,
+    unfilled_variable,
+)
 from tb_modelview.analysis.calling.rest import predict_obstacle, rest_obstacle
 from tb_modelview.analysis.calling.sample_inputs import made_up
 from tb_modelview.errors import Refused
@@ -62,27 +67,37 @@ def _usage(meta: MetaGraph, signature: Signature) -> SignatureUsage:
         if predict_obstacle(signature) is None:
             snippets["grpc"] = requests.grpc_client(meta, signature, inputs)
     snippets["command"] = shell_line(requests.request_command(meta, signature, "run"))
+    notes = obstacle, doubt, _own_input(meta, signature), _no_values(meta, signature)
     return SignatureUsage(
         signature=signature,
         examples=example_specs(meta, signature),
         snippets=snippets,
         groups=input_groups(meta, signature),
-        notes=tuple(filter(None, (obstacle, doubt, _own_input(meta, signature)))),
+        notes=tuple(filter(None, notes)),
+    )
+
+
+def _no_values(meta: MetaGraph, signature: Signature) -> str | None:
+    name = unfilled_variable(meta, signature)
+    return name and (
+        f'The variable "{name}" has no initial value here. '
+        "The snippet runs only once the variables are restored."
     )
 
 
 def _own_input(meta: MetaGraph, signature: Signature) -> str | None:
     """Of a training graph."""
-    reads = (node for node in meta.graph.main.listed if node.op in DRAWS)
-    if not signature.inferred or (first := next(reads, None)) is None:
+    if not signature.inferred:
         return None
-    nodes = meta.graph.main.nodes
-    if drawn := [key for key in signature.inputs if nodes[parse_tensor(key)[0]].op in DRAWS]:
+    if source := own_source(meta, signature):
+        return (
+            f'The graph takes its data from "{source}". The snippet runs only with the files '
+            "behind that, and with its iterator or queue started."
+        )
+    draws = {node.name for node in meta.graph.main.with_op(DRAWS)}
+    if drawn := [key for key in signature.inputs if parse_tensor(key)[0] in draws]:
         return f'In training, an iterator or queue gives "{drawn[0]}". The snippet feeds it.'
-    return (
-        f'The graph takes its data from "{first.name}". The snippet runs only with the files '
-        "behind that, and with its iterator or queue started."
-    )
+    return None
 
 
 def _python(meta: MetaGraph, signature: Signature, inputs: dict[str, Drawn] | None) -> str:
