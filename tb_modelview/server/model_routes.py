@@ -12,6 +12,7 @@ from tb_modelview.results import dumps
 from tb_modelview.server.call import Call, download
 
 _PAGE = 100
+_LONGEST_WAIT_MS = 5000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +43,8 @@ def models(call: Call) -> ModelList:
     # A small logdir is then complete at the first request, and so is a lone model that is slow.
     if not catalog.entries(wait=0.15):
         catalog.entries(wait=0.35)
+    if not catalog.complete:
+        catalog.entries(wait=min(call.number("wait_ms") or 0, _LONGEST_WAIT_MS) / 1000)
     complete, revision = catalog.complete, catalog.revision
     notices = tuple(filter(None, [catalog.problem, *call.services.notices]))
     found = None if call.number("revision") == revision else catalog.summaries()

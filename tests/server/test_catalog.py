@@ -1,15 +1,21 @@
 """What the server lists can be opened, and what it answers is current."""
 
+import argparse
 import os
 import shutil
+import time
 from urllib.parse import quote
 
 import pytest
 from tensorboard.backend.event_processing.data_ingester import _parse_event_files_spec
+from werkzeug.test import Client
 
 import tb_modelview
 from tb_modelview.formats import schema
 from tb_modelview.formats.events.records import event_records
+from tb_modelview.plugin.settings import settings_of
+from tb_modelview.server.application import Application
+from tb_modelview.server.catalog import Catalog
 from tests.files import copy_into, hub_snapshot
 from tests.graphs import dense_graph
 from tests.servers import wait_for
@@ -115,3 +121,16 @@ def test_the_timeline_reaches_every_version_in_pages(zoo, tmp_path, routes_of):
         (6, True),
         (7, False),
     ]
+
+
+def test_a_request_may_wait_for_the_list_to_be_complete(zoo, monkeypatch):
+    walk = Catalog._walk
+
+    def slow_walk(catalog):
+        time.sleep(2)
+        walk(catalog)
+
+    monkeypatch.setattr(Catalog, "_walk", slow_walk)
+    client = Client(Application(settings_of(argparse.Namespace(), str(zoo / "vocabulary"))))
+    assert not client.get("/models").json["complete"]
+    assert client.get("/models?wait_ms=5000").json["complete"]

@@ -19,7 +19,9 @@ export function useModels(): { list?: Models; error?: string } {
     async function poll() {
       try {
         if (!list?.complete || !document.hidden) {
-          const found = await get<ModelList>("models", { revision: list?.revision });
+          // A long list is sent less often while it grows, and at once when it is complete.
+          const wait_ms = list?.complete === false ? list.models.length >> 1 : undefined;
+          const found = await get<ModelList>("models", { revision: list?.revision, wait_ms });
           const next = { ...found, models: found.models ?? list?.models ?? [] };
           const facts = (of?: Models) => JSON.stringify([of?.revision, of?.complete, of?.notices]);
           if (facts(next) !== facts(list)) list = next;
@@ -30,7 +32,7 @@ export function useModels(): { list?: Models; error?: string } {
         setState({ list, error: (error as Error).message });
       }
       clearTimeout(timer);
-      timer = setTimeout(poll, list?.complete === false ? 100 + list.models.length / 4 : 2500);
+      timer = setTimeout(poll, list?.complete === false ? 100 : 2500);
     }
     addEventListener(RELOAD, poll);
     document.addEventListener("visibilitychange", poll);
