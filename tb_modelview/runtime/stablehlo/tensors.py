@@ -1,5 +1,6 @@
 """MLIR's types in TensorFlow's words, and the bytes of its constants."""
 
+import contextlib
 import math
 import re
 from typing import Any
@@ -18,6 +19,8 @@ _RESPELLED = {
 }
 _PREFIXES = {"f": "float", "i": "int", "ui": "uint"}
 _ELEMENT = re.compile(r"(f|i|ui)(\d+)(E\w+)?")
+# Asking for the buffer of any other, such as bfloat16, aborts jaxlib before 0.8.
+_BUFFERED = re.compile(r"bool|(float|u?int)(8|16|32|64)")
 _PRINTED = re.compile(r"value = dense<([^>]*)>")
 
 
@@ -46,14 +49,14 @@ def constant_data(operation: Any) -> tuple[bytes, bool]:
     dtype = _dtype(kind)
     if dtype is None:
         return _printed(operation).encode(), False
-    try:
-        attribute = operation.attributes["value"]
-        values = np.asarray(memoryview(attribute))
-    except (BufferError, TypeError):  # the bindings have no buffer for bfloat16, for one
-        values = _parsed(_printed(operation), numpy_dtype(dtype))
-        return values.tobytes(), values.size == 1 and math.prod(kind.shape) > 0
-    is_splat = attribute.is_splat and values.size > 0
-    return (values.flat[:1] if is_splat else values).tobytes(), is_splat
+    if _BUFFERED.fullmatch(dtype):
+        with contextlib.suppress(BufferError, TypeError):
+            attribute = operation.attributes["value"]
+            values = np.asarray(memoryview(attribute))
+            is_splat = attribute.is_splat and values.size > 0
+            return (values.flat[:1] if is_splat else values).tobytes(), is_splat
+    values = _parsed(_printed(operation), numpy_dtype(dtype))
+    return values.tobytes(), values.size == 1 and math.prod(kind.shape) > 0
 
 
 def _printed(operation: Any) -> str:
