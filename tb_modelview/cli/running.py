@@ -144,7 +144,7 @@ def _pass_text(report: PassReport) -> str:
 
 
 def run(arguments: Arguments) -> int:
-    """Call a signature. Exits 1 if only Python's loader can."""
+    """Call a signature. Exits 1 if it works in Python but not in TF Serving's loader."""
     result = model_of(arguments).run(
         arguments.inputs,
         batch_size=arguments.batch_size,

@@ -182,10 +182,10 @@ def _with_tensorflow(
     require_runnable(meta, plan.signature, options.trust, options.imports)
     if stored.computed:
         require_tensorflow(
-            "freeze", f'Only loading the model gives "{stored.computed[0]}" its values.'
+            "`freeze`", f'Only loading the model gives "{stored.computed[0]}" its values.'
         )
     else:
-        require_tensorflow("freeze", "Or pass --no-verify.")
+        require_tensorflow("`freeze`", "Or pass --no-verify.")
         progress("freezing")
         held = Held(meta.model.source)
         graph, made = _finished(plan, stored, held, options)

@@ -1,5 +1,6 @@
 """All that `freeze` decides before it reads a weight, and the command that gets past a refusal."""
 
+import base64
 import contextlib
 import json
 import os
@@ -153,7 +154,12 @@ def freeze_command(meta: MetaGraph, out: PathLike, options: FreezeOptions) -> st
 
 
 def _as_json(value: Any) -> str:
-    return json.dumps(value, default=lambda array: array.tolist())
+    def plain(item: Any) -> Any:
+        if isinstance(item, bytes):
+            return {"b64": base64.b64encode(item).decode()}
+        return item.tolist()
+
+    return json.dumps(value, default=plain)
 
 
 def _plan(meta: MetaGraph, options: FreezeOptions) -> Plan:

@@ -35,7 +35,7 @@ def profile(
     signature = meta.signature(options.signature, must_be_clear=True)
     require_runnable(meta, signature, options.trust, options.imports)
     inputs = given_or_made_up(meta, signature, options, batch=1)  # as `cost` counts an open one
-    require_tensorflow("profile")
+    require_tensorflow("`profile`")
     with scratch_folder() as scratch:
         job = stage(
             "profile",

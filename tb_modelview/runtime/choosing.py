@@ -15,7 +15,7 @@ def _is_installed(module: str) -> bool:
 def runtime_for(meta: MetaGraph) -> str:
     """Its name. Refuses if there is none."""
     if meta.model.kind != "tflite":
-        require_tensorflow("run")
+        require_tensorflow("Running a model")
         return "Keras" if meta.model.kind == "keras" else "TensorFlow"
     # Only TensorFlow's interpreter may come with the Flex delegate.
     needs_flex = any(op.startswith("Flex") for op in meta.graph.op_counts)

@@ -32,7 +32,7 @@ def has_tensorflow() -> bool:
 def require_tensorflow(task: str, note: str = "") -> None:
     if not has_tensorflow():
         step = "Install it with `pip install tensorflow`, or tb-modelview's [tensorflow] extra."
-        raise Refused(f"`{task}` needs TensorFlow. {step} {note}".strip())
+        raise Refused(f"{task} needs TensorFlow. {step} {note}".strip())
 
 
 def launch(job: Job, scratch: Path, timeout: float, progress: Callable[[str], None]) -> Any:

@@ -213,6 +213,18 @@ def test_the_value_for_inference_follows_from_the_graph(tmp_path, out, cli, name
     np.testing.assert_allclose(result(out), ROWS)
 
 
+@pytest.mark.parametrize("word", [b"\xff\x00a", np.array(b"\xff\x00a")])
+def test_bytes_that_are_bound_are_kept_in_the_command_that_is_advised(tmp_path, out, cli, word):
+    with tf.Graph().as_default() as graph:
+        length = tf.cast(tf.strings.length(v1.placeholder(tf.string, [], "word")), tf.float32)
+        tf.identity(tf.nn.dropout(image(), v1.placeholder(tf.float32, name="rate")) * length, "y")
+    (tmp_path / "a.pb").write_bytes(graph.as_graph_def().SerializeToString())
+    frozen = tb_modelview.open(tmp_path / "a.pb").freeze(out, bind={"word": word}, verify=False)
+    command = re.search(r"`tb-modelview (.*?)`", frozen.findings[0].next_step)[1]
+    cli(*shlex.split(command))
+    np.testing.assert_allclose(result(out), 3 * ROWS)
+
+
 def test_batch_norm_that_is_fixed_in_training_mode_is_reported(tmp_path, out):
     trained(
         tmp_path,

@@ -83,7 +83,7 @@ function Changes({ diff, base, model, params, route }: ViewProps & { diff: Diff;
           </p>
         )}
       </Card>
-      {canRun && <RunBoth params={params} base={base} />}
+      {canRun && <RunBoth params={params} base={base} diff={diff} />}
       {diff.matched_layers && (
         <Card title="Matched layers">
           <MatchedLayers matches={diff.matched_layers} />

@@ -12,6 +12,7 @@ import { ErrorPlot } from "./ErrorPlot";
 import { percent } from "./errorScale";
 import { OutputTable } from "./OutputTable";
 
+const OF_INPUTS = ["input-added", "input-removed", "input-changed"];
 const OF_RUNNING = ["inputs-clipped", "loaders-disagree"];
 
 function Errors({ diff, job }: { diff: Diff; job: string }) {
@@ -84,7 +85,10 @@ function Errors({ diff, job }: { diff: Diff; job: string }) {
   );
 }
 
-export function RunBoth({ params, base }: { params: Params; base: string }) {
+export function RunBoth({ params, base, diff }: { params: Params; base: string; diff: Diff }) {
+  const hasOtherInputs = diff.findings.some(
+    ({ code, severity }) => OF_INPUTS.includes(code) && severity === "breaking",
+  );
   const [inputs, setInputs] = useKept(["inputs of both", params], "");
   const { signature, shapes } = currentRoute();
   const form = (
@@ -109,6 +113,7 @@ export function RunBoth({ params, base }: { params: Params; base: string }) {
   return (
     <Card title="Error by layer">
       <div class="inset stack">
+        {hasOtherInputs && <p>The inputs have changed, so there may be none that fit both.</p>}
         <Job<Diff>
           task="compare"
           action="Run both"

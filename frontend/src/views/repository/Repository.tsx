@@ -35,7 +35,7 @@ function Empty({ list }: { list: Models }) {
       <h1>No models yet</h1>
       <p>
         Nothing under <Name text={list.roots.join(", ") || "the logdir"} /> is a SavedModel, a
-        MetaGraphDef, a GraphDef or an event file with a graph.
+        MetaGraphDef, a GraphDef, a Keras or TFLite file, or an event file with a graph.
       </p>
       <p>
         Export one there, with <code>model.export(path)</code> or{" "}
