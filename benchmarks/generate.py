@@ -1,4 +1,4 @@
-"""Write the benchmark models that are missing (2 GB in all). Weights are random.
+"""Write the benchmark models that are missing (3 GB in all). Weights are random.
 
 Usage: python -m benchmarks.generate FOLDER [NAME ...]
 """
@@ -7,6 +7,7 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import keras
@@ -75,7 +76,38 @@ def recurrent(path: Path) -> None:
     keras.Sequential([*layers, keras.layers.Dense(10)]).export(str(path), verbose=False)
 
 
+def renamed(original: str, path: Path) -> None:
+    """A copy whose functions have other names, so that equal bytes tell `diff` nothing."""
+    shutil.copytree(path.with_name(original), path)
+    graph = path / "saved_model.pb"
+    graph.write_bytes(graph.read_bytes().replace(b"__inference_", b"__traced_as_"))
+
+
+class Classifier(tf.Module):
+    def __init__(self) -> None:
+        self.kernel = tf.Variable(tf.random.normal([16, 4]))
+
+    @tf.function(input_signature=[tf.TensorSpec([None], tf.string)])
+    def classify(self, records):
+        found = tf.io.parse_example(records, {"x": tf.io.FixedLenFeature([16], tf.float32)})
+        return {"scores": tf.nn.softmax(found["x"] @ self.kernel)}
+
+
+def examples(folder: Path) -> None:
+    """Two one-layer classifiers, and a million Examples for them."""
+    folder.mkdir()
+    for name in ("old", "new"):
+        classifier = Classifier()
+        tf.saved_model.save(classifier, str(folder / name), classifier.classify)
+    with tf.io.TFRecordWriter(str(folder / "rows.tfrecord")) as writer:
+        for values in np.random.default_rng(0).normal(size=(1_000_000, 16)):
+            example = tf.train.Example()
+            example.features.feature["x"].float_list.value.extend(values.tolist())
+            writer.write(example.SerializeToString())
+
+
 MAKERS = {
+    "examples": examples,
     "lstm": recurrent,
     "stages": stages,
     "resnet50_jax": on_jax,
@@ -97,6 +129,8 @@ MAKERS = {
     "repository_10000": lambda path: repository(path, 10_000),
 }
 MAKERS["efficientnet_b7_again"] = MAKERS["efficientnet_b7"]
+MAKERS["efficientnet_b7_renamed"] = partial(renamed, "efficientnet_b7")
+MAKERS["efficientnet_b7_again_renamed"] = partial(renamed, "efficientnet_b7_again")
 
 if __name__ == "__main__":
     for name in sys.argv[2:] or MAKERS:

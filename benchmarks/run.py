@@ -52,17 +52,21 @@ def commands(models: Path, out: Path) -> None:
         return command(sys.executable, viewers.PEER_SCRIPTS, *words)
 
     header("Task", "tb-modelview", "Peer", "Peer's figures", "Times faster")
-    compared(
-        "`inspect resnet50`",
-        ours("inspect", resnet, repeat=5),
-        "`saved_model_cli`",
-        saved_model_cli(resnet, 3),
-    )
+    # In turns, so that a slow spell of the machine hits both.
+    rounds = [(ours("inspect", resnet), saved_model_cli(resnet)) for _ in range(5)]
+    inspected, shown = (median(list(runs)) for runs in zip(*rounds, strict=True))
+    compared("`inspect resnet50`", inspected, "`saved_model_cli`", shown)
     row("`inspect vgg16_frozen`", ours("inspect", vgg), "", "", "")
     diff = ours("diff", b7, f"{b7}_again", repeat=1)
     compared(
         "`diff` of two `efficientnet_b7`", diff, "`saved_model_cli` on one", saved_model_cli(b7)
     )
+    for change, name in (("", "again_renamed"), (", and equal weights", "renamed")):
+        diff = ours("diff", b7, f"{b7}_{name}", repeat=1)
+        row(f"The same, with functions renamed{change}", diff, "", "", "")
+    old, new, rows = (models / "examples" / name for name in ("old", "new", "rows.tfrecord"))
+    drift = ours("diff", old, new, "--run", "--inputs", rows, repeat=1)
+    row("`diff --run` on 1,000,000 Examples", drift, "", "", "")
     for name, model in (("resnet50", resnet), ("vgg16_frozen", vgg)):
         compared(
             f"`weights --stats {name}`",
@@ -138,14 +142,13 @@ def checks(models: Path, out: Path) -> None:
 def listed(folder: Path) -> tuple[float, Measure]:
     started, first = time.perf_counter(), 0.0
     with server(OURS, "serve", folder, "--no-browser") as (url, process):
-        listing = {}
+        listing, rows = {}, 0
         while not listing.get("complete"):
-            listing = json.loads(fetch(url + "data/plugin/modelview/models") or "{}")
+            route = f"data/plugin/modelview/models?wait_ms={rows // 2}"  # as the tab asks
+            listing = json.loads(fetch(url + route) or "{}")
             rows = len(listing.get("models", ()))
             if rows and not first:
                 first = time.perf_counter() - started
-            if not listing.get("complete"):
-                time.sleep(rows / 4000)  # as the tab does
         return first, Measure(time.perf_counter() - started, peak_megabytes(process))
 
 
@@ -153,14 +156,23 @@ def repository(models: Path, out: Path) -> None:
     one = saved_model_cli(models / "repository_1000/model0/1")
     header("Models", "First rows", "All listed", "`saved_model_cli` on one")
     for count in (1000, 10_000):
-        first, everything = listed(models / f"repository_{count}")
+        runs = [listed(models / f"repository_{count}") for _ in range(3)]
+        first = statistics.median(seconds for seconds, _ in runs)
+        everything = median([measure for _, measure in runs])
         row(f"{count:,}", f"{first:.2f} s", everything, one)
 
 
 def drawing(models: Path, out: Path) -> None:
-    header("Model", *viewers.VIEWERS, "Times faster than the best", "Click to graph", "Panning")
+    further = "Times faster than the best", "In an idle browser", "Click to graph", "Panning"
+    header("Model", *viewers.VIEWERS, *further)
+
+    def drawn(viewer: str, model: Path, is_idle: bool = False) -> Measure:
+        return median([viewers.first_drawing(viewer, model, is_idle) for _ in range(5)])
+
+    floor, idle_floor = (drawn(viewers.FLOOR, out, is_idle) for is_idle in (False, True))
+    row("A page with one box", floor, "", "", "", "", f"{idle_floor.seconds:.2f} s", "", "")
     for name in DRAWN:
-        ours = median([viewers.first_drawing(viewers.VIEWERS[0], models / name) for _ in range(3)])
+        ours, idle = (drawn(viewers.VIEWERS[0], models / name, flag) for flag in (False, True))
         peers = [viewers.first_drawing(viewer, models / name) for viewer in viewers.VIEWERS[1:]]
         click, frames = viewers.click_and_pan(models / name)
         ratio = f"{min(peers).seconds / ours.seconds:.1f}"
@@ -169,6 +181,7 @@ def drawing(models: Path, out: Path) -> None:
             ours,
             *peers,
             ratio,
+            f"{idle.seconds:.2f} s",
             f"{click:.2f} s",
             f"{frames:.0f} fps",
         )

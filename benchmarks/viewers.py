@@ -46,6 +46,14 @@ _IS_DRAWN = {
         ?.querySelector("g.node")""",
 }
 VIEWERS = tuple(_IS_DRAWN)
+# What no viewer in Python can beat: the standard library's server, and a page without a script.
+FLOOR = "floor"
+_IS_DRAWN[FLOOR] = _IS_DRAWN["tb-modelview"]
+_FILE_SERVER = (
+    "import http.server as s, os, sys; os.chdir(sys.argv[1]);"
+    "address = sys.argv[3], int(sys.argv[5]);"
+    "s.ThreadingHTTPServer(address, s.SimpleHTTPRequestHandler).serve_forever()"
+)
 
 
 def _launch(viewer: str, model: Path, scratch: str) -> tuple[list[object], str, str]:
@@ -53,6 +61,9 @@ def _launch(viewer: str, model: Path, scratch: str) -> tuple[list[object], str, 
     file = model / "saved_model.pb" if model.is_dir() else model
     if viewer == "tb-modelview":
         return [OURS, "serve", model, "--no-browser"], OUR_PAGE + "graph", OUR_PAGE
+    if viewer == FLOOR:
+        Path(scratch, "index.html").write_text('<p class="item">A box')
+        return [sys.executable, "-c", _FILE_SERVER, scratch], "", ""
     if viewer == "Graphs tab":
         flags = ["--load_fast=false", "--modelview_graphs_tab=false"]
         return (
@@ -71,13 +82,13 @@ def _launch(viewer: str, model: Path, scratch: str) -> tuple[list[object], str, 
     return [python, "-c", _OFFLINE_EXPLORER, file, "--no_open_in_browser"], page, ""
 
 
-def first_drawing(viewer: str, model: Path) -> Measure:
-    """The browser is open and idle before the clock starts, as a user's would be."""
+def first_drawing(viewer: str, model: Path, is_idle: bool = False) -> Measure:
+    """The browser is opened before the clock starts: just before, unless `is_idle`."""
     flags = _SOFTWARE_GL if viewer == "Model Explorer" else ()
     with chromium(*flags) as browser, tempfile.TemporaryDirectory() as scratch:
         page = browser.new_page(viewport={"width": 1400, "height": 900})
         page.add_init_script((_GL_HOOK if flags else "") + _WATCH % _IS_DRAWN[viewer])
-        time.sleep(_SETTLING_SECONDS)
+        time.sleep(_SETTLING_SECONDS if is_idle else 0)
         words, path, ready = _launch(viewer, model, scratch)
         started, converter, finished = time.perf_counter(), Measure(0, 0), False
 
