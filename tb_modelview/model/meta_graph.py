@@ -134,14 +134,18 @@ class MetaGraph:
     def all_signatures(self) -> list[Signature]:
         return list(self.signatures.values()) or [self.inferred_signature]
 
+    def running(self, roots: Iterable[str], fed: Iterable[str]) -> set[str]:
+        """The nodes of the main graph that run when these tensors or nodes are asked for."""
+        feeds = set(map(parse_tensor, fed))
+        tensors = map(parse_tensor, roots)
+        return self.graph.main.upstream((t[0] for t in tensors if t not in feeds), feeds)
+
     def reach(self, roots: Iterable[str], fed: Iterable[str] = ()) -> dict[str | None, list[Node]]:
         """The nodes that these tensors or nodes need, by function; None is the main graph."""
-        graph, feeds = self.graph, {parse_tensor(name) for name in fed}
-        tensors = [parse_tensor(name) for name in roots]
-        names = graph.main.upstream((t[0] for t in tensors if t not in feeds), feeds)
-        running = graph.main.in_order(names)
-        functions = graph.reachable_functions(node.proto for node in running)
-        main = graph.main.in_order(names.union(name for name, _ in feeds))
+        graph, feeds = self.graph, list(fed)
+        names = self.running(roots, feeds)
+        functions = graph.reachable_functions(node.proto for node in graph.main.in_order(names))
+        main = graph.main.in_order(names.union(parse_tensor(name)[0] for name in feeds))
         return {None: main, **{name: graph.body(name).listed for name in functions}}
 
     def signature_reach(self, signature: Signature) -> dict[str | None, list[Node]]:

@@ -13,7 +13,6 @@ An exact name comes before a key, a key before a layer, and a layer before a sho
 
 from __future__ import annotations
 
-import bisect
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -24,7 +23,15 @@ from tb_modelview.model import op_groups as groups
 from tb_modelview.model.body import Body, Node
 from tb_modelview.model.graph import Graph
 from tb_modelview.model.inlined import InlinedCall
-from tb_modelview.model.refs import Ref, Tensor, parse_name, parse_tensor, scope_of, shared_scope
+from tb_modelview.model.refs import (
+    Ref,
+    Tensor,
+    parse_name,
+    parse_tensor,
+    scope_of,
+    shared_scope,
+    within,
+)
 from tb_modelview.model.signatures import TensorSpec
 from tb_modelview.model.tracing import Tracer
 
@@ -170,13 +177,13 @@ class Namespace:
                 if node := self._body.nodes.get(name):
                     return self._output_of(node, reference)
                 scope = scope_of(f"{name.rstrip('/')}/")
-                if is_bare and _within(members, scope):
+                if is_bare and within(members, scope):
                     return Meaning(tensors=self._results(scope), scope=scope)
         return None
 
     def _results(self, scope: str) -> tuple[Tensor, ...]:
         """What a scope computes for the rest of the body; if nothing, its last node."""
-        inside = {name: self._places[name] for name in _within(self._all, scope)}
+        inside = {name: self._places[name] for name in within(self._all, scope)}
         users = {user for name in inside for user in self._body.consumers.get(name, ())}
         used = {t for user in users if user.name not in inside for t in user.inputs}
         used.update(self._outputs.values())
@@ -200,12 +207,6 @@ class Namespace:
 
 def _any(_function: str) -> bool:
     return True
-
-
-def _within(sorted_names: list[str], scope: str) -> list[str]:
-    start = bisect.bisect_left(sorted_names, scope)
-    end = bisect.bisect_right(sorted_names, scope, key=lambda name: name[: len(scope)])
-    return sorted_names[start:end]
 
 
 def _own_outputs(name: str) -> Callable[[int], Tensor]:

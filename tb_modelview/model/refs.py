@@ -1,5 +1,6 @@
 """Tensor references: `a`, `a:1`, `^a`, and inside a function `a:out:0`."""
 
+import bisect
 import os
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -50,6 +51,12 @@ def parse_name(text: str) -> tuple[Ref, str | None]:
 def scope_of(name: str) -> str:
     """With its trailing slash; empty at the root."""
     return name[: name.rfind("/") + 1]
+
+
+def within(sorted_names: list[str], scope: str) -> list[str]:
+    start = bisect.bisect_left(sorted_names, scope)
+    end = bisect.bisect_right(sorted_names, scope, key=lambda name: name[: len(scope)])
+    return sorted_names[start:end]
 
 
 def shared_scope(names: Sequence[str]) -> str:

@@ -73,13 +73,10 @@ def own_source(meta: MetaGraph, signature: Signature) -> str | None:
 
     Feeding its tensor does not stop a node for which another waits.
     """
-    main = meta.graph.main
-    draws = main.with_op(groups.DRAWS) if signature.inferred else []
+    draws = meta.graph.main.with_op(groups.DRAWS) if signature.inferred else []
     if not draws:
         return None
-    fed = {parse_tensor(name) for name in tensor_names(signature.inputs)}
-    outputs = map(parse_tensor, tensor_names(signature.outputs))
-    running = main.upstream((tensor[0] for tensor in outputs if tensor not in fed), fed)
+    running = meta.running(tensor_names(signature.outputs), tensor_names(signature.inputs))
     return next((node.name for node in draws if node.name in running), None)
 
 

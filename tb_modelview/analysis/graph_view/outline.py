@@ -11,7 +11,6 @@ gives the groups `a` and `b/c`, and the box `d/Softmax`. `net` holds everything,
 A *folded* outline also has a group for each run of equal blocks and each side of a training graph.
 """
 
-import bisect
 from dataclasses import replace
 from typing import Literal
 
@@ -30,7 +29,7 @@ from tb_modelview.memo import once
 from tb_modelview.model.fresh import Names
 from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.model.names import Namespace
-from tb_modelview.model.refs import scope_of
+from tb_modelview.model.refs import scope_of, within
 from tb_modelview.model.training import trains
 
 _MOST_CHILDREN = 180
@@ -167,17 +166,18 @@ class Outline:
 
     def outermost_within(self, scope: str) -> str | None:
         """Of the groups whose ids begin with `scope`, the one with the shortest."""
-        ids = self._scope_ids
-        start = bisect.bisect_left(ids, scope, key=lambda pair: pair[0])
-        end = bisect.bisect_right(ids, scope, key=lambda pair: pair[0][: len(scope)])
-        found = min(ids[start:end], key=lambda pair: (len(pair[0]), pair[1]), default=None)
-        return found[0] if found else None
+        places = self._scope_places
+        found = within(self._scope_ids, scope)
+        return min(found, key=lambda name: (len(name), places[name]), default=None)
 
     @once
-    def _scope_ids(self) -> list[tuple[str, int]]:
-        """Sorted, each with its place among the groups."""
+    def _scope_places(self) -> dict[str, int]:
         places = enumerate(self.groups.values())
-        return sorted((g.id, place) for place, g in places if g.role in ("scope", "side"))
+        return {group.id: place for place, group in places if group.role in ("scope", "side")}
+
+    @once
+    def _scope_ids(self) -> list[str]:
+        return sorted(self._scope_places)
 
     @once
     def uses(self) -> dict[str, list[tuple[int, str, Link]]]:
