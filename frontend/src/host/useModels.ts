@@ -17,6 +17,7 @@ export function useModels(): { list?: Models; error?: string } {
     let list: Models | undefined;
     let timer = 0;
     async function poll() {
+      let isGrowing = false;
       try {
         if (!list?.complete || !document.hidden) {
           // A long list is sent less often while it grows, and at once when it is complete.
@@ -25,6 +26,7 @@ export function useModels(): { list?: Models; error?: string } {
           const next = { ...found, models: found.models ?? list?.models ?? [] };
           const facts = (of?: Models) => JSON.stringify([of?.revision, of?.complete, of?.notices]);
           if (facts(next) !== facts(list)) list = next;
+          isGrowing = !found.complete;
           setState((old) => (old.list === list && !old.error ? old : { list }));
           dispatchEvent(new Event(SERVER_ANSWERED));
         }
@@ -32,7 +34,7 @@ export function useModels(): { list?: Models; error?: string } {
         setState({ list, error: (error as Error).message });
       }
       clearTimeout(timer);
-      timer = setTimeout(poll, list?.complete === false ? 100 : 2500);
+      timer = setTimeout(poll, isGrowing ? 100 : 2500);
     }
     addEventListener(RELOAD, poll);
     document.addEventListener("visibilitychange", poll);
