@@ -118,11 +118,12 @@ SCENARIOS = {
 
 @contextlib.contextmanager
 def started(logdir: Path, scenario: Scenario) -> Iterator[tuple[Served, float]]:
-    """With its idle size, taken after one small model, which loads the code and the tables."""
+    """With its idle size, taken once TensorBoard, the code and the tables are all loaded."""
     with server(OURS, "serve", logdir, f"--modelview_cache_mb={scenario.budget}") as (url, process):
         while b'"complete": true' not in fetch(url + "data/plugin/modelview/models"):
             pass
         served = Served(url, process)
+        served.get("scalars/tags", "scalars")
         for question in scenario.questions:
             served.ask(question, "m/first")
         Path(f"/proc/{process.pid}/clear_refs").write_text("5")  # the peak starts again here

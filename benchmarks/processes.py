@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 import urllib.request
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,6 +35,12 @@ class Measure(NamedTuple):
 
 def median(measures: list[Measure]) -> Measure:
     return statistics.median_low(measures)
+
+
+def in_turns(rounds: int, *tasks: Callable[[], Measure]) -> list[Measure]:
+    """The median of each. They take turns, so that a slow spell of the machine hits all."""
+    measured = [[task() for task in tasks] for _ in range(rounds)]
+    return [median(list(runs)) for runs in zip(*measured, strict=True)]
 
 
 def command(*words: object, repeat: int = 1) -> Measure:

@@ -15,11 +15,22 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import tb_modelview
 from benchmarks import viewers
-from benchmarks.processes import BIN, OURS, Measure, command, fetch, median, peak_megabytes, server
+from benchmarks.processes import (
+    BIN,
+    OURS,
+    Measure,
+    command,
+    fetch,
+    in_turns,
+    median,
+    peak_megabytes,
+    server,
+)
 from benchmarks.s3_server import running_store
 from benchmarks.tables import header, row
 
@@ -52,9 +63,7 @@ def commands(models: Path, out: Path) -> None:
         return command(sys.executable, viewers.PEER_SCRIPTS, *words)
 
     header("Task", "tb-modelview", "Peer", "Peer's figures", "Times faster")
-    # In turns, so that a slow spell of the machine hits both.
-    rounds = [(ours("inspect", resnet), saved_model_cli(resnet)) for _ in range(5)]
-    inspected, shown = (median(list(runs)) for runs in zip(*rounds, strict=True))
+    inspected, shown = in_turns(5, lambda: ours("inspect", resnet), lambda: saved_model_cli(resnet))
     compared("`inspect resnet50`", inspected, "`saved_model_cli`", shown)
     row("`inspect vgg16_frozen`", ours("inspect", vgg), "", "", "")
     diff = ours("diff", b7, f"{b7}_again", repeat=1)
@@ -105,8 +114,7 @@ def freezing(models: Path, out: Path) -> None:
     ways = ("--no-verify", "--no-verify --optimize", "", "--optimize")
     lines = [(sys.executable, viewers.PEER_SCRIPTS, "freeze", *files)]
     lines += [(OURS, "freeze", *files, "--force", *flags.split()) for flags in ways]
-    rounds = [[command(*line) for line in lines] for _ in range(3)]
-    theirs, *ours = (median(list(runs)) for runs in zip(*rounds, strict=True))
+    theirs, *ours = in_turns(3, *(partial(command, *line) for line in lines))
     header("Task", "tb-modelview", "Peer", "Peer's figures", "Times faster")
     for flags, frozen in zip(ways, ours, strict=True):
         compared(f"`{f'freeze resnet50 {flags}'.strip()}`", frozen, "TensorFlow's freezer", theirs)
@@ -144,7 +152,8 @@ def listed(folder: Path) -> tuple[float, Measure]:
     with server(OURS, "serve", folder, "--no-browser") as (url, process):
         listing, rows = {}, 0
         while not listing.get("complete"):
-            route = f"data/plugin/modelview/models?wait_ms={rows // 2}"  # as the tab asks
+            time.sleep(0.1 if listing else 0)  # it pauses and asks as the tab does
+            route = f"data/plugin/modelview/models?wait_ms={rows // 2}"
             listing = json.loads(fetch(url + route) or "{}")
             rows = len(listing.get("models", ()))
             if rows and not first:
@@ -203,11 +212,8 @@ def reports(models: Path, out: Path) -> None:
 def jax(models: Path, out: Path) -> None:
     header("Task", "On TensorFlow", "On JAX", "Seconds more")
     both = models / "resnet50", models / "resnet50_jax"
-    # In turns, so that a slow spell of the machine hits both.
-    rounds = [
-        [viewers.first_drawing(viewers.VIEWERS[0], model) for model in both] for _ in range(5)
-    ]
-    measured = {"First drawing": [median(list(runs)) for runs in zip(*rounds, strict=True)]}
+    drawings = (partial(viewers.first_drawing, viewers.VIEWERS[0], model) for model in both)
+    measured = {"First drawing": in_turns(5, *drawings)}
     for name in ("summary", "ops", "check"):
         measured[f"`{name}`"] = [command(OURS, name, model, repeat=3) for model in both]
     for task, (plain, opened) in measured.items():
@@ -218,11 +224,8 @@ def formats(models: Path, out: Path) -> None:
     folder = models / "stages"
     header("File", *viewers.VIEWERS[:2], "Times faster", "`inspect`")
     for name in ("resnet50.keras", "resnet50.h5", "resnet50.tflite", "resnet50_int8.tflite"):
-        rounds = [
-            [viewers.first_drawing(viewer, folder / name) for viewer in viewers.VIEWERS[:2]]
-            for _ in range(5)
-        ]
-        ours, theirs = (median(list(runs)) for runs in zip(*rounds, strict=True))
+        drawings = (partial(viewers.first_drawing, v, folder / name) for v in viewers.VIEWERS[:2])
+        ours, theirs = in_turns(5, *drawings)
         inspected = command(OURS, "inspect", folder / name, repeat=5)
         row(f"`{name}`", ours, theirs, f"{theirs.seconds / ours.seconds:.1f}", inspected)
     header("`diff resnet50 resnet50_int8.tflite`", "tb-modelview")
