@@ -23,15 +23,24 @@ def to_json(value: Any) -> Any:
         return [to_json(item) for item in value]
     if isinstance(value, dict):
         return {key: to_json(item) for key, item in value.items()}
-    if kind not in _LAYOUTS:
-        fields = dataclasses.fields(value)
-        _LAYOUTS[kind] = [(f.name, "optional" in f.metadata) for f in fields if f.repr]
-    return {
-        name: to_json(item)
-        for name, optional in _LAYOUTS[kind]
-        if (item := getattr(value, name)) is not None or not optional
-    }
+    return {name: to_json(item) for name, item in _fields(value).items()}
 
 
 def dumps(value: Any, indent: int | None = None) -> str:
-    return json.dumps(to_json(value), indent=indent)
+    """A large result is written as it stands: its plain copy would be several times its text."""
+    try:
+        return json.dumps(value, indent=indent, default=_fields, allow_nan=False)
+    except ValueError:  # it holds NaN or Inf
+        return json.dumps(to_json(value), indent=indent)
+
+
+def _fields(result: Any) -> dict[str, Any]:
+    kind = type(result)
+    if kind not in _LAYOUTS:
+        fields = dataclasses.fields(result)
+        _LAYOUTS[kind] = [(f.name, "optional" in f.metadata) for f in fields if f.repr]
+    return {
+        name: item
+        for name, optional in _LAYOUTS[kind]
+        if (item := getattr(result, name)) is not None or not optional
+    }
