@@ -117,13 +117,15 @@ class once(Generic[T]):  # noqa: N801 - used as a decorator
     def __init__(self, compute: Callable[[Any], T]) -> None:
         self._compute = compute
         self._name = compute.__name__
+        self._lock_name = f"_{self._name}_lock"
         self.__doc__ = compute.__doc__
 
     def __get__(self, instance: Any, owner: type | None = None) -> T:
         if instance is None:
             return cast(T, self)
         state = instance.__dict__
-        with state.setdefault(f"_{self._name}_lock", threading.RLock()):
+        with state.setdefault(self._lock_name, threading.RLock()):
             if self._name not in state:
                 state[self._name] = self._compute(instance)
+            state.pop(self._lock_name, None)  # each of a large graph's layers would keep several
         return cast(T, state[self._name])

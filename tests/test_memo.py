@@ -1,4 +1,6 @@
+import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -52,3 +54,19 @@ def test_what_is_in_use_stays_and_what_is_not_goes_in_the_end(browsing):
         browsing.ask(view, 1, 1000)
     browsing.ask("forgotten", 5, 1000)
     assert (browsing.computed["in use"], browsing.computed["forgotten"]) == (1, 2)
+
+
+def test_threads_share_one_computation_and_only_its_result_is_kept():
+    class Slow:
+        runs = 0
+
+        @memo.once
+        def answer(self):
+            Slow.runs += 1
+            time.sleep(0.05)
+            return object()
+
+    slow = Slow()
+    with ThreadPoolExecutor(8) as threads:
+        answers = set(threads.map(lambda _: slow.answer, range(64)))
+    assert (Slow.runs, len(answers), list(vars(slow))) == (1, 1, ["answer"])
