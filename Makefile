@@ -12,7 +12,7 @@ demo: .venv-demo/installed $(BUNDLE)
 
 test: lint browser
 	cd frontend && npm test --silent
-	$(BIN)/pytest -n auto --dist loadfile --no-loadscope-reorder -q $(ARGS)
+	$(BIN)/pytest -n auto --dist loadfile --no-loadscope-reorder --max-worker-restart 0 -q $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -168,7 +168,8 @@ def test_a_post_from_another_origin_is_refused(server, unwatched_page, tmp_path)
         page.goto(address(other))
         expect(page.get_by_text("No models yet")).to_be_visible()
         target = f"{server.url}data/plugin/modelview/run?model=affine"
-        with page.expect_response(target) as response:
+        # Not just the response: closing a page that is still navigating may never end.
+        with page.expect_navigation(url=target) as response:
             page.evaluate(
                 (
                     "action => document.body.appendChild("
