@@ -15,7 +15,7 @@ from tb_modelview.errors import ModelViewError, StorageError
 from tb_modelview.formats.keras import files as keras_files
 from tb_modelview.formats.kinds import MODEL_SUFFIXES
 from tb_modelview.model import layout
-from tb_modelview.operations.entries import Entry, Lender, Sighting, failed, sight, unkept
+from tb_modelview.operations.entries import Entry, Lender, Sighting, failed, sight, unkept, unread
 from tb_modelview.operations.listing import Listing, in_versions
 from tb_modelview.storage.hub_cache import bookkeeping_in
 from tb_modelview.storage.location import File, Location, Stat
@@ -108,7 +108,7 @@ class _Walk:
             try:
                 yield from self._visit(item)
             except StorageError as error:
-                yield failed(item.location, item.path, "unknown", str(error))
+                yield unread(item.location, item.path, "unknown", error)
         # Last, since even listing a tar.gz means unpacking all of it.
         for file, path in self._packed:
             yield from self._archive(file, path)
@@ -199,7 +199,7 @@ class _Walk:
             if unpacked is None or unpacked.stamp != stamp:
                 unpacked = self._unpack(file, path, stamp)
         except StorageError as error:
-            return [failed(file.location, path, "archive", str(error))]
+            return [unread(file.location, path, "archive", error)]
         self.archives[path] = unpacked
         self._links.update(unpacked.links)
         return unpacked.entries

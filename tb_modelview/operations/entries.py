@@ -32,8 +32,11 @@ class Entry:
     summary: ModelSummary  # without its group, which depends on the other rows
     location: Location
     graph_size: int = 0
+    passing: type[StorageError | Busy] | None = None  # its error, if the model is not to blame
 
     def require_readable(self) -> None:
+        if self.passing:
+            raise self.passing(self.summary.error)
         if self.summary.error:
             raise Unreadable(self.summary.error, self.summary.kind)
 
@@ -63,6 +66,12 @@ def failed(location: Location, path: str, kind: str, error: str) -> Entry:
     return Entry(summary=ModelSummary(path=path, kind=kind, error=error), location=location)
 
 
+def unread(location: Location, path: str, kind: str, error: StorageError | Busy) -> Entry:
+    """The next walk may go better, so a request for it is told to try again."""
+    entry = failed(location, path, kind, str(error))
+    return replace(entry, passing=Busy if isinstance(error, Busy) else StorageError)
+
+
 def sight(
     file: File, path: str, parts: Iterable[File], before: Sighting | None, lend: Lender
 ) -> Sighting:
@@ -75,10 +84,10 @@ def sight(
     except Changed as error:
         # Logs are written to all the time. Only what is named as a model is worth a row for that.
         if file.location.name.endswith((*MODEL_SUFFIXES, *KERAS_SUFFIXES, ".meta")):
-            return Sighting(stamp=None, entry=failed(file.location, path, "unknown", str(error)))
+            return Sighting(stamp=None, entry=unread(file.location, path, "unknown", error))
         return replace(before, stamp=None) if before and before.events else Sighting(stamp=None)
     except (StorageError, Busy) as error:
-        return Sighting(stamp=None, entry=failed(file.location, path, "unknown", str(error)))
+        return Sighting(stamp=None, entry=unread(file.location, path, "unknown", error))
 
 
 def _read(file: File, path: str, stamp: Stamp, before: Sighting | None, lend: Lender) -> Sighting:

@@ -11,8 +11,10 @@ from tensorboard.backend.event_processing.data_ingester import _parse_event_file
 from werkzeug.test import Client
 
 import tb_modelview
+from tb_modelview.errors import Busy, Changed, StorageError, Unreadable
 from tb_modelview.formats import schema
 from tb_modelview.formats.events.records import event_records
+from tb_modelview.operations import entries
 from tb_modelview.plugin.settings import settings_of
 from tb_modelview.server.application import Application
 from tb_modelview.server.catalog import Catalog
@@ -134,3 +136,20 @@ def test_a_request_may_wait_for_the_list_to_be_complete(zoo, monkeypatch):
     client = Client(Application(settings_of(argparse.Namespace(), str(zoo / "vocabulary"))))
     assert not client.get("/models").json["complete"]
     assert client.get("/models?wait_ms=5000").json["complete"]
+
+
+@pytest.mark.parametrize(
+    ("error", "status"), [(Changed, 409), (StorageError, 409), (Busy, 503), (Unreadable, 400)]
+)
+def test_what_the_listing_met_has_the_status_that_a_request_would(
+    zoo, routes_of, monkeypatch, error, status
+):
+    def fail(file):
+        raise error("the file")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(entries, "identified", fail)
+        routes = routes_of(zoo / "affine")
+        assert routes("inspect", status, model=".") == {"error": str(error("the file"))}
+    if status != 400:
+        wait_for(lambda: routes.response("inspect", {"model": "."}).status_code == 200, 20)
