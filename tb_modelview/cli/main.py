@@ -87,6 +87,10 @@ def _command(argv: list[str] | None) -> int:
     words = sys.argv[1:] if argv is None else argv
     try:
         root = parser(words[0] if words else "")
+        if words[:1] == ["serve"]:
+            from tb_modelview.cli.serving import with_path_first
+
+            words = ["serve", *with_path_first(words[1:])]
         arguments, extra = root.parse_known_args(words)
         if extra and not hasattr(arguments, "tensorboard_flags"):
             root.error(visible(f"unrecognized arguments: {' '.join(extra)}"))

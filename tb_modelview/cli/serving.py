@@ -3,12 +3,15 @@
 import os
 import sys
 import time
+from itertools import pairwise
 from typing import Any
 
 from tb_modelview.cli.arguments import Arguments, command
 from tb_modelview.cli.console import emit, say
 from tb_modelview.formats.kinds import KERAS_SUFFIXES
 from tb_modelview.storage.locate import locate
+
+_SWITCHES = frozenset({"--no-browser", "--json", "--bind_all"})
 
 
 def register(commands: Any) -> None:
@@ -18,6 +21,17 @@ def register(commands: Any) -> None:
     parser.add_argument("--no-browser", action="store_true", help="do not open a browser")
     parser.epilog = "Other flags, such as --host and --path_prefix, go to TensorBoard."
     parser.set_defaults(tensorboard_flags=[])
+
+
+def with_path_first(words: list[str]) -> list[str]:
+    """Or argparse would take the value of a flag that it does not know for PATH."""
+    for place, (before, word) in enumerate(pairwise(["", *words])):
+        is_a_value = before.startswith("--") and "=" not in before and before not in _SWITCHES
+        if not (is_a_value or word.startswith("-")):
+            return [word, *words[:place], *words[place + 1 :]]
+    if "--logdir" in words:  # as `tensorboard` is told PATH
+        return with_path_first([word for word in words if word != "--logdir"])
+    return words
 
 
 def serve(arguments: Arguments) -> None:

@@ -77,4 +77,5 @@ def refusal(file: File, head: bytes) -> Unreadable:
         return Unreadable(message, promised)
     first = re.match(rb"(?:\s|#.*\n)*([A-Za-z_]\w*)\s*[:{]", head[:4096])
     content = f'text that starts with "{first[1].decode()}"' if first else "something else"
-    return Unreadable(f"{file} is no SavedModel, MetaGraphDef or GraphDef: it holds {content}.")
+    kinds = "SavedModel, MetaGraphDef, GraphDef, Keras or TFLite file"
+    return Unreadable(f"{file} is no {kinds}: it holds {content}.")

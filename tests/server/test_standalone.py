@@ -29,6 +29,22 @@ def test_a_flag_of_tensorboards_own_still_works(tmp_path):
         assert [model["path"] for model in server.models()] == ["a.pb"]
 
 
+@pytest.mark.parametrize(
+    "words",
+    [
+        "--host ::1 --path_prefix /p PATH",
+        "--bind_all PATH --path_prefix /p",
+        "--window_title=a --no-browser PATH",
+        "--logdir PATH --port 0",
+        "--unknown_switch PATH",
+    ],
+)
+def test_flags_may_come_before_the_path(tmp_path, cli, words):
+    missing = tmp_path / "missing"
+    done = cli("serve", *(missing if word == "PATH" else word for word in words.split()), status=2)
+    assert f"{missing} does not exist" in done.err
+
+
 def test_a_port_that_is_taken_is_named(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         done = command("serve", tmp_path, "--host", "127.0.0.1", "--port", taken.getsockname()[1])
