@@ -84,6 +84,7 @@ export interface Atlas {
   conflicts: SceneConflict[];
   places: Record<string, string>;
   folded: Record<string, string>;
+  omitted_scopes: string[];
   node_count: number;
   folds_repeats: boolean;
   sealed: number;

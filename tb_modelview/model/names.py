@@ -163,13 +163,17 @@ class Namespace:
     def _all(self) -> list[str]:
         return sorted(self._body.nodes)
 
+    @once
+    def omitted_scopes(self) -> list[str]:
+        """What a name may lack at its start: each part of the scope that all the work lies in."""
+        root = shared_scope(self._computing[:1] + self._computing[-1:])
+        return ["", *(root[: end + 1] for end, c in enumerate(root) if c == "/")]
+
     def _shortened(self, reference: Ref) -> Meaning | None:
         """A node or a layer, with as much of the shared scope put before it as it lacks."""
         if not reference.node:
             return None
-        root = shared_scope(self._computing[:1] + self._computing[-1:])
-        names = [reference.node]
-        names += [root[: end + 1] + reference.node for end, c in enumerate(root) if c == "/"]
+        names = [scope + reference.node for scope in self.omitted_scopes]
         is_bare = reference.port == 0 and reference.output_name is None
         # `dense/` may hold only a layer's variables, while `model/dense/` does its work.
         for members in (self._computing, self._all):

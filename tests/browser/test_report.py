@@ -105,6 +105,25 @@ def test_a_search_finds_what_it_finds_in_the_tab(offline, page, server, zoo, out
     )
 
 
+def test_each_spelling_of_a_name_leads_where_it_does_in_the_tab(offline, page, server, zoo, out):
+    model = tb_modelview.open(zoo / "network/1")
+    model.report(out)
+    answers = reports.contents_of(out)["answers"]
+    cards = answers["graph serving_default"]["cards"]
+    panel = next(card["details"] for card in cards if card["details"]["op"] == "Conv2D")
+    (output,) = answers["signatures"]["signatures"][0]["signature"]["outputs"].values()
+    origin, short = panel["origin"], panel["id"].partition("/")[2]
+    for text in (output["name"], origin, f"{origin}:output:0", f"{short}:0", panel["layer"]):
+        found = []
+        for shown, url in ((page, address(server, model="network/1")), (offline, out.as_uri())):
+            shown.goto("about:blank")
+            shown.goto(
+                url.partition("#")[0] + hash_of(model="network/1", view="graph", search=text)
+            )
+            found.append(shown.locator(".hits button").first.text_content())
+        assert found[0] == found[1], text
+
+
 def test_text_from_the_model_stays_text(offline, tmp_path, out):
     folder = tmp_path / MARKUP.replace("/", "")
     folder.mkdir()

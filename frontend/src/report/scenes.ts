@@ -139,13 +139,20 @@ export class Scenes {
     return op ? { ...card.details, folded: `${name} (${op})` } : card.details;
   }
 
-  /** A node or a key, perhaps with the number of an output. */
+  /** A node, layer, scope, key or `node@function`, perhaps with one of its outputs. */
   private named(text: string): SearchHit[] {
-    const name = text.trim().replace(/^\^|:\d+$/g, "");
-    const isEnd = ({ item }: AtlasCard) => /put$/.test(item.kind) && item.label === name;
-    const card = this.cards.get(this.find(name) ?? "") ?? this.atlas.cards.find(isEnd);
+    const name = text.replace(/^\^|(:\w+)?:\d+(?=@|$)/g, "");
     const op = this.folded.get(name);
-    return op ? [{ id: name, op }] : card ? [hitOn(card)] : [];
+    if (op) return [{ id: name, op }];
+    const byId = (id: string) => this.cards.get(this.find(id) ?? "");
+    const isEnd = ({ item }: AtlasCard) => /put$/.test(item.kind) && item.label === name;
+    const inFull = this.atlas.omitted_scopes.flatMap((scope) => [scope + name, `${scope}${name}/`]);
+    const card =
+      byId(text) ??
+      byId(name) ??
+      this.atlas.cards.find((each) => isEnd(each) || each.details.origin === name) ??
+      inFull.map(byId).find(Boolean);
+    return card ? [hitOn(card)] : [];
   }
 
   /** First what the text names; then matches in cards, in folded nodes, and in attributes. */
@@ -156,7 +163,7 @@ export class Scenes {
     const attributes = ({ details }: AtlasCard) =>
       Object.entries(details.attributes).map((pair) => pair.join("="));
     const found = [
-      ...this.named(text),
+      ...this.named(text.trim()),
       ...cards
         .filter(({ item }) => matches([item.id, ...item.ops, item.label].join("\n")))
         .map(hitOn),

@@ -40,6 +40,7 @@ class Atlas:
     conflicts: tuple[SceneConflict, ...]
     places: dict[str, str]  # the card for each name that is not that of a card
     folded: dict[str, str]  # the op of each node that has no card of its own; `places` has them too
+    omitted_scopes: tuple[str, ...]  # that a name may lack
     node_count: int
     folds_repeats: bool
     sealed: int  # groups for whose contents there was no room
@@ -95,6 +96,7 @@ def atlas(
         conflicts=conflicts_in(outline, edges, inference),
         places={name: place for name, place in places.items() if place},
         folded=folded,
+        omitted_scopes=tuple(outline.names.omitted_scopes),
         node_count=outline.root.op_counts.total(),
         folds_repeats=outline.folds_repeats,
         sealed=sum(isinstance(c, Group) and c.id not in unsealed for c, _ in items.values()),
@@ -118,7 +120,8 @@ def _unsealed(outline: Outline, opened: set[str], room: int) -> Iterator[Group]:
 
 
 def _linked(card: AtlasCard) -> Iterator[str]:
-    """The names that its panel links to."""
+    """The names that its panel gives."""
+    yield from filter(None, [card.details.layer])
     yield from (*card.details.controls, *card.details.consumers)
     for port in (*card.details.inputs, *card.details.outputs):
         yield from filter(None, (port.box, port.stopped_by))
