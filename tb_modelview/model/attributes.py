@@ -81,7 +81,7 @@ def functions_in(attrs: Mapping[str, schema.AttrValue]) -> Iterator[schema.NameA
     """Every function that a map of attributes names, with those that it passes on to them."""
     pending = [attrs]
     while pending:
-        for attr in pending.pop().values():
+        for _, attr in sorted(pending.pop().items()):  # a map has no fixed order
             for function in [attr.func] if attr.HasField("func") else attr.list.func:
                 yield function
                 pending.append(function.attr)

@@ -139,11 +139,11 @@ class Describer:
         elif self.is_frozen and op in _FROZEN_OPS.values():
             untold |= _OF_THE_VARIABLE
         found = {"device": node.proto.device} if node.proto.device else {}
-        for name, value in node.proto.attr.items():
+        for name, value in sorted(node.proto.attr.items()):  # a map has no fixed order
             if name[:1] == "_" or name in untold or ignored.is_ignored(op, name):
                 continue
             if not (value.HasField("func") or value.list.func or defaults.get(name) == value):
-                found[name] = attribute_text(node, name)
+                found[name] = attribute_text(node.proto, name)
         return found
 
     def _operands(self, box: Box) -> list[Link | Node]:

@@ -8,6 +8,7 @@ from tb_modelview.analysis.dataflow.flows import Subject
 from tb_modelview.analysis.diff.by_layer import LayerChange
 from tb_modelview.analysis.diff.structure import NodeChange
 from tb_modelview.analysis.diff.values import WeightChange
+from tb_modelview.analysis.diff.wording import share_text
 from tb_modelview.analysis.layers.tree import layer_tree
 from tb_modelview.analysis.weights.rule import has_variable_parameters
 from tb_modelview.model.meta_graph import MetaGraph
@@ -113,7 +114,7 @@ def weight_sentences(weights: Sequence[WeightChange], *, has_layers: bool) -> It
 
 
 def _largest_move(weights: Sequence[WeightChange]) -> str:
-    """Relative to the old values. A bias that was all zeros has no such measure."""
+    """Relative to the old values."""
 
     def size(weight: WeightChange) -> tuple[float, float]:
         figures = weight.relative_difference or 0, weight.largest_difference or 0
@@ -124,6 +125,5 @@ def _largest_move(weights: Sequence[WeightChange]) -> str:
     name = weight.name
     if weight.layer and weight.layer.rpartition("/")[2] not in name:
         name = f"{name} of {weight.layer}"
-    relative = weight.relative_difference
-    share = f" ({relative * 100:,.3g}% of its norm)" if relative and relative < 10 else ""
+    share = share_text(weight)
     return f"the largest move in {name}{share}" if len(weights) > 1 else f"in {name}{share}"

@@ -11,7 +11,7 @@ from tb_modelview.analysis.diff.describing import Describer
 from tb_modelview.analysis.diff.exact.locating import Locator
 from tb_modelview.analysis.diff.matching import Vertex, match
 from tb_modelview.analysis.diff.weight_pairs import Mark, marks, unique_pairs
-from tb_modelview.analysis.diff.wording import PLACES, constant_change
+from tb_modelview.analysis.diff.wording import PLACES, UNSET, constant_change
 from tb_modelview.analysis.graph_view.picture import Link, Picture, folded, picture
 from tb_modelview.analysis.weights.rule import has_variable_parameters
 from tb_modelview.model import op_groups as groups
@@ -206,7 +206,7 @@ class _Comparison:
 
     def _change(self, part: str, name: str, partner: str) -> str:
         sides = (self._old, name), (self._new, partner)
-        absent = "default"
+        absent = UNSET
         if part.startswith("operand "):
             absent, index = "a node's output", int(part.split()[1]) - 1
             held = [o for side, n in sides for o in side.boxes[n].operands[index : index + 1]]

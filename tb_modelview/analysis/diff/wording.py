@@ -7,6 +7,7 @@ import numpy as np
 
 from tb_modelview.analysis.dataflow.constants import constant_tensor
 from tb_modelview.analysis.diff.contents import comparable, values_digest
+from tb_modelview.analysis.diff.values import WeightChange
 from tb_modelview.errors import Refused, Unreadable
 from tb_modelview.formats import schema
 from tb_modelview.formats.dtypes import dtype_name, shape_of
@@ -18,6 +19,7 @@ from tb_modelview.model.meta_graph import MetaGraph
 from tb_modelview.phrases import tensor_type
 
 PLACES = "its inputs are wired differently: the operands changed places"
+UNSET = "default"
 _MOST_ELEMENTS = 16
 _LONGEST_SPELLED = 64  # bytes
 
@@ -75,11 +77,11 @@ def _first_difference(before: Values, after: Values) -> str:
     return "stored in another way"
 
 
-def attribute_text(node: Node, name: str) -> str:
-    value = node.proto.attr.get(name)
+def attribute_text(node: schema.NodeDef, name: str) -> str:
+    value = node.attr.get(name)
     if value is None:
-        return "default"
-    if node.op == "XlaCallModule" and name == "module" and "program" not in node.proto.attr:
+        return UNSET
+    if node.op == "XlaCallModule" and name == "module" and "program" not in node.attr:
         return f"checksum {module_digest(value.s).hex()[:8]}"
     if value.HasField("tensor") or value.ByteSize() > _LONGEST_SPELLED:
         return f"checksum {hashlib.sha256(value.SerializeToString()).hexdigest()[:8]}"
@@ -87,4 +89,10 @@ def attribute_text(node: Node, name: str) -> str:
 
 
 def attribute_change(name: str, a: Node, b: Node) -> str:
-    return f"{name}: {attribute_text(a, name)} → {attribute_text(b, name)}"
+    return f"{name}: {attribute_text(a.proto, name)} → {attribute_text(b.proto, name)}"
+
+
+def share_text(weight: WeightChange) -> str:
+    """A bias that was all zeros has no such measure."""
+    share = weight.relative_difference or 0
+    return f" ({share * 100:,.3g}% of its norm)" if 0 < share < 10 else ""

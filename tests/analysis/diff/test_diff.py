@@ -101,3 +101,15 @@ def test_an_input_shape_sets_the_flops(tmp_path):
         ]
 
     assert flops(input_shapes={"x": [7, 4]}) == 7 * flops() > 0
+
+
+def test_changed_attributes_are_told_in_one_order_in_every_process(tmp_path):
+    names = list("abcdefgh")
+    old, new = (
+        write_graph(
+            tmp_path / f"{i}.pb", source(), node("y", "Own", "x", **{n: {"i": i} for n in names})
+        )
+        for i in (1, 2)
+    )
+    (change,) = tb_modelview.diff(old, new).nodes
+    assert list(change.details) == [f"{name}: 1 → 2" for name in names]

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from tb_modelview.analysis.diff.result import LayerMatch
 from tb_modelview.analysis.diff.stages.weights import WeightComparison
 from tb_modelview.analysis.diff.values import WeightChange
+from tb_modelview.analysis.diff.wording import share_text
 from tb_modelview.phrases import counted, listed
 
 NOT_COMPARED = (
@@ -15,10 +16,7 @@ NOT_COMPARED = (
 def _largest(changes: Sequence[WeightChange]) -> str:
     """A kernel says more than a bias, whose norm may be near zero."""
     most = max(changes, key=lambda c: ("," in (c.before or ""), c.relative_difference or 0))
-    share = most.relative_difference or 0
-    text = (most.old_name or most.name) + (
-        f" ({share * 100:,.3g}% of its norm)" if 0 < share < 10 else ""
-    )
+    text = (most.old_name or most.name) + share_text(most)
     return f"such as {text}" if len(changes) > 1 else text
 
 
