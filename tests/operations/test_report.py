@@ -45,6 +45,9 @@ def test_the_move_of_a_single_value_is_not_told(tmp_path):
     tb_modelview.open(new).report(tmp_path / "a.html", base=old)
     (row,) = contents_of(tmp_path / "a.html")["answers"]["diff"]["weights"]
     assert (row["status"], row["largest_difference"]) == ("changed", None)
+    verdict = tb_modelview.gate(new, base=old, report=tmp_path / "b.html")
+    assert "(100% of its norm)" in verdict.changes[-1]
+    assert "of its norm" not in json.dumps(contents_of(tmp_path / "b.html"))
 
 
 def with_a_table(path, word):
@@ -68,10 +71,67 @@ def with_adapted_layers(path, word):
     keras.Model([words, numbers], [ids, scaled]).save(path)
 
 
-@pytest.mark.parametrize(
-    ("write", "suffix"), [(with_a_table, "pb"), (with_adapted_layers, "keras")]
-)
-def test_it_holds_nothing_that_was_learned_from_data(tmp_path, write, suffix):
+def with_one_layer(make, dtype="float32"):
+    def write(path, word):
+        import keras
+
+        given = keras.Input((3, 2), dtype=dtype)
+        keras.Model(given, make(keras, word)(given)).save(path)
+
+    return write
+
+
+def punctuation(keras, word):
+    return keras.layers.StringLookup(vocabulary=['" → "', ";", word])
+
+
+def adapted_words(keras, word):
+    layer = keras.layers.StringLookup()
+    layer.adapt(["z); 1 ", word, word])
+    return layer
+
+
+def initialized(keras, word):
+    start = keras.initializers.Constant(np.array([[1, float(word)], [0, 2]]))
+    return keras.layers.Dense(2, kernel_initializer=start, trainable=False)
+
+
+def wrapped(keras, word):
+    start = keras.initializers.Constant([1, float(word)])
+    return keras.layers.TimeDistributed(keras.layers.Dense(2, bias_initializer=start))
+
+
+def in_a_call(keras, word):
+    return lambda x: keras.ops.matmul(x, np.array([[1], [float(word)]]))
+
+
+def in_bins(keras, word):
+    return keras.layers.Discretization([0, float(word)])
+
+
+def with_buckets(path, word):
+    with tf.Graph().as_default() as graph:
+        tf.raw_ops.Bucketize(input=tf.compat.v1.placeholder("float32"), boundaries=[float(word)])
+    path.write_bytes(graph.as_graph_def().SerializeToString())
+
+
+LEARNED = {
+    "table.pb": with_a_table,
+    "buckets.pb": with_buckets,
+    "settings.keras": with_adapted_layers,
+    "punctuation.keras": with_one_layer(punctuation, "string"),
+    "adapted.keras": with_one_layer(adapted_words, "string"),
+    "initialized.keras": with_one_layer(initialized),
+    "wrapped.keras": with_one_layer(wrapped),
+    "wrapped.h5": with_one_layer(wrapped),
+    "call.keras": with_one_layer(in_a_call),
+    "bins.keras": with_one_layer(in_bins),
+}
+
+
+@pytest.mark.parametrize("suffix", LEARNED)
+def test_it_holds_nothing_that_was_learned_from_data(tmp_path, suffix):
+    write = LEARNED[suffix]
     old, new = tmp_path / f"old.{suffix}", tmp_path / f"new.{suffix}"
     write(old, f"{SECRET}1"), write(new, f"{SECRET}9")
     tb_modelview.gate(new, base=old, report=tmp_path / "a.html")
@@ -79,6 +139,20 @@ def test_it_holds_nothing_that_was_learned_from_data(tmp_path, write, suffix):
     for usage in contents["answers"]["signatures"]["signatures"]:
         del usage["snippets"]  # their made-up inputs may be keys
     assert SECRET not in json.dumps(contents)
+
+
+def test_other_changes_of_a_layer_are_told_beside_its_vocabulary(tmp_path):
+    for count in (1, 2):
+
+        def lookup(keras, word, count=count):
+            return keras.layers.StringLookup(vocabulary=[word], num_oov_indices=count, name="ids")
+
+        with_one_layer(lookup, "string")(tmp_path / f"{count}.keras", f"{SECRET};{count}")
+    tb_modelview.open(tmp_path / "2.keras").report(tmp_path / "a.html", base=tmp_path / "1.keras")
+    assert contents_of(tmp_path / "a.html")["answers"]["diff"]["summary"] == [
+        "ids changed (StringLookup, num_oov_indices: 1 → 2; "
+        "StringLookup, vocabulary: other values; and 1 more)."
+    ]
 
 
 def test_it_holds_the_statistics_but_no_entry_of_a_table(zoo, tmp_path):

@@ -13,6 +13,7 @@ from tb_modelview.analysis.layers.tree import Layer
 from tb_modelview.analysis.structure.op_list import op_parts
 from tb_modelview.analysis.structure.ops import shown_attributes, tensor_notes
 from tb_modelview.analysis.weights.rule import is_noteworthy
+from tb_modelview.analysis.weights.settings import holds_values
 from tb_modelview.analysis.weights.tensor_values import values_at
 from tb_modelview.errors import Refused, Unreadable, unknown
 from tb_modelview.formats.dtypes import Shape
@@ -29,8 +30,6 @@ from tb_modelview.shapes.inputs import Overrides
 
 _PREVIEW = 12
 _MOST_LISTED = 200
-# Keras keeps these in a layer's settings, though they are learned from data.
-ATTRIBUTES_WITH_VALUES = frozenset({"vocabulary", "idf_weights", "mean", "variance"})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -154,7 +153,8 @@ class _Panel:
         inputs = list(map(self._port, input_roles, sources[:_MOST_LISTED]))
         attributes = shown_attributes(node)
         if not self._with_weights:
-            attributes |= dict.fromkeys(attributes.keys() & ATTRIBUTES_WITH_VALUES, "left out")
+            held = [name for name in attributes if holds_values(name, node.proto.attr[name])]
+            attributes |= dict.fromkeys(held, "left out")
             if node.op in groups.TABLE_IMPORTS:
                 inputs = [replace(port, preview=None) for port in inputs]
         output_roles = [role for role, _ in graph.output_names(node)]

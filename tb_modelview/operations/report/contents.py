@@ -14,6 +14,7 @@ from tb_modelview.analysis.dataflow.flows import Subject
 from tb_modelview.analysis.diff.models import diff
 from tb_modelview.analysis.diff.result import Diff
 from tb_modelview.analysis.diff.side_by_side import side_by_side
+from tb_modelview.analysis.diff.values import WeightChange
 from tb_modelview.analysis.overview.inspection import overview, sizes
 from tb_modelview.analysis.structure.op_list import op_list
 from tb_modelview.analysis.targets.check import default_targets, full_name
@@ -26,7 +27,7 @@ from tb_modelview.operations.checking import advised_check
 from tb_modelview.operations.gate.judging import Gate
 from tb_modelview.operations.listing import ModelSummary, TagSetSummary
 from tb_modelview.operations.report import graphs, weights
-from tb_modelview.operations.report.wording import without_values
+from tb_modelview.operations.report.wording import Rewording
 from tb_modelview.operations.writing import Progress
 from tb_modelview.phrases import counted, listed
 from tb_modelview.results import to_json
@@ -68,6 +69,7 @@ class _Collector:
         self._answers: dict[str, Any] = {}
         self._errors: dict[str, str] = {}
         self._left_out: list[str] = []
+        self._small_moves: list[WeightChange] = []
 
     def everything(self) -> ReportContents:
         topic, meta = self._topic, self._meta
@@ -78,13 +80,14 @@ class _Collector:
                 f"It shows the meta graph {meta.label}; --tags picks {listed(others, 4)}."
             )
         if topic.gate:
-            self._answers["gate"] = without_values(to_json(topic.gate))
+            self._answers["gate"] = to_json(topic.gate)
         if has_graph:
             self._add_structure(keys)
         targets = self._add_checks()
         self._add_weights()
         changed = self._add_diff(topic.base) if topic.base else []
         self._add_graphs(keys, [key for key in keys if key in changed])
+        self._take_values_out(changed)
         return ReportContents(
             version=metadata.version("tb-modelview"),
             model=_row(meta, [key for key in keys if key in meta.signatures]),
@@ -166,12 +169,15 @@ class _Collector:
         comparing = self._topic.diff_from or partial(
             diff, new=self._meta, is_picked=self._topic.is_picked
         )
-        found: Diff | None = self._add(
-            "diff", lambda: weights.without_small_moves(comparing(base), self._meta)
-        )
+
+        def compared() -> Diff:
+            changes = comparing(base)
+            self._small_moves = weights.small_moves(changes, self._meta)
+            return weights.without_moves(changes, self._small_moves)
+
+        found: Diff | None = self._add("diff", compared)
         if found is None:
             return []
-        self._answers["diff"] = without_values(self._answers["diff"])
         if found.compared == "models":
             self._add("diff_layers", lambda: side_by_side(base, self._meta, None))
         return [change.signature for change in found.nodes]
@@ -186,12 +192,18 @@ class _Collector:
         wanted += [(f"changes {key}", key, self._topic.base) for key in changed]
         for name, key, base in wanted:
             found = self._add(name, partial(graphs.atlas_of, self._meta, key, base, room, names))
-            if found and base:
-                self._answers[name] = without_values(self._answers[name])
             if found and found.sealed:
                 what = f'the {"changes" if base else "graph"} of "{key}"'
                 sealed = counted(found.sealed, "group")
                 self._left_out.append(f"In {what}, {sealed} cannot be opened.")
+
+    def _take_values_out(self, changed: list[str]) -> None:
+        """Only a comparison puts any into a sentence."""
+        if self._topic.base is None:
+            return
+        rewording = Rewording([self._topic.base, self._meta], self._small_moves)
+        for key in self._answers.keys() & {"gate", "diff", *(f"changes {k}" for k in changed)}:
+            self._answers[key] = rewording.without_values(self._answers[key])
 
 
 _LINKING_KEYS = frozenset({"nodes", "calls", "used_by", "node", "path", "tensor", "new"})

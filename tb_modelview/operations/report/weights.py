@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from tb_modelview.analysis.diff.result import Diff
+from tb_modelview.analysis.diff.values import WeightChange
 from tb_modelview.analysis.weights.listing import Weight, Weights
 from tb_modelview.analysis.weights.statistics import Histogram, Statistics, histogram
 from tb_modelview.analysis.weights.store import measured_weights, model_weights
@@ -39,13 +40,18 @@ def histograms(meta: MetaGraph, tensors: list[Weight]) -> dict[str, Histogram | 
     return {t.key: histogram(readers[t.key](), statistics(t)) for t in tensors}
 
 
-def without_small_moves(changes: Diff, meta: MetaGraph) -> Diff:
+def small_moves(changes: Diff, meta: MetaGraph) -> list[WeightChange]:
     """How far one value moved, and by what share, would tell what it was."""
     tensors = model_weights(meta).listing.tensors
     small = {name for t in tensors if t.elements < _FEWEST_FOR_MOMENTS for name in (t.name, t.key)}
+    return [row for row in changes.weights if row.name in small]
+
+
+def without_moves(changes: Diff, small: list[WeightChange]) -> Diff:
+    names = {row.name for row in small}
     rows = (
         replace(row, largest_difference=None, relative_difference=None)
-        if row.name in small
+        if row.name in names
         else row
         for row in changes.weights
     )
